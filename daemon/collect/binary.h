@@ -1,54 +1,59 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "libop/session/profile.h"
+#include "libop/session/image_traits.h"
 
 namespace op {
 
+class ProfileSink;
 class UnwindTable;
+
+// Where the kernel or a module lies in the running kernel.
+struct KernelPlace {
+  RuntimeAddress start;
+  uint64_t size = 0;
+  std::string build_id;
+};
 
 // An image as the collector holds it: shared by the mappings of every process that runs it, and
 // dropped with the last. The base class serves where nothing is read from a file.
 class Binary {
  public:
-  explicit Binary(Image image) : image_(std::move(image)) {}
+  explicit Binary(Image image) : image_(std::move(image)), traits_(traits_of(image_)) {}
   Binary(const Binary&) = delete;
   Binary& operator=(const Binary&) = delete;
   virtual ~Binary() = default;
 
-  ImageKind kind() const { return image_.kind; }
+  const ImageTraits& traits() const { return traits_; }
   const std::string& path() const { return image_.path; }
 
   // Called only for a binary that a sample needs, so finding its identity can wait until then.
   virtual const Image& identify() { return image_; }
   // Null if it has none.
   virtual UnwindTable* unwind_table() { return nullptr; }
+  // Null unless the running kernel's list of symbols can name its code.
+  virtual const KernelPlace* kernel_place() const { return nullptr; }
+
+  // For the thread that writes, once it is identified. `sink_number` tells one sink from the next.
+  virtual void note_sampled(uint64_t /*sink_number*/) {}
+  // Gives the sink a copy if it has samples of this binary and a report would not find it.
+  virtual void keep_if_needed(ProfileSink& /*sink*/, uint64_t /*sink_number*/) {}
 
  protected:
   Image image_;
 
  private:
   friend class FrameTable;
+  const ImageTraits& traits_;
   uint64_t serial_ = 0;
 };
 
-// Executable memory that no file backs. Its image's offsets count from `start`.
-struct AnonymousRegion {
-  int32_t pid = 0;  // of the process that mapped it; its children share the image
-  RuntimeAddress start;
-  RuntimeAddress end;
-};
-
-// Whether a mapping of this name is such memory: //anon, [heap], a memfd and so on.
+// Whether a mapping of this name is memory that no file backs: //anon, [heap], a memfd and so on.
 bool is_anonymous_mapping(std::string_view path);
 // A runtime maps such a file to tell profilers where it describes its code.
 bool is_jit_dump(std::string_view path);
-
-Image anonymous_image(const AnonymousRegion& region);
-std::optional<AnonymousRegion> anonymous_region(const Image& image);
 
 }  // namespace op

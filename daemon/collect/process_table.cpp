@@ -133,7 +133,7 @@ std::shared_ptr<Binary> ProcessTable::map(TrackedProcess& process, const Mapping
   } else {
     mapping.binary = provider_.open_binary(record, now_ns_);
   }
-  if (mapping.binary->kind() != ImageKind::file) mapping.offset = FileOffset();
+  if (mapping.binary->traits().lookup != ImageTraits::Lookup::path) mapping.offset = FileOffset();
   if (process.space.use_count() > 1) process.space = std::make_shared<AddressSpace>(*process.space);
   process.space->add(mapping);
   return std::move(mapping.binary);
@@ -148,7 +148,7 @@ void ProcessTable::choose_application(TrackedProcess& process, const MappingReco
     const std::string_view name = record.path.substr(1, record.path.rfind(" (deleted)") - 1);
     current = std::make_shared<Binary>(Image{.kind = ImageKind::task, .path = std::string(name)});
   }
-  if (binary->kind() != ImageKind::file) return;
+  if (binary->traits().lookup != ImageTraits::Lookup::path) return;
   if (!current) {
     current = std::move(binary);
     return;

@@ -25,7 +25,7 @@ const char* cut_name(StackEnd end, const SampleRecord& sample) {
 }
 
 UnwindRule look_up_rule(const Mapping& mapping, RuntimeAddress address, bool is_return_address) {
-  if (mapping.binary->kind() == ImageKind::anonymous) return kFramePointerRule;
+  if (mapping.binary->traits().is_generated) return kFramePointerRule;
   UnwindTable* table = mapping.binary->unwind_table();
   return table ? table->rule_at(mapping.offset_of(address), is_return_address) : kMissingRule;
 }
@@ -49,7 +49,7 @@ StackTracer::StackTracer(const CollectorSettings& settings, SystemProvider& prov
     : settings_(settings),
       provider_(provider),
       frames_(frames),
-      unknown_(std::make_shared<Binary>(Image{.kind = ImageKind::unknown, .path = "[unknown]"})) {}
+      unknown_(std::make_shared<Binary>(marker_image(ImageKind::unknown))) {}
 
 const Mapping* StackTracer::locate(const SampleRecord& sample, const TrackedProcess& process,
                                    uint64_t time_ns) {
@@ -121,7 +121,7 @@ FrameTable::Entry& StackTracer::add_user_frame(const Mapping& mapping, RuntimeAd
   FrameTable::Entry& entry =
       frames_.frame(mapping.binary, mapping.offset_of(address), is_return_address);
   trace_.frames.push_back(entry.id);
-  trace_.touches_anonymous |= mapping.binary->kind() == ImageKind::anonymous;
+  trace_.touches_anonymous |= mapping.binary->traits().is_generated;
   return entry;
 }
 

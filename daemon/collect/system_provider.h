@@ -43,6 +43,4 @@ class SystemProvider {
   virtual std::optional<ProcessSnapshot> read_process(int32_t /*pid*/) { return std::nullopt; }
 };
 
-inline constexpr char kNoVmlinux[] = "/no-vmlinux";
-
 }  // namespace op

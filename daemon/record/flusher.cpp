@@ -95,14 +95,12 @@ std::string Flusher::write(Job& job) {
 
 void Flusher::keep_binaries(Job& job) {
   for (const std::shared_ptr<Binary>& binary : job.batch.binaries) {
-    if (auto* live = dynamic_cast<LiveBinary*>(binary.get())) {
-      live->note_sampled(job.sink_number);
-      job.binaries.emplace_back(binary, live);
-    }
+    binary->note_sampled(job.sink_number);
+    job.binaries.push_back(binary);
   }
   std::sort(job.binaries.begin(), job.binaries.end());
   job.binaries.erase(std::unique(job.binaries.begin(), job.binaries.end()), job.binaries.end());
-  for (const std::shared_ptr<LiveBinary>& binary : job.binaries) {
+  for (const std::shared_ptr<Binary>& binary : job.binaries) {
     try {
       binary->keep_if_needed(*job.sink, job.sink_number);
     } catch (const std::exception&) {

@@ -9,7 +9,7 @@
 
 #include "daemon/collect/batch.h"
 #include "daemon/record/system/kernel_namer.h"
-#include "daemon/record/system/live_binary.h"
+#include "libop/session/profile_sink.h"
 
 namespace op {
 
@@ -23,7 +23,7 @@ class Flusher {
  public:
   struct Job {
     Batch batch;
-    std::vector<std::shared_ptr<LiveBinary>> binaries;  // those that may need a copy kept
+    std::vector<std::shared_ptr<Binary>> binaries;  // those that may need a copy kept
     ProfileSink* sink = nullptr;
     uint64_t sink_number = 0;
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ using ContextId = uint32_t;
 using EventId = uint32_t;
 
 // The numbers are stored. Each comment gives the image's path and what its offsets count from.
+// image_traits.h says how each kind behaves.
 enum class ImageKind : uint8_t {
   file = 0,       // its absolute path; the start of the file
   kernel = 1,     // "/proc/kallsyms", "/no-vmlinux" or a vmlinux; _text
@@ -25,6 +27,8 @@ enum class ImageKind : uint8_t {
   jit = 5,        // "PID.jo"; a made-up space in which each piece of code has its own range
   unknown = 6,    // "[unknown]", for addresses that no mapping covers; offsets are 0
   task = 7,       // the name of a task without an executable; only ever an application
+  unsampled = 8,  // "[unsampled]", CPU time of an application that no sample fell in; offsets are 0
+  guest = 9,      // "[guest]", time in a KVM guest; offsets are 0
 };
 
 // Tells one build of a file from another.
@@ -58,12 +62,22 @@ struct SavedSymbol {
   bool operator==(const SavedSymbol&) const = default;
 };
 
+// Executable memory that holds no binary. Its image's offsets count from `start`.
+struct AnonymousRegion {
+  int32_t pid = 0;  // of the process that mapped it; its children share the image
+  RuntimeAddress start;
+  RuntimeAddress end;
+
+  bool operator==(const AnonymousRegion&) const = default;
+};
+
 // Two images are the same if their kind, path and identity are.
 struct Image {
   ImageKind kind = ImageKind::file;
   std::string path;
   ImageIdentity identity;
-  std::vector<SavedSymbol> symbols;  // those that were hit, by ascending offset
+  std::vector<SavedSymbol> symbols;       // those that were hit, by ascending offset
+  std::optional<AnonymousRegion> region;  // anonymous images only
 
   bool operator==(const Image&) const = default;
 };

@@ -7,6 +7,7 @@
 
 #include "libop/base/checksum.h"
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/output/viewer_support.h"
 #include "libpp/select/image_patterns.h"
 
@@ -41,9 +42,9 @@ std::string svg_text(const std::string& text) {
 }
 
 // Warm for programs and violet for the kernel. A name always has the same shade.
-std::string flame_colour(const std::string& name, ImageKind kind) {
+std::string flame_colour(const std::string& name, bool is_kernel) {
   const uint64_t shade = checksum(name) % 64;
-  if (kind == ImageKind::kernel || kind == ImageKind::module) {
+  if (is_kernel) {
     return fmt::format("#{:02x}{:02x}ee", 170 + shade / 2, 155 + shade / 2);
   }
   return fmt::format("#fa{:02x}{:02x}", 140 + shade, 95 + shade / 3);
@@ -70,8 +71,8 @@ std::vector<FlameFrame> lay_out_flames(const Report& report, EventId event) {
     FlameFrame frame{"", kGrey, row.depth + 1, start, amount};
     if (row.function) {
       frame.name = printable(profile.name(*row.function));
-      const ImageKind kind = profile.image_of(*row.function).kind;
-      if (kind != ImageKind::unknown) frame.colour = flame_colour(frame.name, kind);
+      const ImageTraits& traits = traits_of(profile.image_of(*row.function));
+      if (!traits.is_marker) frame.colour = flame_colour(frame.name, traits.is_kernel);
     } else {
       frame.name = printable(image_name(profile.profile().images[row.application], false));
     }

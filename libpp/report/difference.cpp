@@ -6,6 +6,7 @@
 #include <limits>
 #include <set>
 
+#include "libop/session/image_traits.h"
 #include "libpp/report/row_table.h"
 #include "libpp/select/image_patterns.h"
 
@@ -45,12 +46,8 @@ std::vector<std::string> image_keys(const Profile& profile, const Profile& other
   for (const Image& image : other.images) other_paths.insert(image.path);
   std::vector<std::string> keys;
   for (const Image& image : profile.images) {
-    // These have a process's number in their names.
-    if (image.kind == ImageKind::jit || image.kind == ImageKind::anonymous) {
-      keys.emplace_back(image.kind == ImageKind::jit ? "[jit]" : "[anonymous]");
-    } else {
-      keys.emplace_back(image_name(image, other_paths.contains(image.path)));
-    }
+    const std::string_view name = traits_of(image).name_across_runs;
+    keys.emplace_back(name.empty() ? image_name(image, other_paths.contains(image.path)) : name);
   }
   return keys;
 }

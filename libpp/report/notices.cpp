@@ -4,6 +4,7 @@
 #include <map>
 
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -110,11 +111,10 @@ void note_jit_code(const Selection& selection, Notices& notices) {
   for (const Count& count : profile.counts) {
     const Frame& frame = profile.frames[selection.leaf_frame(count)];
     const Image& image = profile.images[frame.image];
-    if (image.kind == ImageKind::jit &&
-        find_saved_symbol(image, frame.lookup_offset()) != nullptr) {
+    if (!traits_of(image).is_generated) continue;
+    if (find_saved_symbol(image, frame.lookup_offset()) != nullptr) {
       has_named = true;
-    } else if (image.kind == ImageKind::jit ||
-               (image.kind == ImageKind::anonymous && !image.path.starts_with("[v"))) {
+    } else if (!image.path.starts_with("[v")) {  // OProfile's name for the vdso
       nameless[profile.contexts[count.context].application] += count.samples;
     }
   }

@@ -8,6 +8,7 @@
 
 #include "libop/base/files.h"
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 
 namespace op {
 namespace {
@@ -39,8 +40,9 @@ std::string module_path(std::string_view pattern) {
 
 bool is_named_literally(const Image& image, const std::string& pattern) {
   if (image.path == pattern || image_name(image, false) == pattern) return true;
-  if (image.kind == ImageKind::anonymous) return image.path.starts_with(pattern + " (");
-  return image.kind == ImageKind::module && image.path == module_path(pattern);
+  if (image.region) return image.path.starts_with(pattern + " (");
+  return traits_of(image).lookup == ImageTraits::Lookup::module_file &&
+         image.path == module_path(pattern);
 }
 
 bool fits_glob(const Image& image, const std::string& pattern) {
@@ -53,7 +55,7 @@ bool fits_glob(const Image& image, const std::string& pattern) {
 
 std::string_view image_name(const Image& image, bool long_name) {
   // A task's name, such as "kworker/0:1", is not a path.
-  return long_name || image.kind == ImageKind::task ? image.path : base_name(image.path);
+  return long_name || traits_of(image).path_is_a_name ? image.path : base_name(image.path);
 }
 
 std::vector<bool> match_images(const std::vector<Image>& images,

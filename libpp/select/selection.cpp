@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/mismatch.h"
 #include "libpp/select/sample_filter.h"
@@ -50,16 +51,17 @@ void apply_filter(Selection& selection, const SelectOptions& options) {
 }  // namespace
 
 ImageId Selection::charged_application(ImageId application, ImageId image) const {
-  switch (profile.images[image].kind) {
-    case ImageKind::kernel:
-    case ImageKind::module:
-      return separation.kernel ? application : image;
-    case ImageKind::anonymous:
-    case ImageKind::jit:
-      return libraries_merged ? image : application;
-    default:
+  switch (traits_of(profile.images[image]).charge) {
+    case ImageTraits::Charge::as_library:
       return separation.library ? application : image;
+    case ImageTraits::Charge::as_kernel:
+      return separation.kernel ? application : image;
+    case ImageTraits::Charge::unless_merged:
+      return libraries_merged ? image : application;
+    case ImageTraits::Charge::always:
+      break;
   }
+  return application;
 }
 
 Selection select_samples(const Specification& specification, const SelectOptions& options,

@@ -9,6 +9,7 @@
 #include "libop/elf/identity.h"
 #include "libop/elf/section_contents.h"
 #include "libop/elf/vdso.h"
+#include "libop/session/image_traits.h"
 #include "libop/session/session_reader.h"
 
 namespace op {
@@ -51,13 +52,6 @@ FoundFile own_vdso(const std::string& build_id) {
 
 }  // namespace
 
-bool names_a_file(const Image& image) {
-  if (image.kind == ImageKind::kernel) {
-    return image.path != "/proc/kallsyms" && image.path != "/no-vmlinux";
-  }
-  return image.kind == ImageKind::file;
-}
-
 BinaryFinder::BinaryFinder(SearchPaths paths) : paths_(std::move(paths)) {
   if (!paths_.archive.empty()) roots_.push_back(paths_.archive);
   if (!paths_.root.empty()) roots_.push_back(paths_.root);
@@ -94,8 +88,8 @@ std::vector<Path> BinaryFinder::in_image_paths(std::string name) const {
 
 std::vector<Path> BinaryFinder::candidates(const Image& image) const {
   const bool has_build_id = !image.identity.build_id.empty();
-  const bool is_module = image.kind == ImageKind::module;
-  const bool is_kallsyms = image.kind == ImageKind::kernel && image.path == "/proc/kallsyms";
+  const bool is_module = traits_of(image).lookup == ImageTraits::Lookup::module_file;
+  const bool is_kallsyms = traits_of(image).lookup == ImageTraits::Lookup::vmlinux;
   std::vector<Path> found;
   const auto add = [&](const std::vector<Path>& more) {
     found.insert(found.end(), more.begin(), more.end());
@@ -121,16 +115,15 @@ std::vector<Path> BinaryFinder::candidates(const Image& image) const {
 }
 
 FoundBinary BinaryFinder::find_binary(const Image& image) const {
-  const bool is_user_code = image.kind == ImageKind::file || image.kind == ImageKind::vdso;
-  const bool is_kernel_code = image.kind == ImageKind::kernel || image.kind == ImageKind::module;
+  const ImageTraits& traits = traits_of(image);
   FoundBinary best;
-  if (!(is_user_code || is_kernel_code) || image.path == "/no-vmlinux") return best;
+  if (traits.lookup == ImageTraits::Lookup::none) return best;
 
   const ImageIdentity& recorded = image.identity;
   const bool is_elsewhere = roots_.size() > 1;
   for (const Path& path : candidates(image)) {
     std::unique_ptr<ElfFile> file = ElfFile::open(path);
-    if (!file || (is_user_code && !holds_code(*file))) continue;
+    if (!file || (!traits.is_kernel && !holds_code(*file))) continue;
     const bool at_recorded_path = path == image.path;
     const Status status = compare_build(*file, recorded, at_recorded_path);
     // With a root or an archive, this machine's file of that name needs proof.
@@ -141,10 +134,10 @@ FoundBinary BinaryFinder::find_binary(const Image& image) const {
     best.status = status;
     if (status == Status::other_time) best.file = {std::move(file), path};
   }
-  FoundFile other = image.kind == ImageKind::vdso
+  FoundFile other = traits.lookup == ImageTraits::Lookup::vdso
                         ? own_vdso(recorded.build_id)
-                        : fetch(is_kernel_code ? DebuginfodClient::Want::debug_file
-                                               : DebuginfodClient::Want::binary,
+                        : fetch(traits.is_kernel ? DebuginfodClient::Want::debug_file
+                                                 : DebuginfodClient::Want::binary,
                                 recorded.build_id, image.path);
   if (other) return {Status::found, std::move(other)};
   return best;

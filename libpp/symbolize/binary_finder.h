@@ -48,7 +48,4 @@ class BinaryFinder {
   mutable std::multimap<std::string, Path> listing_;  // of the image paths, by file name
 };
 
-// Whether the image's path is that of a file, and not a label such as "/proc/kallsyms".
-bool names_a_file(const Image& image);
-
 }  // namespace op

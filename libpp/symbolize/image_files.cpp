@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/symbolize/debug_info.h"
 
 namespace op {
@@ -11,6 +12,14 @@ namespace {
 using Problem = ImageProblem::Kind;
 
 constexpr char kDebugRemedy[] = "build it with -g, install its debug package or use --debuginfod";
+
+bool is_module_image(const Image& image) {
+  return traits_of(image).lookup == ImageTraits::Lookup::module_file;
+}
+
+bool is_vdso_image(const Image& image) {
+  return traits_of(image).lookup == ImageTraits::Lookup::vdso;
+}
 
 }  // namespace
 
@@ -48,7 +57,7 @@ DebugInfo* ImageFiles::debug_info() {
 std::optional<ImageProblem> ImageFiles::binary_problem() const {
   const std::string path = printable(image_.path);
   const bool needs_file =
-      image_.symbols.empty() && (names_a_file(image_) || image_.kind == ImageKind::module);
+      image_.symbols.empty() && (names_a_file(image_) || is_module_image(image_));
   if (binary_->status == FoundBinary::Status::other_time) {
     return ImageProblem{Problem::modified_time,
                         "warning: the last modified time of the binary file does not match that of "
@@ -68,17 +77,9 @@ std::optional<ImageProblem> ImageFiles::binary_problem() const {
 
 std::optional<ImageProblem> ImageFiles::line_problem() const {
   if (!lines_wanted_ || (debug_info_ && !debug_info_->empty())) return std::nullopt;
-  const char* remedy = nullptr;
-  if (binary_->file && image_.kind != ImageKind::vdso) {
-    remedy = kDebugRemedy;
-  } else if (image_.kind == ImageKind::kernel && !image_.symbols.empty()) {
-    remedy =
-        "install the kernel's debug package or give the directory of vmlinux with --image-path";
-  } else if (image_.kind == ImageKind::module && !image_.symbols.empty()) {
-    remedy = "give the directory of its .ko file with --image-path";
-  } else {
-    return std::nullopt;
-  }
+  std::string_view remedy = image_.symbols.empty() ? "" : traits_of(image_).how_to_get_lines;
+  if (binary_->file && !is_vdso_image(image_)) remedy = kDebugRemedy;
+  if (remedy.empty()) return std::nullopt;
   return ImageProblem{Problem::no_lines, fmt::format("warning: {} has no line numbers; {}",
                                                      printable(image_.path), remedy)};
 }
@@ -88,14 +89,13 @@ std::vector<ImageProblem> ImageFiles::problems() const {
   if (!binary_) return problems;
   const std::string path = printable(image_.path);
   if (auto problem = binary_problem()) problems.push_back(std::move(*problem));
-  if (met_nameless_code_ && symbols_ && !symbols_->is_complete() &&
-      image_.kind != ImageKind::vdso) {
+  if (met_nameless_code_ && symbols_ && !symbols_->is_complete() && !is_vdso_image(image_)) {
     problems.push_back({Problem::no_symbols,
                         fmt::format("warning: {} is stripped, so some functions have no name; "
                                     "install its debug package or use --debuginfod",
                                     path)});
   }
-  if (image_.path == "/proc/kallsyms" && image_.symbols.empty() && !binary_->file) {
+  if (image_.path == kKallsyms && image_.symbols.empty() && !binary_->file) {
     problems.push_back({Problem::no_symbols,
                         "warning: the session does not hold the kernel's symbols, and those of the "
                         "running kernel may differ; record it again to get them"});
@@ -115,14 +115,14 @@ std::vector<ImageProblem> ImageFiles::problems() const {
 
 Path ImageFiles::archive_path() {
   if (names_a_file(image_)) return image_.path;
-  if (image_.kind == ImageKind::module) return image_.path + ".ko";
+  if (is_module_image(image_)) return image_.path + ".ko";
   return build_id_path(image_.identity.build_id);
 }
 
 std::vector<UsedFile> ImageFiles::used_files() {
   std::vector<UsedFile> files;
   if (!binary()) return files;
-  const bool is_vdso = image_.kind == ImageKind::vdso;  // its only copy is the session's
+  const bool is_vdso = is_vdso_image(image_);  // its only copy is the session's
   if (!is_vdso) files.push_back({UsedFile::Role::binary, binary().path, archive_path()});
   if (debug_file()) {
     const std::string name =

@@ -5,27 +5,12 @@
 
 #include <deque>
 
-#include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/symbolize/debug_info.h"
 #include "libpp/symbolize/image_files.h"
 
 namespace op {
 namespace {
-
-// START in "anon (tgid:PID range:0xSTART-0xEND)".
-uint64_t anonymous_start(std::string_view path) {
-  constexpr std::string_view kLabel = "range:0x";
-  const size_t label = path.rfind(kLabel);
-  if (label == std::string_view::npos) return 0;
-  path.remove_prefix(label + kLabel.size());
-  return parse_number(path.substr(0, path.find('-')), 16).value_or(0);
-}
-
-// Code that never has symbols goes by its image's name, as scripts written for OProfile expect.
-bool is_its_own_symbol(const Image& image) {
-  return image.kind == ImageKind::anonymous || image.kind == ImageKind::unknown ||
-         image.path == "/no-vmlinux";
-}
 
 SourceLine saved_line(const SavedSymbol& symbol, uint64_t offset) {
   const SavedLine* best = nullptr;
@@ -40,22 +25,20 @@ SourceLine saved_line(const SavedSymbol& symbol, uint64_t offset) {
 class ImageSymbolizer::State {
  public:
   State(ImageId id, const Image& image, const BinaryFinder& finder)
-      : image(image), files(image, finder), id_(id) {}
+      : image(image), traits(traits_of(image)), files(image, finder), id_(id) {}
 
   // Where the offset is in the binary, if that is at hand.
   std::optional<LinkAddress> binary_address(FileOffset offset) {
     const ElfFile* elf = files.binary().elf.get();
     if (elf == nullptr) return std::nullopt;
-    if (image.kind == ImageKind::kernel) return kernel_start(*elf) + offset.value;
-    if (image.kind == ImageKind::module) return module_address(*elf, offset);
+    if (traits.lookup == ImageTraits::Lookup::module_file) return module_address(*elf, offset);
+    if (traits.is_kernel) return kernel_start(*elf) + offset.value;
     return elf->segments().address_of(offset);
   }
 
   LinkAddress shown_address(FileOffset offset) {
     if (const std::optional<LinkAddress> address = binary_address(offset)) return *address;
-    if (image.kind == ImageKind::anonymous) {
-      return LinkAddress(anonymous_start(image.path) + offset.value);
-    }
+    if (image.region) return LinkAddress(image.region->start.value + offset.value);
     const SavedSymbol* saved = find_saved_symbol(image, offset);
     if (saved == nullptr || saved->address.value == 0) return LinkAddress(offset.value);
     return LinkAddress(saved->address.value + (offset - saved->offset));
@@ -113,7 +96,7 @@ class ImageSymbolizer::State {
       const bool lost_legacy_binary = image.identity.mtime_s != 0 && !files.binary();
       rest_ =
           &add({.kind = Function::Kind::rest,
-                .name = is_its_own_symbol(image) || lost_legacy_binary ? image.path : kNoSymbols});
+                .name = traits.is_its_own_symbol || lost_legacy_binary ? image.path : kNoSymbols});
     }
     return *rest_;
   }
@@ -133,6 +116,7 @@ class ImageSymbolizer::State {
   }
 
   const Image& image;
+  const ImageTraits& traits;
   ImageFiles files;
 
  private:

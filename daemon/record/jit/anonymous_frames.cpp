@@ -7,8 +7,6 @@
 #include <map>
 #include <optional>
 
-#include "daemon/collect/binary.h"
-
 namespace op {
 namespace {
 
@@ -16,15 +14,12 @@ namespace {
 class AnonymousIndex {
  public:
   explicit AnonymousIndex(const Profile& profile) : profile_(profile) {
-    regions_.reserve(profile.images.size());
-    for (const Image& image : profile.images) regions_.push_back(anonymous_region(image));
-    if (std::none_of(regions_.begin(), regions_.end(),
-                     [](const auto& r) { return r.has_value(); })) {
-      return;
-    }
+    const auto has_region = [](const Image& image) { return image.region.has_value(); };
+    if (std::none_of(profile.images.begin(), profile.images.end(), has_region)) return;
     touches_.reserve(profile.stacks.size());
     for (const Stack& stack : profile.stacks) {
-      touches_.push_back(regions_[profile.frames[stack.frame].image] || touches(stack.parent));
+      touches_.push_back(has_region(profile.images[profile.frames[stack.frame].image]) ||
+                         touches(stack.parent));
     }
   }
 
@@ -33,7 +28,7 @@ class AnonymousIndex {
 
   std::optional<AnonymousHit> hit(const Count& count, StackId stack) const {
     const Frame& frame = profile_.frames[profile_.stacks[stack].frame];
-    const std::optional<AnonymousRegion>& region = regions_[frame.image];
+    const std::optional<AnonymousRegion>& region = profile_.images[frame.image].region;
     if (!region) return std::nullopt;
     const Context& context = profile_.contexts[count.context];
     return AnonymousHit{context.pid != kMerged ? context.pid : region->pid, context.application,
@@ -43,8 +38,7 @@ class AnonymousIndex {
 
  private:
   const Profile& profile_;
-  std::vector<std::optional<AnonymousRegion>> regions_;  // by ImageId
-  std::vector<bool> touches_;                            // by StackId
+  std::vector<bool> touches_;  // by StackId
 };
 
 // Adds one JIT image, and its frames and stacks, to a profile.

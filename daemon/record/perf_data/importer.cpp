@@ -111,13 +111,12 @@ class Import {
   void flush() {
     if (!writer_) open_session();
     Batch batch = collector_.take_batch();
-    system_.kernel().add_names(batch);
     for (size_t id = 0; id < batch.binaries.size(); ++id) {
-      if (auto* recorded = dynamic_cast<RecordedBinary*>(batch.binaries[id].get())) {
-        batch.profile.images[id] = recorded->identify();  // later records may have cast doubt on it
-        recorded->keep_if_elsewhere(*writer_);
-      }
+      Binary& binary = *batch.binaries[id];
+      batch.profile.images[id] = binary.identify();  // later records may have cast doubt on it
+      binary.keep_if_needed(*writer_, 1);
     }
+    system_.kernel().add_names(batch);
     writer_->flush(batch.profile, batch.ledger);
   }
 

@@ -58,8 +58,8 @@ std::string RecordedBinary::listed_build_id() const {
   const auto& listed = recording_.header.build_ids;
   const auto entry = listed.find(recorded_path_);
   // perf lists "[vdso]" for its own word size only.
-  const bool is_other_vdso = kind() == ImageKind::vdso && !is_64_bit_ &&
-                             recording_.header.machine.architecture.ends_with("64");
+  const bool is_other_vdso =
+      is_vdso() && !is_64_bit_ && recording_.header.machine.architecture.ends_with("64");
   if (entry == listed.end() || is_other_vdso || list_is_doubted_) return {};
   return was_replaced_while_recording() ? std::string() : entry->second;
 }
@@ -96,7 +96,7 @@ std::unique_ptr<ElfFile> RecordedBinary::find_file() {
   if (file) {
     FileIdentity known = op::identify(*file);
     identity = {std::move(known.build_id), known.size, known.content_hash};
-  } else if (kind() == ImageKind::file) {
+  } else if (!is_vdso()) {
     identity.inode = kUnprovenInode;
   }
   return file;
@@ -124,7 +124,7 @@ std::vector<Path> RecordedBinary::places_given() const {
 std::unique_ptr<ElfFile> RecordedBinary::find_by_build_id() {
   const std::string& wanted = image_.identity.build_id;
   std::vector<Path> places;
-  if (kind() == ImageKind::vdso) {
+  if (is_vdso()) {
     std::unique_ptr<ElfFile> own = ElfFile::from_bytes(std::string(own_vdso_bytes()));
     if (own && own->build_id() == wanted) return own;
   } else {
@@ -144,7 +144,7 @@ std::unique_ptr<ElfFile> RecordedBinary::find_by_build_id() {
 }
 
 std::unique_ptr<ElfFile> RecordedBinary::find_without_build_id() {
-  if (kind() == ImageKind::vdso) {
+  if (is_vdso()) {
     const bool is_ours = is_64_bit_ && recording_.kernel.is_running();
     return is_ours ? ElfFile::from_bytes(std::string(own_vdso_bytes())) : nullptr;
   }
@@ -166,9 +166,9 @@ bool RecordedBinary::is_the_mapped_inode(const ElfFile& file) const {
          static_cast<uint32_t>(generation) == static_cast<uint32_t>(recorded_file_.generation);
 }
 
-void RecordedBinary::keep_if_elsewhere(ProfileSink& sink) {
+void RecordedBinary::keep_if_needed(ProfileSink& sink, uint64_t /*sink_number*/) {
   const bool is_elsewhere = !found_at_.empty() && found_at_ != image_.path;
-  if (std::exchange(kept_, true) || !(is_elsewhere || kind() == ImageKind::vdso)) return;
+  if (std::exchange(kept_, true) || !(is_elsewhere || is_vdso())) return;
   const std::unique_ptr<ElfFile> file = find_file();
   if (!file || file->size() > kDefaultReadLimit) return;
   struct stat status {};

@@ -42,7 +42,7 @@ class RecordedBinary final : public Binary {
   void doubt_listed_build_id();
 
   // Gives the session a copy, once, if reports will not find the file at its recorded path.
-  void keep_if_elsewhere(ProfileSink& sink);
+  void keep_if_needed(ProfileSink& sink, uint64_t sink_number) override;
   // Whether a stack could not be unwound for want of the file.
   bool was_missed() const { return missed_; }
 
@@ -53,6 +53,7 @@ class RecordedBinary final : public Binary {
   std::unique_ptr<ElfFile> find_by_build_id();
   std::unique_ptr<ElfFile> find_without_build_id();
   std::unique_ptr<ElfFile> open_candidate(const Path& path);
+  bool is_vdso() const { return traits().lookup == ImageTraits::Lookup::vdso; }
   bool is_the_mapped_inode(const ElfFile& file) const;
   std::vector<Path> places_given() const;
 

@@ -81,7 +81,7 @@ void RecordedKernel::add_kernel(const MappingRecord& record) {
   if (is_running_) loaded_modules_ = loaded_modules(root_);
   // Offsets from _stext would find the wrong functions in the right vmlinux.
   if (!is_at_text) id.clear();
-  Image image{ImageKind::kernel, "/proc/kallsyms", {is_running_ ? running_id : id}};
+  Image image{ImageKind::kernel, kKallsyms, {is_running_ ? running_id : id}};
   if (is_running_ && running_base.value != 0) {
     kernel_.binary =
         std::make_shared<KernelBinary>(std::move(image), running_base, kernel_.end - base);

@@ -108,8 +108,8 @@ UniqueFd BinaryCache::find_file(const MappingRecord& mapping, const std::string&
                         true);
 }
 
-std::vector<std::shared_ptr<LiveBinary>> BinaryCache::sweep() {
-  std::vector<std::shared_ptr<LiveBinary>> identified;
+std::vector<std::shared_ptr<Binary>> BinaryCache::sweep() {
+  std::vector<std::shared_ptr<Binary>> identified;
   const auto is_unused = [&](const std::shared_ptr<LiveBinary>& binary) {
     const bool unused = binary.use_count() == 1;
     if (binary->is_identified()) identified.push_back(binary);

@@ -25,7 +25,7 @@ class BinaryCache {
   bool take_new_file() { return std::exchange(has_new_file_, false); }
 
   // Gives the binaries that samples may have needed, and lets go of those no longer mapped.
-  std::vector<std::shared_ptr<LiveBinary>> sweep();
+  std::vector<std::shared_ptr<Binary>> sweep();
 
  private:
   using Device = std::pair<uint32_t, uint32_t>;

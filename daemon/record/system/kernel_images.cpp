@@ -15,7 +15,7 @@ namespace {
 constexpr uint64_t kMaxKernelBytes = uint64_t{128} << 20;
 
 Image kernel_image(const KernelImages::Settings& settings) {
-  Image image{ImageKind::kernel, "/proc/kallsyms"};
+  Image image{ImageKind::kernel, kKallsyms};
   image.identity.build_id = running_kernel_build_id(settings.root);
   if (settings.vmlinux.empty()) return image;
 

@@ -14,15 +14,12 @@ namespace op {
 class KernelBinary final : public Binary {
  public:
   KernelBinary(Image image, RuntimeAddress start, uint64_t size)
-      : Binary(std::move(image)), start_(start), size_(size) {}
+      : Binary(std::move(image)), place_{start, size, image_.identity.build_id} {}
 
-  RuntimeAddress start() const { return start_; }
-  uint64_t size() const { return size_; }
-  const std::string& build_id() const { return image_.identity.build_id; }
+  const KernelPlace* kernel_place() const override { return &place_; }
 
  private:
-  RuntimeAddress start_;
-  uint64_t size_;
+  KernelPlace place_;
 };
 
 // Tells which image a kernel address is in, following modules as they come and go. It never reads

@@ -46,33 +46,33 @@ std::vector<Path> KernelNamer::default_cache_places() {
 void KernelNamer::name(Batch& batch) {
   std::map<ImageId, std::vector<FileOffset>> hits;
   for (const Frame& frame : batch.profile.frames) {
-    const Image& image = batch.profile.images[frame.image];
-    if (image.kind == ImageKind::module || image.path == "/proc/kallsyms") {
+    const ImageTraits& traits = traits_of(batch.profile.images[frame.image]);
+    if (traits.is_kernel && traits.lookup != ImageTraits::Lookup::path) {
       hits[frame.image].push_back(frame.lookup_offset());
     }
   }
   for (auto& [id, offsets] : hits) {
-    const auto* binary = dynamic_cast<const KernelBinary*>(batch.binaries[id].get());
-    const KernelSymbols* symbols = binary != nullptr ? symbols_for(*binary) : nullptr;
+    const Binary& binary = *batch.binaries[id];
+    const KernelPlace* place = binary.kernel_place();
+    const KernelSymbols* symbols = place != nullptr ? symbols_for(binary, *place) : nullptr;
     if (symbols == nullptr) continue;
     std::sort(offsets.begin(), offsets.end());
     std::vector<SavedSymbol>& saved = batch.profile.images[id].symbols;
     for (const FileOffset offset : offsets) {
       if (!saved.empty() && offset - saved.back().offset < saved.back().size) continue;
-      const auto symbol = symbols->find(binary->start() + offset.value);
-      if (!symbol || symbol->start < binary->start()) continue;
-      const uint64_t start = symbol->start - binary->start();
+      const auto symbol = symbols->find(place->start + offset.value);
+      if (!symbol || symbol->start < place->start) continue;
+      const uint64_t start = symbol->start - place->start;
       saved.push_back(
-          {FileOffset(start), std::min(symbol->size, binary->size() - start), symbol->name});
+          {FileOffset(start), std::min(symbol->size, place->size - start), symbol->name});
     }
   }
 }
 
-const KernelSymbols* KernelNamer::symbols_for(const KernelBinary& binary) {
-  const std::string needed =
-      binary.kind() == ImageKind::module
-          ? module_line(binary.path().substr(1), binary.start(), binary.build_id())
-          : "";
+const KernelSymbols* KernelNamer::symbols_for(const Binary& binary, const KernelPlace& place) {
+  const std::string needed = binary.traits().lookup == ImageTraits::Lookup::module_file
+                                 ? module_line(binary.path().substr(1), place.start, place.build_id)
+                                 : "";
   const auto covers = [&](std::string_view stamp) {
     return stamp.find(needed) != std::string_view::npos;
   };

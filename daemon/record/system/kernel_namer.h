@@ -25,7 +25,7 @@ class KernelNamer {
 
  private:
   // Null if the binary is a module that has been unloaded.
-  const KernelSymbols* symbols_for(const KernelBinary& binary);
+  const KernelSymbols* symbols_for(const Binary& binary, const KernelPlace& place);
   std::string current_stamp() const;
   std::string boot_line() const;
   UniqueFd open_cache() const;

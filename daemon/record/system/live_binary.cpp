@@ -20,15 +20,14 @@ bool same_time(const timespec& a, const timespec& b) {
 
 }  // namespace
 
-LiveBinary::LiveBinary(std::string path, UniqueFd fd)
-    : Binary({.path = std::move(path), .identity = {.size = 1, .content_hash = 1}}),
+LiveBinary::LiveBinary(std::string path, UniqueFd fd, ImageKind kind)
+    : Binary({.kind = kind, .path = std::move(path), .identity = {.size = 1, .content_hash = 1}}),
       fd_(std::move(fd)) {
   if (fd_) fstat(fd_.get(), &opened_);
 }
 
 std::shared_ptr<LiveBinary> LiveBinary::own_vdso() {
-  auto vdso = std::make_shared<LiveBinary>("[vdso]", UniqueFd());
-  vdso->image_.kind = ImageKind::vdso;
+  auto vdso = std::make_shared<LiveBinary>("[vdso]", UniqueFd(), ImageKind::vdso);
   vdso->identified_ = true;
   const uint64_t start = getauxval(AT_SYSINFO_EHDR);
   for (const auto& region : parse_maps(try_read_file("/proc/self/maps").value_or(""))) {
@@ -72,7 +71,7 @@ void LiveBinary::let_go() {
 
 void LiveBinary::keep_if_needed(ProfileSink& sink, uint64_t sink_number) {
   if (sampled_in_ != sink_number || kept_in_ == sink_number || !elf_) return;
-  if (kind() == ImageKind::vdso) {
+  if (!vdso_bytes_.empty()) {
     sink.keep_image(image_, vdso_bytes_, true);
   } else {
     if (is_at_its_path()) return;

@@ -19,7 +19,7 @@ inline constexpr uint64_t kMaxKeptImageBytes = uint64_t{512} << 20;
 class LiveBinary final : public Binary {
  public:
   // With an empty `fd` it gets an identity that no file has, so no report takes names from one.
-  LiveBinary(std::string path, UniqueFd fd);
+  LiveBinary(std::string path, UniqueFd fd, ImageKind kind = ImageKind::file);
   static std::shared_ptr<LiveBinary> own_vdso();
 
   const Image& identify() override;
@@ -31,10 +31,8 @@ class LiveBinary final : public Binary {
   // Finds its identity now and closes it, which gives up its stacks and its copy.
   void let_go();
 
-  // For the flushing thread, once it is identified. `sink_number` tells one sink from the next.
-  void note_sampled(uint64_t sink_number) { sampled_in_ = sink_number; }
-  // Gives the sink a copy if it has samples of this binary and a report would not find it.
-  void keep_if_needed(ProfileSink& sink, uint64_t sink_number);
+  void note_sampled(uint64_t sink_number) override { sampled_in_ = sink_number; }
+  void keep_if_needed(ProfileSink& sink, uint64_t sink_number) override;
 
  private:
   int fd() const { return elf_ ? elf_->fd() : fd_.get(); }

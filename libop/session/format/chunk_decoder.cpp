@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libop/session/format/bounded_message.h"
+#include "libop/session/image_traits.h"
 
 namespace op {
 namespace {
@@ -23,14 +24,22 @@ SavedSymbol load_symbol(const stored::Symbol& from) {
   return symbol;
 }
 
+std::optional<AnonymousRegion> load_region(const stored::Image& image) {
+  if (!image.has_region()) return region_in_path(image.path());
+  const stored::Region& from = image.region();
+  return AnonymousRegion{from.pid(), RuntimeAddress(from.start()), RuntimeAddress(from.end())};
+}
+
 bool load_images(const stored::Chunk& chunk, Profile& profile) {
   for (const stored::Image& from : chunk.images()) {
-    if (from.kind() > static_cast<uint32_t>(ImageKind::task)) return false;
+    const std::optional<ImageKind> kind = image_kind_numbered(from.kind());
+    if (!kind) return false;
     Image& image = profile.images.emplace_back();
-    image.kind = static_cast<ImageKind>(from.kind());
+    image.kind = *kind;
     image.path = from.path();
     image.identity = {from.build_id(), from.size(), from.content_hash(), from.inode(),
                       from.mtime_s()};
+    if (image.kind == ImageKind::anonymous) image.region = load_region(from);
     for (const stored::Symbol& symbol : from.symbols())
       image.symbols.push_back(load_symbol(symbol));
     if (!std::ranges::is_sorted(image.symbols, {}, &SavedSymbol::offset)) return false;

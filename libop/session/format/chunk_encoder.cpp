@@ -187,6 +187,11 @@ void ChunkEncoder::write_images(stored::Chunk& chunk) const {
     to->set_content_hash(image.identity.content_hash);
     to->set_inode(image.identity.inode);
     to->set_mtime_s(image.identity.mtime_s);
+    if (image.region) {
+      to->mutable_region()->set_pid(image.region->pid);
+      to->mutable_region()->set_start(image.region->start.value);
+      to->mutable_region()->set_end(image.region->end.value);
+    }
     std::vector<const SavedSymbol*>& symbols = hit[images_.number(id)];
     std::sort(symbols.begin(), symbols.end());
     symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());

@@ -6,6 +6,7 @@
 #include "libop/base/checksum.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libop/session/legacy/cpu_types.h"
 #include "libop/session/legacy/jit_object.h"
 #include "libop/session/legacy/sample_file.h"
@@ -129,7 +130,9 @@ class LegacyConverter {
               jit_image(session_.directory / name.dependents_folder / image.jit_file)) {
         return {*jit, anonymous_start};
       }
-      return {builder_.image({.kind = ImageKind::anonymous, .path = image.path})};
+      return {builder_.image({.kind = ImageKind::anonymous,
+                              .path = image.path,
+                              .region = region_in_path(image.path)})};
     }
     if (header == nullptr && described_.contains(image.path)) header = described_.at(image.path);
     if (header != nullptr) is_kernel = header->is_kernel;

@@ -7,6 +7,7 @@
 
 #include "libop/base/error.h"
 #include "libop/session/format/envelope.h"
+#include "libop/session/image_traits.h"
 
 namespace op {
 namespace {
@@ -77,7 +78,7 @@ void Transaction::append(FileIndex index, const Profile& profile, ChunkEncoder& 
   ChunkGroup& group = file.groups.back();
   for (const Count& count : counts) {
     const Frame& leaf = profile.frames[profile.stacks[count.stack].frame];
-    if (profile.images[leaf.image].kind != ImageKind::unknown) group.attributed += count.samples;
+    if (traits_of(profile.images[leaf.image]).is_attributed) group.attributed += count.samples;
     group.end_ns = std::max(group.end_ns, count.begin_ns + count.span_ns);
   }
   const UniqueFd fd = open_at_end(file);

@@ -8,6 +8,7 @@
 
 #include "libop/base/output_tree.h"
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libop/session/legacy/sample_name.h"
 #include "libop/session/session_writer.h"
 
@@ -112,7 +113,8 @@ void Archive::add_binaries(Part& part, const Notify& notify) {
   const ResolvedProfile& profile = part.profile;
   for (const ImageId id : profile.images_in_use()) {
     ImageSymbolizer& image = profile.symbolizer().image(id);
-    if (image.image().kind == ImageKind::vdso && !image.binary_path().empty()) {
+    if (traits_of(image.image()).lookup == ImageTraits::Lookup::vdso &&
+        !image.binary_path().empty()) {
       part.kept_binaries.emplace_back(id, image.binary_path());
     }
     for (const UsedFile& file : image.used_files()) {
@@ -139,7 +141,7 @@ void Archive::add_legacy_files(const Selection& selection) {
   const auto select = [&](EventId event, ContextId context_id, FrameId frame) {
     const Context& context = profile.contexts[context_id];
     const Image& image = profile.images[profile.frames[frame].image];
-    const bool has_file = image.kind != ImageKind::jit && image.kind != ImageKind::anonymous;
+    const bool has_file = !traits_of(image).is_generated;
     selected.emplace(profile.images[context.application].path, has_file ? image.path : "",
                      selection.info.events[event].name, context.tid, context.cpu);
   };

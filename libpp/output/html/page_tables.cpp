@@ -6,6 +6,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/report/difference.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
@@ -15,8 +16,9 @@ namespace {
 
 int32_t add_page_function(PageTables& tables, const ResolvedProfile& profile, FunctionId id) {
   const Image& image = profile.image_of(id);
-  const bool kernel = image.kind == ImageKind::kernel || image.kind == ImageKind::module;
-  const std::string path = image.kind == ImageKind::kernel ? "kernel" : image.path;
+  const bool kernel = traits_of(image).is_kernel;
+  const bool is_module = traits_of(image).lookup == ImageTraits::Lookup::module_file;
+  const std::string path = kernel && !is_module ? "kernel" : image.path;
   tables.functions.emplace_back(
       profile.name(id), id == kTruncatedFunction ? kNoRow : tables.binaries({path, kernel}));
   return static_cast<int32_t>(tables.functions.size() - 1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/report/annotate/image_code.h"
 #include "libpp/report/annotate/source_annotation.h"
 #include "libpp/report/annotate/tally.h"
@@ -33,7 +34,7 @@ std::vector<SampledImage> images_to_list(const ResolvedProfile& profile,
   std::vector<SampledImage> images(profile.profile().images.size());
   for (const Context& context : profile.profile().contexts) {
     const ImageId id = context.application;
-    images[id].is_application = profile.profile().images[id].kind == ImageKind::file;
+    images[id].is_application = names_a_file(profile.profile().images[id]);
   }
   const auto owner_of = [&](FrameId frame) {
     return std::array{profile.sites(frame).front().function};
@@ -88,19 +89,7 @@ std::vector<AnnotatedCode> annotate_ranges(FunctionId id, const Function& functi
 
 std::string why_no_instructions(const ImageSymbolizer& image, const ImageCode& code) {
   if (!code.failure().empty()) return code.failure();
-  switch (image.image().kind) {
-    case ImageKind::kernel:
-      return "the kernel's code is read from a vmlinux; give --image-path the folder that holds it";
-    case ImageKind::module:
-      return "a module's code is read from its .ko file; give --image-path the folder that holds "
-             "it";
-    case ImageKind::anonymous:
-    case ImageKind::jit:
-      return "JIT code is saved only from a jitdump file or libopagent, and by the daemon only if "
-             "anyone could read that file";
-    default:
-      return "its code, or the bounds of its functions, were not found";
-  }
+  return std::string(traits_of(image.image()).why_no_code);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "libpp/report/annotate/image_code.h"
 
 #include "libop/base/error.h"
+#include "libop/session/image_traits.h"
 
 namespace op {
 
@@ -11,7 +12,7 @@ ImageCode::ImageCode(ImageSymbolizer& image, std::string architecture, Disassemb
       name_(image.image().path) {
   if (image.binary() == nullptr) return;
   const Path binary = image.binary_path();
-  if (image.image().kind != ImageKind::vdso) name_ = binary;
+  if (traits_of(image.image()).lookup != ImageTraits::Lookup::vdso) name_ = binary;
   Path debug_file;
   for (const UsedFile& file : image.used_files()) {
     if (file.role == UsedFile::Role::debug_file) debug_file = file.path;

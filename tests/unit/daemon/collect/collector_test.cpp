@@ -158,7 +158,7 @@ TEST(Counting, AnonymousCodeGetsFineBucketsAndTellsTheHooks) {
             std::pair(1'010'000'000UL, 10'000'000UL));
   EXPECT_EQ(std::pair(profile.counts[1].begin_ns, profile.counts[1].span_ns),
             std::pair(1'013'000'000UL, 1'000'000UL));
-  const auto region = anonymous_region(profile.images[profile.frames[1].image]);
+  const auto region = profile.images[profile.frames[1].image].region;
   ASSERT_TRUE(region);
   EXPECT_EQ(std::pair(region->pid, region->start.value), std::pair(9, 0x5000UL));
   EXPECT_EQ(told, (std::vector<std::string>{"/tmp/jit-9.dump", "9"}));
