@@ -77,6 +77,10 @@ lint() {
   need build test lint
   command -v npm >/dev/null || need npm # other builds of Node.js bring their own
   git ls-files -z '*.cpp' '*.h' '*.c' | xargs -0 clang-format --dry-run --Werror
+  if git grep -n GTEST_SKIP -- tests ':!tests/support/skip.cpp'; then
+    echo "Skip with SKIP_UNLESS, which names the missing condition." >&2
+    return 1
+  fi
   git ls-files -z '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
   git ls-files -z '*.py' | xargs -0 flake8 --max-line-length=100
   git ls-files -z '*.py' | xargs -0 mypy --strict --cache-dir=build/mypy

@@ -28,7 +28,8 @@ constexpr size_t kMiB = 1 << 20;
 
 struct Limits : testing::Test {
   void SetUp() override {
-    if (kIsSanitized) GTEST_SKIP() << "a sanitizer's own time and memory hide the parser's";
+    SKIP_UNLESS(!kIsSanitized, unsanitized_code,
+                "a sanitizer's own time and memory hide the parser's");
   }
 };
 

@@ -17,15 +17,14 @@ MOST_MEMORY_GROWTH = 10
 LEAST_CPU_S = 0.03  # less than this is noise
 
 
-def at_both_sizes(full: int, load: Callable[[Lab, int], Costs],
-                  most_cpu_growth: int = MOST_CPU_GROWTH) -> Callable[[Lab], None]:
+def at_both_sizes(full: int, load: Callable[[Lab, int], Costs]) -> Callable[[Lab], None]:
     def case(lab: Lab) -> None:
         small, large = load(lab, full // 10), load(lab, full)
         for name, cost in large.items():
             print(f"  {name:26} {small[name].cpu_s:6.2f} -> {cost.cpu_s:6.2f} s"
                   f" {small[name].peak_mb:6.0f} -> {cost.peak_mb:5.0f} MB")
         for name, cost in large.items():
-            check(cost.cpu_s <= most_cpu_growth * max(small[name].cpu_s, LEAST_CPU_S),
+            check(cost.cpu_s <= MOST_CPU_GROWTH * max(small[name].cpu_s, LEAST_CPU_S),
                   f"the CPU time of {name} grows faster than the job")
             check(cost.peak_mb <= MOST_MEMORY_GROWTH * small[name].peak_mb,
                   f"the memory of {name} grows faster than the job")
@@ -204,7 +203,6 @@ CASES = {
     "attach": at_both_sizes(2_000, attach),
     "mappings": at_both_sizes(10_000, mappings),
     "functions": at_both_sizes(200_000, functions),
-    # A tenth of the stacks fit in one flush and all do not, so the session grows twenty times.
-    "samples": at_both_sizes(10_000_000, samples, 2 * MOST_CPU_GROWTH),
+    "samples": at_both_sizes(10_000_000, samples),
     "rate": at_both_sizes(100, rate),
     "rings": rings}

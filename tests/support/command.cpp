@@ -1,7 +1,6 @@
 #include "tests/support/command.h"
 
 #include <grp.h>
-#include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -18,12 +17,6 @@ namespace op::test {
 namespace {
 
 constexpr uid_t kNobody = 65534;
-
-void become_nobody() {
-  if (geteuid() != 0) return;
-  if (setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 || setuid(kNobody) != 0) _exit(126);
-  prctl(PR_SET_DUMPABLE, 1);
-}
 
 UniqueFd memory_file(std::string_view contents = {}) {
   UniqueFd file(memfd_create("stream", MFD_CLOEXEC));
@@ -130,20 +123,10 @@ std::string compile(const std::string& source, const std::string& output, const 
   return output;
 }
 
-std::string why_sampling_fails(bool unprivileged) {
-  const pid_t child = fork();
-  if (child == 0) {
-    if (unprivileged) become_nobody();
-    perf_event_attr attr{};
-    attr.size = sizeof attr;
-    attr.type = PERF_TYPE_SOFTWARE;
-    attr.exclude_kernel = 1;
-    _exit(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0 ? errno : 0);
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  if (status == 0) return {};
-  return fmt::format("the kernel refuses perf_event_open: {}", std::strerror(WEXITSTATUS(status)));
+void become_nobody() {
+  if (geteuid() != 0) return;
+  if (setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 || setuid(kNobody) != 0) _exit(126);
+  prctl(PR_SET_DUMPABLE, 1);
 }
 
 }  // namespace op::test

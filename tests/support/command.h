@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libop/base/files.h"
+#include "tests/support/skip.h"
 
 namespace op::test {
 
@@ -60,11 +61,7 @@ bool eventually(const std::function<bool()>& condition);
 std::string compile(const std::string& source, const std::string& output, const Words& flags = {},
                     std::string compiler = {});
 
-// Why this user cannot sample their own programs here; empty if they can.
-std::string why_sampling_fails(bool unprivileged = false);
+// For a child of the test. Does nothing unless the test runs as root.
+void become_nobody();
 
 }  // namespace op::test
-
-#define SKIP_UNLESS_SAMPLING(...)                                                      \
-  if (const std::string why = op::test::why_sampling_fails(__VA_ARGS__); !why.empty()) \
-  GTEST_SKIP() << why

@@ -53,9 +53,3 @@ class FakeMachine {
 };
 
 }  // namespace op::test
-
-#if defined(__x86_64__)
-#define SKIP_UNLESS_X86()
-#else
-#define SKIP_UNLESS_X86() GTEST_SKIP() << "libpfm4 has x86 events only on x86"
-#endif

@@ -5,7 +5,6 @@
 #include <cstdlib>
 
 #include "libop/base/error.h"
-#include "libop/base/text.h"
 
 namespace op::test {
 
@@ -24,14 +23,6 @@ std::string tool(std::string_view name) {
 std::optional<Path> shared_path(std::string_view relative) {
   const Path path = (source_path("../shared") / relative).lexically_normal();
   return std::filesystem::exists(path) ? std::optional(path) : std::nullopt;
-}
-
-bool is_installed(std::string_view program) {
-  const char* search_path = std::getenv("PATH");
-  for (const std::string& directory : split(search_path != nullptr ? search_path : "", ':')) {
-    if (access((Path(directory) / program).c_str(), X_OK) == 0) return true;
-  }
-  return false;
 }
 
 TempDir::TempDir() {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "libop/base/files.h"
+#include "tests/support/skip.h"
 
 namespace op::test {
 
@@ -14,7 +15,6 @@ Path build_path(std::string_view relative);
 std::string tool(std::string_view name);
 // A file of the reference folder beside the checkout, which may be absent.
 std::optional<Path> shared_path(std::string_view relative);
-bool is_installed(std::string_view program);
 
 // Everyone may enter and write it, so that commands run as another user can too.
 class TempDir {
@@ -32,8 +32,3 @@ class TempDir {
 };
 
 }  // namespace op::test
-
-#define SKIP_UNLESS_INSTALLED(program) \
-  if (!op::test::is_installed(program)) GTEST_SKIP() << (program) << " is not installed"
-#define SKIP_UNLESS_ROOT() \
-  if (geteuid() != 0) GTEST_SKIP() << "only root may do this"

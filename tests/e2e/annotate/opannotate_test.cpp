@@ -91,7 +91,7 @@ TEST_F(Opannotate, AssemblyAgreesWithObjdump) {
 #endif
 }
 
-TEST_F(Opannotate, Fault03ASeparateDebugFileAnnotatesTheSame) {
+TEST_F(Opannotate, ASeparateDebugFileAnnotatesTheSame) {
   build();
   plant(on_every_instruction());
   const std::string source = annotate({"-s"});
@@ -149,16 +149,15 @@ TEST_F(Opannotate, ModuleCodeComesFromItsKoAndIsArchived) {
   EXPECT_EQ(samples_on(annotate({"-sa", "archive:archive"}), hot.line), 40U);
 }
 
-TEST_F(Opannotate, Fault10AColdPartFollowsItsFunction) {
+TEST_F(Opannotate, AColdPartFollowsItsFunction) {
   write_file(source_,
              "__attribute__((cold, noinline)) void rare(void) { __asm__ volatile(\"\"); }\n"
              "int main(int count, char** words) {\n"
              "  if (count > 3) { rare(); return words[2][0] * count; }\n"
              "  return 0;\n}\n");
   build({"-g", "-freorder-blocks-and-partition"});
-  if (run_ok({"nm", program_}).find("main.cold") == std::string::npos) {
-    GTEST_SKIP() << "this gcc did not split the function";
-  }
+  SKIP_UNLESS(run_ok({"nm", program_}).find("main.cold") != std::string::npos, toolchain,
+              "this gcc did not split the function");
   const DumpedInstruction cold = instructions("main.cold").at(1);
   plant({{{instructions("main").at(0).address}, 10}, {{cold.address}, 30}});
   const std::string shown = annotate({"-a"});
@@ -177,7 +176,7 @@ TEST_F(Opannotate, SourceLinesComeBeforeTheirInstructions) {
               HasSubstr("does not take --visualize-jumps"));
 }
 
-TEST_F(Opannotate, Fault18InclusiveChargesEachCallOnce) {
+TEST_F(Opannotate, InclusiveChargesEachCallOnce) {
   build();
   plant(with_stacks());
   const std::string self = annotate({"-s"});
@@ -193,7 +192,7 @@ TEST_F(Opannotate, Fault18InclusiveChargesEachCallOnce) {
   EXPECT_EQ(samples_on(annotate({"-a", "--inclusive"}), "<leaf>"), 100U);
 }
 
-TEST_F(Opannotate, Fault18FunctionsOfOneLineCountASampleOnce) {
+TEST_F(Opannotate, FunctionsOfOneLineCountASampleOnce) {
   write_file(source_,
              "template <int N> [[gnu::noipa]] int level(int x) { return level<N - 1>(x) + N; }\n"
              "template <> [[gnu::noipa]] int level<0>(int x) { return x * x; }\n"
@@ -218,7 +217,7 @@ TEST_F(Opannotate, AFunctionAndItsInlinedCopiesAreOne) {
   EXPECT_THAT(output_of("opreport", {"--tree", "--inline"}), HasSubstr(" stir [inlined]\n"));
 }
 
-TEST_F(Opannotate, Fault29NoOtherProgramIsNeeded) {
+TEST_F(Opannotate, NoOtherProgramIsNeeded) {
   build();
   plant(on_every_instruction());
   for (const Words& words :

@@ -154,7 +154,7 @@ TEST_F(Oparchive, KeepsTheSessionsCopyOfTheVdso) {
 
 TEST_F(Oparchive, ASessionOfOProfileStaysOne) {
   const auto recorded = shared_path("data/legacy.tar.gz");
-  if (!recorded) GTEST_SKIP() << "the sessions that OProfile recorded are not here";
+  SKIP_UNLESS(recorded, reference_data, "the sessions that OProfile recorded are not here");
   run_ok({"tar", "-C", dir_ / "bin", "-xf", *recorded});
   session_ = dir_ / "bin/legacy/oprofile_data";
   const std::string root = "--root=" + dir_ / "bin/legacy/root";

@@ -85,7 +85,7 @@ TEST_F(Opgprof, CountsPastSixteenBitsSurvive) {
 
 TEST_F(Opgprof, TakesOneBinaryAndOneEventOfAnOldSession) {
   const auto recorded = shared_path("data/legacy.tar.gz");
-  if (!recorded) GTEST_SKIP() << "the sessions that OProfile recorded are not here";
+  SKIP_UNLESS(recorded, reference_data, "the sessions that OProfile recorded are not here");
   run_ok({"tar", "-C", dir_.path(), "-xf", *recorded});
   session_ = dir_ / "legacy/oprofile_data";
   const Result two_events = run_tool("opgprof", {"--root=legacy/root", "session:events", "shapes"});
@@ -93,10 +93,9 @@ TEST_F(Opgprof, TakesOneBinaryAndOneEventOfAnOldSession) {
   EXPECT_THAT(two_events.err, testing::StartsWith("error: specify exactly one binary"));
 
   program_ = dir_ / "legacy/root/opt/sample/lib/libmix.so";
-  if (run({"gprof", "-i", program_, "/dev/null"}).err.find("executable format") !=
-      std::string::npos) {
-    GTEST_SKIP() << "this gprof does not read x86-64 programs";
-  }
+  SKIP_UNLESS(run({"gprof", "-i", program_, "/dev/null"}).err.find("executable format") ==
+                  std::string::npos,
+              processor, "this gprof does not read x86-64 programs");
   output_of("opgprof", {"--root=legacy/root", "session:flat", "libmix.so"});
   EXPECT_EQ(flat_profile(), (std::map<std::string, double>{{"scramble", 371}, {"mix_rounds", 2}}));
   output_of("opgprof", {"--root=legacy/root", "session:graph", "libmix.so"});

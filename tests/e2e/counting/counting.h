@@ -32,10 +32,6 @@ inline double count_in(const nlohmann::json& result, size_t row = 0) {
   return result.at("events").at(row).at("count");
 }
 
-// Asked of the kernel directly, not of the code under test.
-bool kernel_counts_cycles();
-bool may_count_cpus();
-
 MATCHER_P(FailsWith, text, "exits 1 and says " + testing::PrintToString(text)) {
   return arg.status == 1 && arg.out.empty() && arg.err.find(text) != std::string::npos;
 }

@@ -62,7 +62,7 @@ TEST_F(Ocount, AgreesWithPerfStat) {
   for (const std::string event : {"page-faults:u", "minor-faults:u"}) {
     const Result theirs = run({"perf", "stat", "-x,", "-e", event, program, "20000"});
     const auto expected = parse_real(theirs.err.substr(0, theirs.err.find(',')));
-    if (!expected) GTEST_SKIP() << "perf cannot count here: " << theirs.err;
+    SKIP_UNLESS(expected, toolchain, "perf cannot count here: " + theirs.err);
     EXPECT_NEAR(count_in(counted({"-e", event, program, "20000"})), *expected, 50) << event;
   }
 }
@@ -80,7 +80,7 @@ TEST_F(Ocount, TheClocksCountTheTimeThatTheWorkloadMeasured) {
 }
 
 TEST_F(Ocount, KernelAndUserAddUp) {
-  if (!may_count_cpus()) GTEST_SKIP() << "this user may not count in the kernel";
+  SKIP_UNLESS_SAMPLING_CPUS();
   const auto result = counted({"-e", "faults:0:1:1,faults:0:1:0,faults:0:0:1", faulter(), "2000"});
   EXPECT_EQ(result["events"][0]["event"], "PAGE_FAULTS:0x0:0:1");
   EXPECT_THAT(count_in(result, 0), IsFaults(2000));
@@ -119,7 +119,7 @@ TEST_F(Ocount, SeparatesACommandByCpu) {
 }
 
 TEST_F(Ocount, CountsACpuListOrTheSystemUntilInterrupted) {
-  if (!may_count_cpus()) GTEST_SKIP() << "this user may not count whole CPUs";
+  SKIP_UNLESS_SAMPLING_CPUS();
   const int cpu = sched_getcpu();
   const std::string program = faulter();
   Process one(call("ocount", {"-b", "-c", "-e", "faults", "-C", std::to_string(cpu)}));

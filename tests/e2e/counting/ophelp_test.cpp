@@ -141,7 +141,7 @@ TEST(Ophelp, EncodingsAgreeWithIntelsListsInPerf) {
         different.push_back(mask + " of " + ours);
       }
     }
-    if (compared == 0) GTEST_SKIP() << "this perf does not show its lists";
+    SKIP_UNLESS(compared != 0, toolchain, "this perf does not show its lists");
     EXPECT_LE(different.size(), compared / 50) << testing::PrintToString(different);
   }
 }

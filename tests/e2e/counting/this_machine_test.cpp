@@ -5,7 +5,7 @@ namespace {
 
 TEST(WithoutPmu, AnOrdinaryUserGetsTheTimerAndIsToldSo) {
   SKIP_UNLESS_SAMPLING(true);
-  if (kernel_counts_cycles()) GTEST_SKIP() << "this machine has a PMU";
+  SKIP_UNLESS(!kernel_counts_cycles(), no_pmu, "this machine has a PMU");
   const TempDir dir;
   const RunOptions user{.directory = dir.path(), .unprivileged = true};
   EXPECT_THAT(run_ok(call("ophelp", {}), user), HasSubstr("no hardware performance counters"));
@@ -22,26 +22,23 @@ TEST(WithoutPmu, AnOrdinaryUserGetsTheTimerAndIsToldSo) {
 
 class WithPmu : public testing::Test {
  protected:
-  void SetUp() override {
-    if (!kernel_counts_cycles()) GTEST_SKIP() << "this machine has no PMU";
-  }
+  void SetUp() override { SKIP_UNLESS(kernel_counts_cycles(), pmu, "this machine has no PMU"); }
 
   TempDir dir_;
 };
 
 TEST_F(WithPmu, CountsTheInstructionsOfAKnownLoop) {
   const auto result = counted({"-e", "INSTRUCTIONS:u", compile("known_loop.c", dir_ / "loop")});
-  if (result["events"][0]["scaled"] == true) GTEST_SKIP() << "something else has the counters";
+  SKIP_UNLESS(result["events"][0]["scaled"] != true, pmu, "something else has the counters");
   EXPECT_NEAR(count_in(result), 2e8, 4e6);
 }
 
 TEST_F(WithPmu, TheDefaultEventFindsTheHotFunction) {
+  SKIP_UNLESS(kernel_samples_cycles(), pmu, "this machine's counters cannot take samples");
   const RunOptions here{.directory = dir_.path()};
   const Result recording = run(call("operf", {compile("split.c", dir_ / "split")}), here);
   ASSERT_EQ(recording.status, 0) << recording;
-  if (recording.err.find("CPU_CLOCK") != std::string::npos) {
-    GTEST_SKIP() << "this machine's counters cannot take samples";
-  }
+  EXPECT_EQ(recording.err.find("CPU_CLOCK"), std::string::npos) << recording;
   EXPECT_THAT(run_ok(call("opreport", {"-l"}), here), ContainsRegex("symbol name\n[^\n]+ heavy\n"));
 }
 
@@ -57,7 +54,7 @@ TEST(CheckPerfevents, AgreesWithTheKernel) {
     return ContainsRegex(fmt::format("{}: +{}", subject, yes ? "yes" : "no: "));
   };
   EXPECT_THAT(text, says("Your own programs", why_sampling_fails().empty()));
-  EXPECT_THAT(text, says("The whole system", may_count_cpus()));
+  EXPECT_THAT(text, says("The whole system", may_sample_cpus()));
   if (!kernel_counts_cycles()) {
     EXPECT_THAT(text, says("Hardware events", false));
   }

@@ -128,7 +128,7 @@ TEST(Formats, TheTextReportHasTheKnownTotals) {
             known_self_samples());
 }
 
-TEST(Pprof, TotalsMatchAndRecursionCountsOnceFault18) {
+TEST(Pprof, TotalsMatchAndRecursionCountsOnce) {
   SKIP_UNLESS_INSTALLED("go");
   const std::string file = KnownProfile::shared().write("all.pb.gz");
   expect_known_totals(read_with_pprof(file, {"-sample_index=CPU_CLOCK_samples"}));
@@ -150,7 +150,7 @@ TEST(Pprof, HasUnitsLabelsBuildIdsAndLines) {
   EXPECT_THAT(raw, ContainsRegex("heavy [^ ]*split.c:8 "));
 }
 
-TEST(Callgrind, TotalsMatchAndRecursionCountsOnceFault18) {
+TEST(Callgrind, TotalsMatchAndRecursionCountsOnce) {
   SKIP_UNLESS_INSTALLED("callgrind_annotate");
   const std::string file = KnownProfile::shared().write("all.callgrind");
   const Words clock = {"--show=CPU_CLOCK", "--sort=CPU_CLOCK"};
@@ -187,7 +187,7 @@ TEST(Dot, TotalsMatchAndTheThresholdPrunes) {
   EXPECT_THAT(calls, testing::UnorderedElementsAre("400", "300"));
 }
 
-TEST(FlameGraph, TotalsMatchAndWidthsFollowWeightFault19) {
+TEST(FlameGraph, TotalsMatchAndWidthsFollowWeight) {
   SKIP_UNLESS_INSTALLED("xmllint");
   const KnownProfile& known = KnownProfile::shared();
   EXPECT_EQ(uncovered_samples(read_svg(known.write("clock.svg"))), known_self_samples());

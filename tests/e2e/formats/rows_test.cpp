@@ -39,7 +39,7 @@ TEST(Json, SymbolsHaveTheKnownTotalsAndNames) {
   EXPECT_EQ(report["rows"][0]["total_samples"], nullptr);
 }
 
-TEST(Json, SharesFollowWeightFault19) {
+TEST(Json, SharesFollowWeight) {
   const json heavy = json_report({"-l", "event:PAGE_FAULTS"})["rows"][0];
   EXPECT_EQ(heavy["symbol"], "heavy");
   EXPECT_EQ(heavy["samples"], 10);
@@ -148,7 +148,7 @@ TEST(Output, AFailedWriteLeavesTheOldFileAndNoOther) {
 
 TEST(Output, BinaryNeverGoesToATerminal) {
   const UniqueFd terminal(posix_openpt(O_RDWR | O_NOCTTY));
-  if (!terminal || unlockpt(terminal.get()) != 0) GTEST_SKIP() << "there are no pseudo-terminals";
+  SKIP_UNLESS(terminal && unlockpt(terminal.get()) == 0, environment, "no pseudo-terminals");
   const UniqueFd screen(open(ptsname(terminal.get()), O_WRONLY | O_NOCTTY));
   const Result result =
       run({tool("opreport"), "--session-dir", KnownProfile::shared().path(""), "--format=pprof"},

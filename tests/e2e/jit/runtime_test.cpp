@@ -19,7 +19,7 @@ class Node : public JitTest {
   }
 };
 
-TEST_F(Node, Fault28PerfMapNamesTheHotFunction) {
+TEST_F(Node, PerfMapNamesTheHotFunction) {
   record_node("--perf-basic-prof");
   EXPECT_THAT(top_row(), AllOf(HasSubstr(litter_->pid() + ".jo"), HasSubstr("hotFunction")));
 }
@@ -55,7 +55,7 @@ class Java : public JitTest {
 
 TEST_F(Java, AgentGivesNamesLinesAndStacks) {
   const Path agent = build_path("lib/oprofile/libjvmti_oprofile.so");
-  if (!exists(agent)) GTEST_SKIP() << "the build found no JDK";
+  SKIP_UNLESS(exists(agent), toolchain, "the build found no JDK");
   record_java({"-agentpath:" + agent.string(), "-XX:+PreserveFramePointer"}, {"-g"});
   EXPECT_THAT(top_row(),
               ContainsRegex(litter_->pid() + R"(\.jo +int Hot\.hotMethod\(int, long\[\]\))"));
@@ -66,11 +66,10 @@ TEST_F(Java, AgentGivesNamesLinesAndStacks) {
               ContainsRegex("JavaMain[^\n]*Interpreter[^\n]*hotMethod[^;\n]* [0-9]{3}"));
 }
 
-TEST_F(Java, Fault28PerfMapWrittenAtExitNamesTheHotMethod) {
+TEST_F(Java, PerfMapWrittenAtExitNamesTheHotMethod) {
   const Words flags = {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"};
-  if (run({"java", flags[0], "-XX:-DumpPerfMapAtExit", "-version"}).status != 0) {
-    GTEST_SKIP() << "perf maps need Java 17";
-  }
+  SKIP_UNLESS(run({"java", flags[0], "-XX:-DumpPerfMapAtExit", "-version"}).status == 0, toolchain,
+              "perf maps need Java 17");
   record_java(flags);
   EXPECT_THAT(top_row(), HasSubstr("int Hot.hotMethod(int, long[])"));
 }

@@ -31,14 +31,14 @@ class ToyJit : public JitTest {
   }
 };
 
-TEST_F(ToyJit, Fault28JitdumpTellsReplacedCodeApart) {
+TEST_F(ToyJit, JitdumpTellsReplacedCodeApart) {
   record(toy({"dump", "map", "load:0:A", "run:0:0.1", "load:0:B", "run:0:0.3", "half"}));
   EXPECT_THAT(seconds()["A"], about(0.1));
   EXPECT_THAT(seconds()["B"], about(0.3));
   EXPECT_LT(seconds()["anon"], 0.005);
 }
 
-TEST_F(ToyJit, Fault28WithAMapAloneTheLaterEntryWinsAndTheOverlapIsReported) {
+TEST_F(ToyJit, WithAMapAloneTheLaterEntryWinsAndTheOverlapIsReported) {
   record(toy({"map", "load:0:A", "run:0:0.1", "load:0:B", "run:0:0.1", "half"}));
   EXPECT_THAT(seconds(), testing::ElementsAre(testing::Pair("B", about(0.2))));
   EXPECT_EQ(counter(session_.info.ledger().incidents, incident::kJitOverlap), 1);
@@ -96,11 +96,10 @@ TEST_F(ToyJit, AttachingFindsADumpThatWasMappedEarlier) {
   EXPECT_THAT(seconds()["early"], about(0.2));
 }
 
-TEST_F(ToyJit, Fault06FilesInsideAContainerAreFoundAfterItHasGone) {
+TEST_F(ToyJit, FilesInsideAContainerAreFoundAfterItHasGone) {
   const Words container = {"unshare", "-Urmpf", "--mount-proc"};
-  if (run({"unshare", "-Urmpf", "--mount-proc", "true"}).status != 0) {
-    GTEST_SKIP() << "namespaces are not allowed here";
-  }
+  SKIP_UNLESS(run({"unshare", "-Urmpf", "--mount-proc", "true"}).status == 0, namespaces,
+              "namespaces are not allowed here");
   toy({});
   Words command = container;
   command.insert(command.end(),
@@ -188,7 +187,7 @@ TEST(Opagent, HasTheNameAndTheSymbolVersionThatOldProgramsAskFor) {
 
 TEST(Opagent, ServesSeveralUsersAndFollowsNoLinkOfTheirs) {
   SKIP_UNLESS_ROOT();
-  if (run({"unshare", "-m", "true"}).status != 0) GTEST_SKIP() << "no mount namespaces here";
+  SKIP_UNLESS(run({"unshare", "-m", "true"}).status == 0, namespaces, "no mount namespaces here");
   const TempDir directory;
   compile_with_agent("toy_jit", directory.path());
   write_file(directory / "victim", "untouched");

@@ -46,9 +46,8 @@ TEST_F(Coverage, JitNamesThatComeAfterTheirSamplesAreStoredStillFindThem) {
 }
 
 TEST_F(Coverage, AContainersProgramAndItsJitCodeAreNamedAfterItHasGone) {
-  if (run({"unshare", "-mpf", "--mount-proc", "true"}).status != 0) {
-    GTEST_SKIP() << "namespaces are not allowed here";
-  }
+  SKIP_UNLESS(run({"unshare", "-mpf", "--mount-proc", "true"}).status == 0, namespaces,
+              "namespaces are not allowed here");
   compile_with_agent("toy_jit", directory_.path());
   const std::string inside = "/tmp/toy-" + directory_.path().filename().string();
   start({"--image=" + inside});
@@ -68,9 +67,9 @@ TEST_F(Coverage, AContainersProgramAndItsJitCodeAreNamedAfterItHasGone) {
 TEST_F(Coverage, KernelThreadsAreApplicationsOfTheirOwn) {
   cpu_set_t allowed;
   ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
-  if (CPU_COUNT(&allowed) < 2) GTEST_SKIP() << "it takes two CPUs";
-  if (try_read_file("/proc/2/comm") != "kthreadd\n")
-    GTEST_SKIP() << "kernel threads are hidden here";
+  SKIP_UNLESS(CPU_COUNT(&allowed) >= 2, processor, "it takes two CPUs");
+  SKIP_UNLESS(try_read_file("/proc/2/comm") == "kthreadd\n", kernel,
+              "kernel threads are hidden here");
   ok({"--event=CONTEXT_SWITCHES:1", "--separate=kernel", "--start"});
   EXPECT_TRUE(eventually([&] {
     // A task that is running is moved off its CPU by that CPU's migration thread.
@@ -90,8 +89,8 @@ TEST_F(Coverage, KernelThreadsAreApplicationsOfTheirOwn) {
 TEST_F(Coverage, VmlinuxNamesTheKernelIfItIsTheRunningBuild) {
   const std::string notes = try_read_file("/sys/kernel/notes").value_or("");
   const size_t note = notes.find(std::string_view("\x14\0\0\0\3\0\0\0GNU\0", 12));
-  if (note == std::string::npos) GTEST_SKIP() << "the kernel shows no build ID";
-  if (read_file("/proc/sys/kernel/kptr_restrict") == "2\n") GTEST_SKIP() << "addresses are hidden";
+  SKIP_UNLESS(note != std::string::npos, kernel, "the kernel shows no build ID");
+  SKIP_UNLESS(read_file("/proc/sys/kernel/kptr_restrict") != "2\n", kernel, "addresses are hidden");
   write_file(directory_ / "kernel.s", R"(
       .globl _text, _stext, all_of_the_kernel
       .type all_of_the_kernel, %function
@@ -133,7 +132,8 @@ TEST_F(Coverage, TimeSelectsWhatRanThen) {
 
 TEST_F(Coverage, NodeRunByAnOrdinaryUserIsNamed) {
   SKIP_UNLESS_INSTALLED("node");
-  if (run({"node", "--version"}, options(true)).status != 0) GTEST_SKIP() << "node is root's alone";
+  SKIP_UNLESS(run({"node", "--version"}, options(true)).status == 0, environment,
+              "node is root's alone");
   std::filesystem::copy_file(source_path("tests/workloads/hot.js"), directory_ / "hot.js");
   start({"--separate=lib"});
   const JitLitter node(

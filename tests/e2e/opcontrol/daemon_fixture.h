@@ -22,8 +22,10 @@ class DaemonTest : public testing::Test {
  protected:
   void SetUp() override {
     SKIP_UNLESS_ROOT();
+    SKIP_UNLESS_SAMPLING_CPUS();
     ok({"--session-dir=" + session_dir_});
-    if (const Result init = opcontrol({"--init"}); init.status != 0) GTEST_SKIP() << init.err;
+    const Result init = opcontrol({"--init"});
+    ASSERT_EQ(init.status, 0) << init;
   }
   void TearDown() override { opcontrol({"--deinit"}); }
 

@@ -58,11 +58,9 @@ TEST_F(Daemon, InTheForegroundItHasFewCapabilitiesAndSigtermFlushes) {
 
 TEST_F(Daemon, AFullDiskIsShownAndRecordingResumes) {
   const UniqueFd outside(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC));
-  if (unshare(CLONE_NEWNS) != 0 ||
-      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      mount("none", session_dir_.c_str(), "tmpfs", 0, "size=4m,mode=755") != 0) {
-    GTEST_SKIP() << "cannot mount a tmpfs in a private namespace";
-  }
+  SKIP_UNLESS(unshare(CLONE_NEWNS) == 0, namespaces, "no mount namespaces here");
+  ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+  ASSERT_EQ(mount("none", session_dir_.c_str(), "tmpfs", 0, "size=4m,mode=755"), 0);
   start({"--image=" + workload()});
   work(0.1);
   ok({"--dump"});

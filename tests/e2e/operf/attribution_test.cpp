@@ -13,7 +13,7 @@ using Attribution = OperfTest;
 // 4,000 samples for each second of CPU time, on any machine.
 constexpr char kTimer[] = "--events=CPU_CLOCK:250000";
 
-TEST_F(Attribution, Fault26AnOrdinaryUserReadsA75To25SplitWithNoOptions) {
+TEST_F(Attribution, AnOrdinaryUserReadsA75To25SplitWithNoOptions) {
   SKIP_UNLESS_SAMPLING(true);
   const Result result = run(operf({lifecycles(), "split"}), {.unprivileged = true});
   ASSERT_EQ(result.status, 0) << result;
@@ -26,7 +26,7 @@ TEST_F(Attribution, Fault26AnOrdinaryUserReadsA75To25SplitWithNoOptions) {
               HasSubstr(format_ledger(session().info.ledger())));
 }
 
-TEST_F(Attribution, Fault04ABinaryReplacedBeforeAttachingKeepsItsOwnNames) {
+TEST_F(Attribution, ABinaryReplacedBeforeAttachingKeepsItsOwnNames) {
   const std::string program = spinner("program", "old_fn");
   Process workload({program, "60"});
   ASSERT_TRUE(workload.wait_for_output("ready"));
@@ -36,7 +36,7 @@ TEST_F(Attribution, Fault04ABinaryReplacedBeforeAttachingKeepsItsOwnNames) {
   EXPECT_EQ(samples_of("new_fn"), 0);
 }
 
-TEST_F(Attribution, Fault04TwoBuildsAtOnePathInOneRunStayApart) {
+TEST_F(Attribution, TwoBuildsAtOnePathInOneRunStayApart) {
   for (const char* build_id : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
     spinner("program", "old_fn", {build_id});
     spinner("next", "new_fn", {build_id});
@@ -47,7 +47,7 @@ TEST_F(Attribution, Fault04TwoBuildsAtOnePathInOneRunStayApart) {
   }
 }
 
-TEST_F(Attribution, Fault05PluginsThatReuseAnAddressKeepTheirShares) {
+TEST_F(Attribution, PluginsThatReuseAnAddressKeepTheirShares) {
   const Words shared{"-shared", "-fPIC"};
   const Words addresses =
       split(run_ok(operf({lifecycles(), "plugins", spinner("a.so", "work", shared),
@@ -57,7 +57,7 @@ TEST_F(Attribution, Fault05PluginsThatReuseAnAddressKeepTheirShares) {
   EXPECT_NEAR(samples_in("a.so") / (samples_in("a.so") + samples_in("b.so")), 0.4, 0.1);
 }
 
-TEST_F(Attribution, Fault05NoSampleGoesToAStaleMappingWhenProcessRecordsAreLost) {
+TEST_F(Attribution, NoSampleGoesToAStaleMappingWhenProcessRecordsAreLost) {
   const Words shared{"-shared", "-fPIC"};
   Process workload(
       {lifecycles(), "flood", spinner("a.so", "work", shared), spinner("b.so", "work", shared)});
@@ -79,7 +79,7 @@ TEST_F(Attribution, Fault05NoSampleGoesToAStaleMappingWhenProcessRecordsAreLost)
   EXPECT_THAT(samples_in("b.so"), IsAbout(400));
 }
 
-TEST_F(Attribution, Fault06AContainersProgramIsNotTakenForTheHostsAtThatPath) {
+TEST_F(Attribution, AContainersProgramIsNotTakenForTheHostsAtThatPath) {
   SKIP_UNLESS_INSTALLED("unshare");
   const Words container{"unshare", "-Urmpf", "--mount-proc", "sh", "-c"};
   const auto inside = [&](const std::string& script) {
@@ -88,9 +88,8 @@ TEST_F(Attribution, Fault06AContainersProgramIsNotTakenForTheHostsAtThatPath) {
     return command;
   };
   std::filesystem::create_directory(dir_ / "app");
-  if (run(inside("mount -t tmpfs none app"), {.directory = dir_.path()}).status != 0) {
-    GTEST_SKIP() << "this user cannot make namespaces";
-  }
+  SKIP_UNLESS(run(inside("mount -t tmpfs none app"), {.directory = dir_.path()}).status == 0,
+              namespaces, "this user cannot make namespaces");
   spinner("app/program", "decoy_fn");
   spinner("inner", "inner_fn");
   run_ok(operf(inside("mount -t tmpfs none app && cp inner app/program && app/program 0.4")),
@@ -99,7 +98,7 @@ TEST_F(Attribution, Fault06AContainersProgramIsNotTakenForTheHostsAtThatPath) {
   EXPECT_EQ(samples_of("decoy_fn"), 0);
 }
 
-TEST_F(Attribution, Fault19TwoEventsCountTogetherAsTheyDoApart) {
+TEST_F(Attribution, TwoEventsCountTogetherAsTheyDoApart) {
   const std::string program = lifecycles();
   run_ok(operf({"-e", "PAGE_FAULTS:100", program, "faults"}));
   EXPECT_NEAR(samples_of("touch_pages"), 100, 3);
@@ -112,7 +111,7 @@ TEST_F(Attribution, Fault19TwoEventsCountTogetherAsTheyDoApart) {
   }
 }
 
-TEST_F(Attribution, Fault20ChildrenOfAnEarlierProcessHaveItsMappingsUntilTheyExec) {
+TEST_F(Attribution, ChildrenOfAnEarlierProcessHaveItsMappingsUntilTheyExec) {
   Process parent({lifecycles(), "children", spinner("other", "other_fn")});
   ASSERT_EQ(record_waiting(parent, {kTimer}).status, 0);
   const Ledger ledger = session().info.ledger();
@@ -122,7 +121,7 @@ TEST_F(Attribution, Fault20ChildrenOfAnEarlierProcessHaveItsMappingsUntilTheyExe
   EXPECT_EQ(samples_of("spin", {"image:other"}), 0);
 }
 
-TEST_F(Attribution, Fault21AttachingAmidChurnFindsEveryThreadOnce) {
+TEST_F(Attribution, AttachingAmidChurnFindsEveryThreadOnce) {
   Process workload({lifecycles(), "workers"});
   ASSERT_TRUE(workload.wait_for_output("ready"));
   const Words events{kTimer, "--events=PAGE_FAULTS:100"};
@@ -141,7 +140,7 @@ TEST_F(Attribution, Fault21AttachingAmidChurnFindsEveryThreadOnce) {
   EXPECT_THAT(by_worker, testing::Each(testing::Pair(testing::_, IsAbout(400))));
 }
 
-TEST_F(Attribution, Fault22AWorkerThatOutlivesTheMainThreadIsFollowed) {
+TEST_F(Attribution, AWorkerThatOutlivesTheMainThreadIsFollowed) {
   const std::string program = lifecycles();
   run_ok(operf({kTimer, program, "orphan"}));
   EXPECT_THAT(samples_of("spin"), IsAbout(400));
@@ -151,7 +150,7 @@ TEST_F(Attribution, Fault22AWorkerThatOutlivesTheMainThreadIsFollowed) {
 }
 
 TEST_F(Attribution, SystemWideCoversAProcessThatWasAlreadyRunning) {
-  if (!may_sample_everything()) GTEST_SKIP() << "this user may not profile the whole system";
+  SKIP_UNLESS_SAMPLING_CPUS();
   Process workload({lifecycles(), "waits", "0.2"});
   ASSERT_TRUE(workload.wait_for_output("ready"));
   const std::string only_ours = "tgid:" + std::to_string(workload.pid());
@@ -165,9 +164,9 @@ TEST_F(Attribution, SystemWideCoversAProcessThatWasAlreadyRunning) {
 }
 
 TEST_F(Attribution, KernelFramesHaveSavedNamesAndJoinTheUserStack) {
-  if (!may_sample_everything()) GTEST_SKIP() << "this user may not sample the kernel";
+  SKIP_UNLESS_SAMPLING_CPUS();
   const std::string kallsyms = try_read_file("/proc/kallsyms").value_or("");
-  if (kallsyms.find("ffff") == std::string::npos) GTEST_SKIP() << "kernel addresses are hidden";
+  SKIP_UNLESS(kallsyms.find("ffff") != std::string::npos, kernel, "kernel addresses are hidden");
   run_ok(operf({"-g", kTimer, lifecycles(), "faults"}));
   const Profile profile = session().profile;
   std::set<std::string> called_by_program;
@@ -200,10 +199,10 @@ TEST_F(Attribution, EachWayOfUnwindingFindsTheCallers) {
   const Words narrow{"-O0", "-fno-omit-frame-pointer", "-m32"};
   const Result built =
       run({"gcc", "-m32", source_path("tests/workloads/split.c"), "-o", dir_ / "narrow"});
-  if (built.status != 0 ||
-      run({"sh", "-c", "./narrow 0"}, {.directory = dir_.path()}).status != 0) {
-    GTEST_SKIP() << "32-bit programs cannot be built or run here";
-  }
+  SKIP_UNLESS_X86();
+  SKIP_UNLESS(built.status == 0, toolchain, "gcc cannot build 32-bit programs here");
+  SKIP_UNLESS(run({"sh", "-c", "./narrow 0"}, {.directory = dir_.path()}).status == 0, kernel,
+              "it does not run 32-bit programs");
   expect_callers("dwarf", narrow);
   expect_callers("fp", narrow);
 }

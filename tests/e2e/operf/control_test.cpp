@@ -18,7 +18,7 @@ uint64_t bytes_under(const Path& directory) {
   return bytes;
 }
 
-TEST_F(Control, Fault23AFailingCommandKeepsItsProfile) {
+TEST_F(Control, AFailingCommandKeepsItsProfile) {
   const std::string spin = spinner("program", "hot") + " 0.05; ";
   const std::vector<std::tuple<std::string, int, std::string>> endings{
       {"exit 3", 3, "profiled app exited with the following status: 3"},
@@ -34,7 +34,7 @@ TEST_F(Control, Fault23AFailingCommandKeepsItsProfile) {
   }
 }
 
-TEST_F(Control, Fault23ASignalEndsTheCommandAndKeepsTheProfile) {
+TEST_F(Control, ASignalEndsTheCommandAndKeepsTheProfile) {
   const std::string program = lifecycles();
   for (const auto& [signal, to_group] :
        {std::pair(SIGINT, true), {SIGINT, false}, {SIGTERM, false}}) {
@@ -60,7 +60,7 @@ TEST_F(Control, ACommandMayCleanUpAfterTheFirstSignalButNotTheSecond) {
   EXPECT_EQ(recorder.wait().status, 128 + SIGKILL);
 }
 
-TEST_F(Control, Fault23BadInputLeavesTheEarlierSessionAndRunsNothing) {
+TEST_F(Control, BadInputLeavesTheEarlierSessionAndRunsNothing) {
   run_ok(operf({"true"}));
   const uint64_t start_ns = session().info.runs.at(0).start_ns;
   write_file(dir_ / "script", "#!/no/such/shell\n", 0755);
@@ -90,9 +90,10 @@ TEST_F(Control, Fault23BadInputLeavesTheEarlierSessionAndRunsNothing) {
   }
 }
 
-TEST_F(Control, Fault26AHardwareEventIsRefusedWhereThereIsNone) {
+TEST_F(Control, AHardwareEventIsRefusedWhereThereIsNone) {
+  SKIP_UNLESS(!kernel_counts_cycles(), no_pmu, "this machine has a PMU");
   run_ok(operf({"true"}));
-  if (session().info.events.at(0).name != "CPU_CLOCK") GTEST_SKIP() << "this machine has a PMU";
+  EXPECT_EQ(session().info.events.at(0).name, "CPU_CLOCK");
   const Result result = run(operf({"-e", "INSTRUCTIONS", "true"}));
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("CPU_CLOCK"));
@@ -101,8 +102,8 @@ TEST_F(Control, Fault26AHardwareEventIsRefusedWhereThereIsNone) {
 
 TEST_F(Control, ARefusedPermissionNamesTheSettingOrTheOwner) {
   SKIP_UNLESS_SAMPLING(true);
-  if (std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) <= 0)
-    GTEST_SKIP() << "anyone may profile everything here";
+  SKIP_UNLESS(std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) > 0, kernel,
+              "anyone may profile everything here");
   const Result system = run(operf({"--system-wide"}), {.unprivileged = true});
   EXPECT_EQ(system.status, 1);
   EXPECT_THAT(system.err, HasSubstr("kernel.perf_event_paranoid=0"));
@@ -164,7 +165,7 @@ TEST_F(Control, AClosedStandardErrorCostsNoSamplesAndStaysClosed) {
 
 TEST_F(Control, ACommandThatTheKernelShieldsSaysSo) {
   SKIP_UNLESS_SAMPLING(true);
-  if (read_file("/proc/sys/fs/suid_dumpable") == "1\n") GTEST_SKIP() << "nothing is shielded here";
+  SKIP_UNLESS(read_file("/proc/sys/fs/suid_dumpable") != "1\n", kernel, "nothing is shielded here");
   const std::string program = spinner("program", "hot");
   chmod(program.c_str(), 0111);
   EXPECT_THAT(run(operf({program, "0.05"}), {.unprivileged = true}).err,
@@ -182,7 +183,7 @@ TEST_F(Control, ACpuThatComesOnlineIsNotPassedOverInSilence) {
                 "mount --bind online /sys/devices/system/cpu/online && exec \"$@\"",
                 "sh"};
   const RunOptions here{.directory = dir_.path()};
-  if (run(command, here).status != 0) GTEST_SKIP() << "this user cannot make namespaces";
+  SKIP_UNLESS(run(command, here).status == 0, namespaces, "this user cannot make namespaces");
   for (const std::string& word : operf({"sh", "-c", "printf ,999 >>online; exec sleep 600"}))
     command.push_back(word);
   Process recorder(command, here);
@@ -240,7 +241,7 @@ TEST_F(Control, AnEmptyProfileSaysWhy) {
   EXPECT_THAT(run(operf({"-e", "CPU_CLOCK:1000000000", "true"})).err, HasSubstr("too short"));
 }
 
-TEST_F(Limits, Fault24TheDescriptorLimitIsRaisedOrNamed) {
+TEST_F(Limits, TheDescriptorLimitIsRaisedOrNamed) {
   rlimit ours{};
   getrlimit(RLIMIT_NOFILE, &ours);
   const RunOptions low_soft_limit{.before_exec = limit(RLIMIT_NOFILE, 256, ours.rlim_max)};
@@ -253,9 +254,8 @@ TEST_F(Limits, Fault24TheDescriptorLimitIsRaisedOrNamed) {
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.err,
               testing::ContainsRegex("needs [0-9]{3,} open files.* is 256.*ulimit -n"));
-  if (ours.rlim_max < 1300 * static_cast<rlim_t>(sysconf(_SC_NPROCESSORS_ONLN))) {
-    GTEST_SKIP() << "the hard limit is too low for 600 threads";
-  }
+  SKIP_UNLESS(ours.rlim_max >= 1300 * static_cast<rlim_t>(sysconf(_SC_NPROCESSORS_ONLN)), kernel,
+              "the hard limit is too low for 600 threads");
   EXPECT_EQ(run(attach, low_soft_limit).status, 0);
 }
 
@@ -271,9 +271,8 @@ TEST_F(Limits, AReportOnMoreBinariesThanDescriptorsNamesThemAllOrSaysWhyNot) {
 }
 
 TEST_F(Limits, OnlyTheThreadThatDrainsTheRingsGoesAheadOfTheWorkload) {
-  if (run({"nice", "-n", "-20", "nice"}).out != "-20\n" || run_ok({"nice"}) != "0\n") {
-    GTEST_SKIP() << "this test may not raise its priority, or has been given one";
-  }
+  SKIP_UNLESS(run({"nice", "-n", "-20", "nice"}).out == "-20\n" && run_ok({"nice"}) == "0\n",
+              kernel, "this test may not raise its priority, or has been given one");
   const std::string script = "nice; cut -d' ' -f19 /proc/$PPID/task/*/stat 2>&- | grep -e -";
   EXPECT_EQ(run(operf({"sh", "-c", script})).out, "0\n-20\n");
   Words polite = operf({"sh", "-c", script});
@@ -281,10 +280,10 @@ TEST_F(Limits, OnlyTheThreadThatDrainsTheRingsGoesAheadOfTheWorkload) {
   EXPECT_EQ(run(polite).out, "3\n");
 }
 
-TEST_F(Limits, Fault25BuffersShrinkWithANoticeOrTheErrorNamesTheSetting) {
+TEST_F(Limits, BuffersShrinkWithANoticeOrTheErrorNamesTheSetting) {
   SKIP_UNLESS_SAMPLING(true);
-  if (std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) < 0)
-    GTEST_SKIP() << "locked memory has no limit here";
+  SKIP_UNLESS(std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) >= 0, kernel,
+              "locked memory has no limit here");
   const RunOptions tight{.unprivileged = true, .before_exec = limit(RLIMIT_MEMLOCK, 0, 0)};
   Process first(operf({"--buffer-size=64M", "sh", "-c", "exec sleep 600"}), tight);
   ASSERT_TRUE(first.wait_for_output("perf_event_mlock_kb"));
@@ -293,14 +292,14 @@ TEST_F(Limits, Fault25BuffersShrinkWithANoticeOrTheErrorNamesTheSetting) {
   EXPECT_THAT(second.err, HasSubstr(second.status == 0 ? "lowered" : "cannot lock"));
 }
 
-TEST_F(Limits, Fault30SizeFollowsDistinctStacksAndNotTheirBytes) {
+TEST_F(Limits, SizeFollowsDistinctStacksAndNotTheirBytes) {
   run_ok(operf({"-g", "--frequency=4000", spinner("program", "hot"), "1"}));
   const uint64_t samples = total_samples(session().profile);
   EXPECT_GT(samples, 1000);
   EXPECT_LT(bytes_under(dir_ / "data"), 32 * 1024 + 8 * samples);
 }
 
-TEST_F(Limits, Fault30SamplesLostWhileTheRecorderIsStoppedAreAllCounted) {
+TEST_F(Limits, SamplesLostWhileTheRecorderIsStoppedAreAllCounted) {
   Process workload({lifecycles(), "waits", "0.5"});
   ASSERT_TRUE(workload.wait_for_output("ready"));
   Process recorder(
@@ -312,14 +311,14 @@ TEST_F(Limits, Fault30SamplesLostWhileTheRecorderIsStoppedAreAllCounted) {
   recorder.signal(SIGCONT);
   const Result result = recorder.wait();
   const SessionInfo info = session().info;
-  if (std::stoi(info.machine.kernel_release) < 6)
-    GTEST_SKIP() << "before Linux 6.0 a last loss is not reported";
+  SKIP_UNLESS(std::stoi(info.machine.kernel_release) >= 6, kernel,
+              "before Linux 6.0 a last loss is not reported");
   EXPECT_THAT(result.err, HasSubstr(loss::kRingOverflow));
   EXPECT_THAT(info.ledger().received, IsAbout(2000));
   EXPECT_THAT(run({tool("opreport"), "--session-dir", dir_ / "data"}).err, HasSubstr("lost"));
 }
 
-TEST_F(Limits, Fault30AFailedWriteIsReportedAndLeavesAReadableSession) {
+TEST_F(Limits, AFailedWriteIsReportedAndLeavesAReadableSession) {
   const Result result = run(operf({"-g", "--frequency=4000", "sh", "-c",
                                    "for i in $(seq 200); do ls / >/dev/null; done"}),
                             {.before_exec = limit(RLIMIT_FSIZE, 1024, 1024)});

@@ -81,12 +81,6 @@ class OperfTest : public testing::Test {
   }
 
   // Root in a container may not.
-  bool may_sample_everything() const {
-    const Words trial =
-        operf({"-e", "CPU_CLOCK:1000000:0:1:0", "--system-wide", "--duration=0.001"});
-    return run(trial).err.find("you may not") == std::string::npos;
-  }
-
   static std::function<void()> limit(int resource, rlim_t soft, rlim_t hard) {
     return [=] {
       const rlimit limits{soft, hard};

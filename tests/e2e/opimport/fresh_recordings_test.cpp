@@ -99,7 +99,7 @@ TEST_F(FreshRecordings, FlatCountsEqualPerfScript) {
   for (const Words& flags :
        {Words{}, {"-z"}, {"-o", "-"}, {"-z", "-o", "-"}, {"-N", "-B"}, {"-d", "-W", "-R"}}) {
     SCOPED_TRACE(testing::PrintToString(flags));
-    if (!record(flags)) GTEST_SKIP() << refusal_;
+    SKIP_UNLESS(record(flags), toolchain, refusal_);
     expect_counts_as_perf();
   }
 }
@@ -107,14 +107,14 @@ TEST_F(FreshRecordings, FlatCountsEqualPerfScript) {
 TEST_F(FreshRecordings, StacksReachMain) {
   for (const Words& flags : {Words{"-g"}, {"--call-graph=dwarf"}, {"--call-graph=dwarf", "-z"}}) {
     SCOPED_TRACE(testing::PrintToString(flags));
-    if (!record(flags)) GTEST_SKIP() << refusal_;
+    SKIP_UNLESS(record(flags), toolchain, refusal_);
     expect_counts_as_perf();
     EXPECT_GE(called_from_main("heavy") + 2, counts_by_perf(program_)["heavy"]);
   }
 }
 
 TEST_F(FreshRecordings, WeightsAreThePeriodsThatPerfAddsUp) {
-  if (!record({}, "page-faults:u")) GTEST_SKIP() << refusal_;
+  SKIP_UNLESS(record({}, "page-faults:u"), toolchain, refusal_);
   uint64_t expected = 0;
   for (const std::string& line : split(run_ok({"perf", "script", "-F", "period"}, here()), '\n')) {
     expected += parse_number(trim(line)).value();
@@ -131,9 +131,9 @@ TEST_F(FreshRecordings, TheRunningKernelLendsItsNames) {
   program_ = dir_ / "zeros";
   write_file(program_, "#!/bin/sh\nexec dd if=/dev/zero of=/dev/null bs=1k count=200k\n", 0755);
   for (const Words& flags : {Words{}, {"-N", "-B"}}) {
-    if (!record(flags, "cpu-clock")) GTEST_SKIP() << refusal_;
+    SKIP_UNLESS(record(flags, "cpu-clock"), toolchain, refusal_);
     const SymbolCounts expected = counts_by_perf("[kernel.kallsyms]");
-    if (expected.size() < 3) GTEST_SKIP() << "perf names no kernel functions here";
+    SKIP_UNLESS(expected.size() >= 3, kernel, "perf names no kernel functions here");
     ASSERT_EQ(run_tool("opimport", {}).status, 0);
     // Each picks its own name where a function has several, so compare the counts alone.
     const SymbolCounts found = our_counts("/proc/kallsyms");
@@ -148,11 +148,11 @@ TEST_F(FreshRecordings, TheRunningKernelLendsItsNames) {
   }
 }
 
-TEST_F(FreshRecordings, Fault04AnotherBuildAtThePathIsNeverUsed) {
+TEST_F(FreshRecordings, AnotherBuildAtThePathIsNeverUsed) {
   for (const Words& flags : {Words{"-N"}, {"-N", "-B"}}) {
     SCOPED_TRACE(testing::PrintToString(flags));
     compile("split.c", program_);
-    if (!record(flags)) GTEST_SKIP() << refusal_;
+    SKIP_UNLESS(record(flags), toolchain, refusal_);
     std::filesystem::create_directories(dir_ / "kept");
     std::filesystem::copy(program_, dir_ / "kept",
                           std::filesystem::copy_options::overwrite_existing);
@@ -167,8 +167,8 @@ TEST_F(FreshRecordings, Fault04AnotherBuildAtThePathIsNeverUsed) {
   }
 }
 
-TEST_F(FreshRecordings, Fault04ABuildThatArrivesDuringTheRecordingNamesOnlyItsOwnSamples) {
-  if (!mappings_show_the_device_that_stat_does()) GTEST_SKIP() << "files have two devices here";
+TEST_F(FreshRecordings, ABuildThatArrivesDuringTheRecordingNamesOnlyItsOwnSamples) {
+  SKIP_UNLESS(mappings_show_the_device_that_stat_does(), kernel, "files have two devices here");
   compile("named_spin.c", dir_ / "first", {"-DNAME=first_build"});
   compile("named_spin.c", dir_ / "second", {"-DNAME=second_build"});
   const std::string rebuilt = dir_ / "rebuilt";
@@ -181,7 +181,7 @@ TEST_F(FreshRecordings, Fault04ABuildThatArrivesDuringTheRecordingNamesOnlyItsOw
                0755);
     return record({});
   };
-  if (!import_run("")) GTEST_SKIP() << refusal_;
+  SKIP_UNLESS(import_run(""), toolchain, refusal_);
   ASSERT_EQ(run_tool("opimport", {}).status, 0);
   EXPECT_THAT(our_counts(rebuilt), testing::ElementsAre(testing::Key(Not("second_build"))));
 
@@ -196,7 +196,7 @@ TEST_F(FreshRecordings, Fault04ABuildThatArrivesDuringTheRecordingNamesOnlyItsOw
 }
 
 TEST_F(FreshRecordings, RootHoldsTheBinariesOfAnotherMachine) {
-  if (!record({"-N", "--call-graph=dwarf"})) GTEST_SKIP() << refusal_;
+  SKIP_UNLESS(record({"-N", "--call-graph=dwarf"}), toolchain, refusal_);
   std::filesystem::create_directories(dir_ / "other" + dir_.path().native());
   std::filesystem::rename(program_, dir_ / "other" + program_);
   EXPECT_THAT(run_tool("opimport", {}).err, HasSubstr("not here: " + program_));
@@ -205,7 +205,7 @@ TEST_F(FreshRecordings, RootHoldsTheBinariesOfAnotherMachine) {
 }
 
 TEST_F(FreshRecordings, PerfsCacheSuppliesADeletedBinary) {
-  if (!record({"--call-graph=dwarf"})) GTEST_SKIP() << refusal_;
+  SKIP_UNLESS(record({"--call-graph=dwarf"}), toolchain, refusal_);
   std::filesystem::remove(program_);
   ASSERT_EQ(run_tool("opimport", {}).status, 0);
   std::filesystem::remove_all(dir_ / ".debug");

@@ -14,7 +14,7 @@ using EventAndImage = std::pair<std::string, std::string>;
 class OldRecordings : public ImportTest {
  protected:
   void SetUp() override {
-    if (!shared_path("data/perf")) GTEST_SKIP() << "the perf.data files are not here";
+    SKIP_UNLESS(shared_path("data/perf"), reference_data, "the perf.data files are not here");
   }
   static std::string recording(const std::string& name) { return *shared_path("data/perf") / name; }
 };
@@ -51,7 +51,7 @@ TEST_F(OldRecordings, CountsByEventAndImageEqualPerfs) {
   }
 }
 
-TEST_F(OldRecordings, Fault04NothingOfThisMachineLendsItsNames) {
+TEST_F(OldRecordings, NothingOfThisMachineLendsItsNames) {
   for (const char* file :
        {"perf.data.piped.header_features_aligned-6.12", "perf.data.branch-4.14"}) {
     ASSERT_EQ(run_tool("opimport", {recording(file)}).status, 0);
@@ -109,7 +109,7 @@ TEST_F(OldRecordings, AFailedImportLeavesTheEarlierSession) {
 
 TEST_F(OldRecordings, AbiAddsASampleFileToItsOutput) {
   const auto recorded = shared_path("data/legacy.tar.gz");
-  if (!recorded) GTEST_SKIP() << "the sessions that OProfile recorded are not here";
+  SKIP_UNLESS(recorded, reference_data, "the sessions that OProfile recorded are not here");
   run_ok({"tar", "-C", dir_.path(), "-xf", *recorded});
   const std::string data = dir_ / "legacy/oprofile_data";
   const std::string file = data +

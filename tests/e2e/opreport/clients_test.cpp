@@ -74,10 +74,9 @@ TEST_F(Clients, Op2calltreeGetsTheTotals) {
 }
 
 TEST_F(Clients, Gprof2dotGetsNodesAndEdges) {
-  SKIP_UNLESS_INSTALLED("gprof2dot");
-  if (run({"gprof2dot", "--help"}).out.find("oprofile") == std::string::npos) {
-    GTEST_SKIP() << "this release of gprof2dot no longer reads OProfile's reports";
-  }
+  SKIP_UNLESS(is_installed("gprof2dot"), gprof2dot, "it is not installed");
+  SKIP_UNLESS(run({"gprof2dot", "--help"}).out.find("oprofile") != std::string::npos, gprof2dot,
+              "this release of gprof2dot no longer reads OProfile's reports");
   record({{{"main", "work"}, 60}, {{"main", "work", "k:read"}, 30}, {{"...", "work"}, 10}});
   const std::string dot =
       run_ok({"gprof2dot", "-f", "oprofile"}, {.input = try_report({"-cgf"}).out});
@@ -87,7 +86,7 @@ TEST_F(Clients, Gprof2dotGetsNodesAndEdges) {
 
 TEST(OldSessions, ReportsEqualOProfilesOwn) {
   const std::optional<Path> compare = shared_path("tools/compare-legacy");
-  if (!compare) GTEST_SKIP() << "the sessions that OProfile recorded are not here";
+  SKIP_UNLESS(compare, reference_data, "the sessions that OProfile recorded are not here");
   SKIP_UNLESS_INSTALLED("python3");
   const Result result = run({"python3", *compare, build_path("bin")});
   EXPECT_EQ(result.status, 0) << result;

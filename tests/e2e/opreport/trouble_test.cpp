@@ -42,7 +42,7 @@ TEST_F(Trouble, OptionsThatDoNotGoTogether) {
   }
 }
 
-TEST_F(Trouble, Fault30LossIsReportedAboveOnePercent) {
+TEST_F(Trouble, LossIsReportedAboveOnePercent) {
   ledger_.lost = {{loss::kRingOverflow, 9}, {loss::kFiltered, 5000}};
   record({{{"f"}, 1000}});
   EXPECT_THAT(report({"--stats"}),
@@ -63,7 +63,7 @@ TEST_F(Trouble, FewOrThrottledSamples) {
   EXPECT_THAT(try_report({"-l"}).err, HasSubstr("perf_event_max_sample_rate"));
 }
 
-TEST_F(Trouble, Fault15CutStacksGetTheirShareAndRemedy) {
+TEST_F(Trouble, CutStacksGetTheirShareAndRemedy) {
   ledger_.cut_stacks[cut::kCopyTooShort] = 10;
   record({{{"main", "f"}, 90}, {{"...", "f"}, 10}});
   report({"-l"});
@@ -98,7 +98,7 @@ TEST_F(Trouble, NamelessJitCodeGetsItsRuntimesFlag) {
                                         testing::Not(HasSubstr("mono"))));
 }
 
-TEST_F(Trouble, Fault28OverlappingJitNamesAreReported) {
+TEST_F(Trouble, OverlappingJitNamesAreReported) {
   ledger_.incidents[incident::kJitOverlap] = 2;
   record({{{"f"}, 40}});
   EXPECT_THAT(try_report({"-l"}).err, HasSubstr("2 JIT map entries overlap"));

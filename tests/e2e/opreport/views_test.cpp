@@ -34,7 +34,7 @@ TEST_F(Views, TinySharesUseAnExponent) {
   EXPECT_THAT(rows({"-l"}), ElementsAre("999999 99.9999 f", "1 1.0e-04 g"));
 }
 
-TEST_F(Views, Fault18RecursionCountsOncePerSample) {
+TEST_F(Views, RecursionCountsOncePerSample) {
   record(kRecursive);
   EXPECT_THAT(
       rows({"-l", "--inclusive"}),
@@ -89,13 +89,13 @@ TEST_F(Views, FoldedHasOneLineForEachStack) {
               HasSubstr("demo;tid:11;main;a:b 27\n"));
 }
 
-TEST_F(Views, Fault19ThresholdKeepsWhatIsHotInAnyEvent) {
+TEST_F(Views, ThresholdKeepsWhatIsHotInAnyEvent) {
   record({{{"spin"}, 99}, {{"touch"}, 1}, {.stack = {"touch"}, .samples = 50, .event = 1}});
   EXPECT_THAT(rows({"-l", "-t", "10"}),
               ElementsAre("99 99.0000 0 0 spin", "1 1.0000 50 100.000 touch"));
 }
 
-TEST_F(Views, Fault19SharesFollowWeightAndTheHeadingSaysSo) {
+TEST_F(Views, SharesFollowWeightAndTheHeadingSaysSo) {
   record({{{"f"}, 80}, {{"g"}, 20}});
   EXPECT_THAT(report({"-l"}), Not(HasSubstr("weight")));
   record({{.stack = {"f"}, .samples = 80, .period = 1},
@@ -131,9 +131,7 @@ TEST_F(Views, DifferenceKeepsNamesakesApart) {
 }
 
 TEST_F(Views, SavedJitCodeIsDisassembledEvenFromAnArchive) {
-#ifndef __x86_64__
-  GTEST_SKIP() << "the saved code is x86-64";
-#endif
+  SKIP_UNLESS_X86();
   recording_.machine.architecture = "x86_64";
   record({{{"f"}, 30}, {{"g"}, 10}});
   const std::string archive = directory_ / "archive";

@@ -37,7 +37,7 @@ class Stacks : public testing::Test {
   std::string program = dir / "program";
 };
 
-TEST_F(Stacks, Fault13And14InlinedCallsBecomeFrames) {
+TEST_F(Stacks, InlinedCallsBecomeFrames) {
   for (const std::string compiler : {"g++", "clang++"}) {
     SKIP_UNLESS_INSTALLED(compiler);
     compile("symbols/inlined.cpp", dir / "inlined.o", {"-c", "-g", "-gsplit-dwarf"}, compiler);
@@ -55,7 +55,7 @@ TEST_F(Stacks, Fault13And14InlinedCallsBecomeFrames) {
   }
 }
 
-TEST_F(Stacks, Fault15LargeFramesAreWholeOrVisiblyCut) {
+TEST_F(Stacks, LargeFramesAreWholeOrVisiblyCut) {
   build();
   expect_whole(record("frame", 4 << 10), "main;big_frame;spin");
   expect_whole(record("frame", 20 << 10, {"--stack-size=32768"}), "main;big_frame;spin");
@@ -80,7 +80,7 @@ TEST_F(Stacks, TenThousandFramesAreCut) {
   EXPECT_EQ(stacks.samples(repeated("recurse", 1024) + "spin"), 0);
 }
 
-TEST_F(Stacks, Fault16TheCallersOfALeafAreNotSkipped) {
+TEST_F(Stacks, TheCallersOfALeafAreNotSkipped) {
   build({"-fno-omit-frame-pointer"});
   const FoldedStacks stacks = record("copy");
   EXPECT_NEAR(stacks.share("main;x", "main"), 0.75, 0.15) << stacks;
@@ -89,19 +89,19 @@ TEST_F(Stacks, Fault16TheCallersOfALeafAreNotSkipped) {
   EXPECT_LT(stacks.share("main;x;", "main"), 0.1) << stacks;
 }
 
-TEST_F(Stacks, Fault17ACallAtTheEndOfAFunction) {
+TEST_F(Stacks, ACallAtTheEndOfAFunction) {
   build({"-falign-functions=1", "-fno-toplevel-reorder", "-fno-reorder-functions"});
   expect_whole(record("noreturn"), "main;ends_with_call;spin_and_exit", "spin_and_exit");
 }
 
-TEST_F(Stacks, Fault17ASignalHandler) {
+TEST_F(Stacks, ASignalHandler) {
   build();
   const FoldedStacks stacks = record("signal");
   expect_whole(stacks, "handler;spin");
   EXPECT_GE(stacks.samples("main;await_alarm"), stacks.samples("spin")) << stacks;
 }
 
-TEST_F(Stacks, Fault18RecursionCountsOncePerSample) {
+TEST_F(Stacks, RecursionCountsOncePerSample) {
   build();
   const UserSession session({"-g", program, "mutual", "5"});
   expect_whole(session.folded(), "main;" + repeated("ping;pong", 5) + "spin");
@@ -180,8 +180,9 @@ TEST_F(Stacks, ThirtyTwoBitPrograms) {
                          "-o",
                          program,
                          source_path("tests/workloads/symbols/chain.c")};
-  if (run(command).status != 0) GTEST_SKIP() << "gcc cannot build 32-bit programs here";
-  if (run({program}).status != 0) GTEST_SKIP() << "the kernel does not run 32-bit programs";
+  SKIP_UNLESS_X86();
+  SKIP_UNLESS(run(command).status == 0, toolchain, "gcc cannot build 32-bit programs here");
+  SKIP_UNLESS(run({program}).status == 0, kernel, "the kernel does not run 32-bit programs");
   const FoldedStacks stacks = UserSession({"-g", program}).folded();
   EXPECT_EQ(stacks.share("main;a;b;spin", "spin"), 1) << stacks;
 }

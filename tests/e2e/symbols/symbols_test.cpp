@@ -20,7 +20,7 @@ class LiveSymbols : public testing::Test {
   std::string program = dir / "program";
 };
 
-TEST_F(LiveSymbols, Fault01EveryLinkerGivesTheSameNamesAndStack) {
+TEST_F(LiveSymbols, EveryLinkerGivesTheSameNamesAndStack) {
   for (const std::string linker : {"bfd", "gold", "lld"}) {
     SKIP_UNLESS_INSTALLED("ld." + linker);
     for (const std::string position : {"-pie", "-no-pie"}) {
@@ -32,7 +32,7 @@ TEST_F(LiveSymbols, Fault01EveryLinkerGivesTheSameNamesAndStack) {
   }
 }
 
-TEST_F(LiveSymbols, Fault02StaticPrograms) {
+TEST_F(LiveSymbols, StaticPrograms) {
   for (const std::string kind : {"-static", "-static-pie"}) {
     const UserSession session({"-g", compile("symbols/chain.c", program, {kind})});
     const FoldedStacks stacks = session.folded();
@@ -43,7 +43,7 @@ TEST_F(LiveSymbols, Fault02StaticPrograms) {
   }
 }
 
-TEST_F(LiveSymbols, Fault03ASeparateDebugFileChangesNothing) {
+TEST_F(LiveSymbols, ASeparateDebugFileChangesNothing) {
   compile("symbols/chain.c", program, {"-g", "-no-pie", "-Wl,-Ttext-segment=0x30000000"});
   const UserSession session({program});
   const std::string whole = session.report({"-l", "-g", "-d"}).out;
@@ -52,7 +52,7 @@ TEST_F(LiveSymbols, Fault03ASeparateDebugFileChangesNothing) {
   EXPECT_EQ(session.report({"-l", "-g", "-d"}).out, whole);
 }
 
-TEST_F(LiveSymbols, Fault04AReplacedBinaryNeverLendsItsNames) {
+TEST_F(LiveSymbols, AReplacedBinaryNeverLendsItsNames) {
   for (const std::string build_id : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
     const UserSession session({compile("symbols/chain.c", program, {"-DHOT=old_fn", build_id})});
     const auto time = std::filesystem::last_write_time(program);
@@ -64,14 +64,14 @@ TEST_F(LiveSymbols, Fault04AReplacedBinaryNeverLendsItsNames) {
   }
 }
 
-TEST_F(LiveSymbols, Fault07AStrippedFunctionKeepsItsOwnRow) {
+TEST_F(LiveSymbols, AStrippedFunctionKeepsItsOwnRow) {
   const uint64_t spin = nm(compile("symbols/chain.c", program))["spin"].address;
   run_ok({"strip", program});
   const FoldedStacks stacks = UserSession({program}).folded();
   EXPECT_GT(stacks.share(fmt::format("fn_{:#x};", spin), ""), 0.8) << stacks;
 }
 
-TEST_F(LiveSymbols, Fault08AnIfuncIsChargedToTheChosenCode) {
+TEST_F(LiveSymbols, AnIfuncIsChargedToTheChosenCode) {
   const FoldedStacks stacks = UserSession({"-g", compile("symbols/stubs.c", program)}).folded();
   EXPECT_GT(stacks.share("main;chosen;", ""), 0.3) << stacks;
   EXPECT_EQ(stacks.samples("main;_init"), 0) << stacks;
@@ -80,16 +80,16 @@ TEST_F(LiveSymbols, Fault08AnIfuncIsChargedToTheChosenCode) {
   }
 }
 
-TEST_F(LiveSymbols, Fault09And10AColdPartCountsAsItsFunction) {
+TEST_F(LiveSymbols, AColdPartCountsAsItsFunction) {
   const UserSession session({"-g", compile("symbols/aliases.c", program)});
   const FoldedStacks stacks = session.folded();
   EXPECT_GT(stacks.share("main;parted;", ""), 0.8) << stacks;
-  if (!nm(program).contains("parted.cold"))
-    GTEST_SKIP() << "this compiler did not split the function";
+  SKIP_UNLESS(nm(program).contains("parted.cold"), toolchain,
+              "this compiler did not split the function");
   EXPECT_THAT(session.report({"-l", "-i", "parted.cold"}).out, ContainsRegex("100.000 .*parted\n"));
 }
 
-TEST_F(LiveSymbols, Fault12TheVdsoIsOneImageThatStacksPassThrough) {
+TEST_F(LiveSymbols, TheVdsoIsOneImageThatStacksPassThrough) {
   const UserSession session({"-g", compile("symbols/poll_clock.c", program)});
   const FoldedStacks stacks = session.folded();
   EXPECT_GT(stacks.share("main;poll_clock", ""), 0.95) << stacks;

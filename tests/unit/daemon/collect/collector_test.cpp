@@ -8,7 +8,7 @@ namespace {
 constexpr auto kKernelPart = static_cast<uint64_t>(PERF_CONTEXT_KERNEL);
 constexpr auto kUserPart = static_cast<uint64_t>(PERF_CONTEXT_USER);
 
-TEST(Processes, Fault05AnAddressBelongsToWhatWasMappedAtTheTime) {
+TEST(Processes, AnAddressBelongsToWhatWasMappedAtTheTime) {
   Replay replay;
   replay.exec({}, "/host");
   for (const char* plugin : {"/a.so", "/b.so", "/a.so"}) {
@@ -28,7 +28,7 @@ TEST(Processes, SamplesInsideAnExecGoToTheNewProgram) {
   EXPECT_EQ(replay.take(), (Folded{{"/tool: kernel+1", 1}}));
 }
 
-TEST(Processes, Fault22AProcessEndsWithItsLastThread) {
+TEST(Processes, AProcessEndsWithItsLastThread) {
   std::vector<int32_t> ended;
   Replay replay({}, {.on_exit = [&](int32_t pid) { ended.push_back(pid); }});
   replay.exec({}, "/app");
@@ -106,7 +106,7 @@ TEST(Processes, WithoutExecRecordsTheNameTellsTheProgram) {
   EXPECT_EQ(replay.take(), (Folded{{"/bin/tool: /lib/libc.so+0", 1}}));
 }
 
-TEST(Counting, Fault19EventsKeepTheirOwnSamplesAndWeights) {
+TEST(Counting, EventsKeepTheirOwnSamplesAndWeights) {
   Replay replay;
   replay.exec({}, "/app");
   replay.feed(replay.writer.sample({}, {.address = 0x1000, .period = 10}), 0);
@@ -168,7 +168,7 @@ TEST(Counting, AnonymousCodeGetsFineBucketsAndTellsTheHooks) {
   }
 }
 
-TEST(Stacks, Fault18TheSampledAddressIsNotRepeatedAndTheKernelJoinsTheUser) {
+TEST(Stacks, TheSampledAddressIsNotRepeatedAndTheKernelJoinsTheUser) {
   Replay replay({.unwind = UnwindMethod::frame_pointers});
   replay.exec({}, "/a");
   for (int batch = 0; batch < 2; ++batch) {

@@ -106,7 +106,7 @@ TEST(Ordering, ARecordWaitsUntilEveryRingHasBeenReadPastIt) {
   EXPECT_EQ(replay.take(), (Folded{{"/old: /new+0", 1}}));
 }
 
-TEST(Ordering, Fault20ChildrenThatMoveAmong256RingsKeepTheirImages) {
+TEST(Ordering, ChildrenThatMoveAmong256RingsKeepTheirImages) {
   constexpr size_t kRings = 256;
   constexpr uint64_t kChildren = 2000;
   Replay replay;

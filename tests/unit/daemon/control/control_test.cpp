@@ -48,7 +48,7 @@ TEST(SettingsStore, FallsBackAndKeepsChangesApartWhileADaemonRuns) {
 
 TEST(ControlPlaces, FollowThePasswordDatabaseAndNotHome) {
   const passwd* user = getpwuid(geteuid());
-  if (user == nullptr) GTEST_SKIP() << "this user is not in the password database";
+  SKIP_UNLESS(user != nullptr, environment, "this user is not in the password database");
   const Path expected = Path(user->pw_dir) / ".oprofile";
   const auto is_right_in_a_child = [&] {
     unsetenv("OPROFILE_CONFIG_DIR");

@@ -109,7 +109,7 @@ TEST_F(FakeKernel, WithoutAddressesItIsOneImage) {
   EXPECT_EQ(describe(hidden, kText + 0x110), "/no-vmlinux+0 -");
 }
 
-TEST_F(FakeKernel, Fault04AVmlinuxOfAnotherBuildIsRefused) {
+TEST_F(FakeKernel, AVmlinuxOfAnotherBuildIsRefused) {
   const auto note = [](const std::string& id) {
     return std::string("\4\0\0\0", 4) + static_cast<char>(id.size()) +
            std::string("\0\0\0\3\0\0\0GNU\0", 11) + id;
@@ -164,7 +164,7 @@ TEST_F(BinaryCacheTest, AFileIsSharedWhileItIsMappedAndThenClosed) {
   EXPECT_TRUE(watcher.expired());
 }
 
-TEST_F(BinaryCacheTest, Fault04ADeletedFileIsCopiedOnceAndStaysPrivateIfItWas) {
+TEST_F(BinaryCacheTest, ADeletedFileIsCopiedOnceAndStaysPrivateIfItWas) {
   const std::shared_ptr<Binary> binary = open();
   binary->identify();
   std::filesystem::permissions(dir_.path(), std::filesystem::perms(0700));
@@ -174,12 +174,12 @@ TEST_F(BinaryCacheTest, Fault04ADeletedFileIsCopiedOnceAndStaysPrivateIfItWas) {
   EXPECT_EQ(kept_, (decltype(kept_){{std::filesystem::file_size("/bin/sh"), false}}));
 }
 
-TEST_F(BinaryCacheTest, Fault04AFileWrittenOverSinceItWasMappedIsNotTrusted) {
+TEST_F(BinaryCacheTest, AFileWrittenOverSinceItWasMappedIsNotTrusted) {
   const uint64_t mapped_ns = 1;  // as the machine started
   EXPECT_FALSE(is_identified(*cache_.open(mapping_, mapped_ns)));
 }
 
-TEST_F(BinaryCacheTest, Fault06AnotherFileAtThePathIsNotTaken) {
+TEST_F(BinaryCacheTest, AnotherFileAtThePathIsNotTaken) {
   std::filesystem::copy_file("/bin/sh", dir_ / "decoy");
   std::filesystem::rename(dir_ / "decoy", path_);
   EXPECT_FALSE(is_identified(*open()));

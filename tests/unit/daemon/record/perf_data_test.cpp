@@ -70,7 +70,7 @@ class PerfDataImport : public testing::Test {
   std::string notices_;
 };
 
-TEST_F(PerfDataImport, Fault05AMappingInTheNextRoundStillComesFirst) {
+TEST_F(PerfDataImport, AMappingInTheNextRoundStillComesFirst) {
   const std::string round = stored_record(kFinishedRound, "");
   import(piped_start() + stored_mapping("/no/first", 10) + round + stored_sample(20) +
          stored_sample(40) + stored_sample(50) + round + stored_mapping("/no/second", 30) + round);

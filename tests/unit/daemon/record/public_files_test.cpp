@@ -16,7 +16,7 @@ class PublicFiles : public testing::Test {
     chmod((dir_ / "probe").c_str(), 0644);
     if (!anyone_could_read(open_regular(dir_ / "probe").get())) {
       ASSERT_NE(dir_.path().parent_path(), "/tmp");
-      GTEST_SKIP() << "the temporary directory is private";
+      return skip_for_lack_of(Need::environment, "the temporary directory is private");
     }
   }
 
@@ -58,7 +58,7 @@ TEST_F(PublicFiles, ADirectoryThatAnotherUserPutsInTheOldOnesPlaceOpensNothing) 
 }
 
 TEST_F(PublicFiles, ADeletedFileOfAnotherMountNamespaceIsPrivate) {
-  if (run({"unshare", "-m", "true"}).status != 0) GTEST_SKIP() << "no mount namespaces here";
+  SKIP_UNLESS(run({"unshare", "-m", "true"}).status == 0, namespaces, "no mount namespaces here");
   file_in("closed", 0700);
   file_in("open", 0755);
   const Process container(

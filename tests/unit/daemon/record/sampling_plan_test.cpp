@@ -58,7 +58,7 @@ TEST_F(SamplingPlanTest, AnOrdinaryUserGetsUserSpaceAndIsTold) {
   EXPECT_THAT([&] { plan(); }, testing::ThrowsMessage<Error>(HasSubstr("perf_event_paranoid=1")));
 }
 
-TEST_F(SamplingPlanTest, Fault25RingsFitTheAllowanceAndOnlyADefaultRateGivesWay) {
+TEST_F(SamplingPlanTest, RingsFitTheAllowanceAndOnlyADefaultRateGivesWay) {
   constexpr uint64_t kLimit = 8 << 20;
   settings_.unwind = UnwindMethod::dwarf;
   settings_.default_rate_hz = kLightRateHz;
@@ -86,7 +86,7 @@ TEST_F(SamplingPlanTest, BuffersAndWatershedsCanBeGivenInSamples) {
   EXPECT_EQ(plan().wakeup_bytes(bytes), bytes - 56000);
 }
 
-TEST(DuplicateFilter, Fault21AThreadWithTwoCopiesOfAnEventCountsOnce) {
+TEST(DuplicateFilter, AThreadWithTwoCopiesOfAnEventCountsOnce) {
   DuplicateFilter filter;
   EXPECT_TRUE(filter.accept({.tid = 5, .cpu = 0}, 0, 100));
   EXPECT_FALSE(filter.accept({.tid = 5, .cpu = 0}, 0, 200));
@@ -108,7 +108,7 @@ struct FillingDisk final : ProfileSink {
   Ledger stored;
 };
 
-TEST(Flusher, Fault30AFailedWriteIsCountedInTheNextThatWorks) {
+TEST(Flusher, AFailedWriteIsCountedInTheNextThatWorks) {
   FillingDisk disk;
   Flusher flusher(nullptr);
   for (const bool is_full : {false, true, true, false}) {

@@ -31,7 +31,7 @@ FakeThread recursion(size_t depth, size_t copy_bytes) {
   return thread;
 }
 
-TEST(Walker, Fault15SaysWhyAStackEnds) {
+TEST(Walker, SaysWhyAStackEnds) {
   FakeThread whole = recursion(300, 1 << 20);
   EXPECT_EQ(whole.walk(made_up_rule), StackEnd::complete);
   EXPECT_EQ(whole.frames.size(), 301);

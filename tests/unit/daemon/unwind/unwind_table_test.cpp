@@ -95,7 +95,7 @@ TEST_F(X86Rows, APoppedFramePointerIsStillInItsRegister) {
             (Frames{library["in_epilogue"], library["in_framed"], kOutside}));
 }
 
-TEST_F(X86Rows, Fault17OnlyAReturnAddressIsLookedUpAByteBack) {
+TEST_F(X86Rows, OnlyAReturnAddressIsLookedUpAByteBack) {
   EXPECT_EQ(library.rule(library["looping"], false).cfa_register, 7);
   EXPECT_EQ(library.rule(library["looping"], true).cfa_register, 3);
 }
@@ -106,7 +106,7 @@ TEST_F(X86Rows, AnEndlessExpressionEndsTheStack) {
   EXPECT_EQ(library.unwind(thread), Frames{});
 }
 
-TEST_F(X86Rows, Fault16WithoutCfiTheCallerIsNeverSkipped) {
+TEST_F(X86Rows, WithoutCfiTheCallerIsNeverSkipped) {
   // Each of these has put so many bytes on the stack. The frame pointer is still the caller's.
   const std::map<uint64_t, int> pushed = {{library["framed"], 0},
                                           {library["framed"] + 1, 8},
@@ -123,7 +123,7 @@ TEST_F(X86Rows, Fault16WithoutCfiTheCallerIsNeverSkipped) {
   }
 }
 
-TEST_F(X86Rows, Fault17ASignalTrampolineWithoutCfiIsKnownByItsCode) {
+TEST_F(X86Rows, ASignalTrampolineWithoutCfiIsKnownByItsCode) {
   FakeThread thread = at("in_frameless");
   thread.store(0, library["restorer"]);
   thread.store(8 + 160, kStackStart + 512);  // uc_mcontext's rsp and rip
@@ -215,7 +215,7 @@ TEST_F(ArmRows, APrologueWithoutCfiStillHasTheLinkRegister) {
   EXPECT_EQ(library.unwind(thread), (Frames{library["framed"], library["in_root"]}));
 }
 
-TEST_F(ArmRows, Fault17ASignalFrameRestoresTheLinkRegister) {
+TEST_F(ArmRows, ASignalFrameRestoresTheLinkRegister) {
   // The compiler's own headers say where the kernel puts the registers.
   write_file(library.dir / "check.c",
              "#include <signal.h>\n#include <stddef.h>\n#include <ucontext.h>\n"

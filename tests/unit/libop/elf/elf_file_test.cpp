@@ -37,7 +37,7 @@ int read_everything(const ElfFile& file) {
   return found;
 }
 
-TEST(ElfFiles, Fault01OffsetsAreThoseOfObjdumpForEveryLinker) {
+TEST(ElfFiles, OffsetsAreThoseOfObjdumpForEveryLinker) {
   const TempDir dir;
   for (const std::string linker : {"bfd", "gold", "lld"}) {
     SKIP_UNLESS_INSTALLED("ld." + linker);
@@ -89,7 +89,7 @@ TEST(ElfFiles, WithoutABuildIdEveryByteOfASmallFileCounts) {
   EXPECT_NE(identify(*ElfFile::from_bytes(bytes)), identity);
 }
 
-TEST(ElfFiles, Fault04RenamingChangesTheIdentityAndStrippingDoesNot) {
+TEST(ElfFiles, RenamingChangesTheIdentityAndStrippingDoesNot) {
   const TempDir dir;
   const auto build = [&](const std::string& name) {
     return Path(compile("symbols/chain.c", dir / name, {"-DHOT=" + name, "-Wl,--build-id=0x1234"}));

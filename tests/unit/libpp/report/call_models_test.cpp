@@ -89,7 +89,7 @@ class RandomStacks : public testing::TestWithParam<unsigned> {
   Tally stacks_;
 };
 
-TEST_P(RandomStacks, Fault18TotalsAndCallsCountOncePerSample) {
+TEST_P(RandomStacks, TotalsAndCallsCountOncePerSample) {
   const ResolvedProfile profile = make_profile();
   Tally totals;
   for (const FlatRow& row : build_flat_report(profile, {.inclusive = true}).rows) {

@@ -40,7 +40,7 @@ class Finding : public testing::Test {
   uint64_t local = 0;  // of a static function
 };
 
-TEST_F(Finding, Fault04AnotherBuildNeverGivesNames) {
+TEST_F(Finding, AnotherBuildNeverGivesNames) {
   for (const std::string build_id : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
     Subject subject(build({build_id, "-DHOT=old_fn"}));
     const uint64_t hot = nm(program)["old_fn"].address;
@@ -94,7 +94,7 @@ TEST_F(Finding, ALegacyTimeStampOnlyWarnsButAnInodeDecides) {
   }
 }
 
-TEST_F(Finding, Fault03DebugFilesAreFoundByLinkAndByBuildId) {
+TEST_F(Finding, DebugFilesAreFoundByLinkAndByBuildId) {
   for (const std::string build_id : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
     build({"-shared", "-fPIC", "-Wl,-Ttext-segment=0x30000000", "-gz", build_id});
     Path at = dir / "linked.debug";
@@ -114,7 +114,7 @@ TEST_F(Finding, Fault03DebugFilesAreFoundByLinkAndByBuildId) {
   }
 }
 
-TEST_F(Finding, Fault03APrelinkedLibraryMatchesItsOlderDebugFile) {
+TEST_F(Finding, APrelinkedLibraryMatchesItsOlderDebugFile) {
   const Words library = {"-shared", "-fPIC", "-Wl,--build-id=0x0123456789abcdef"};
   split_debug_file(build(library), dir / "linked.debug");
   Words moved = library;

@@ -109,7 +109,7 @@ class InlineChains : public testing::Test {
   TempDir dir;
 };
 
-TEST_F(InlineChains, Fault13GccAndClangObjectsInOneProgram) {
+TEST_F(InlineChains, GccAndClangObjectsInOneProgram) {
   SKIP_UNLESS_INSTALLED("clang++");
   for (const std::string version : {"-gdwarf-4", "-gdwarf-5"}) {
     const std::string other =
@@ -136,13 +136,13 @@ TEST_F(InlineChains, CompressedSections) {
   for (const std::string method : {"zlib", "zlib-gnu", "zstd"}) {
     const Result made =
         run({"objcopy", "--compress-debug-sections=" + method, plain, dir / method});
-    if (made.status != 0) GTEST_SKIP() << "objcopy cannot compress with " << method;
+    SKIP_UNLESS(made.status == 0, toolchain, "objcopy cannot compress with " + method);
     Subject subject(dir / method);
     expect_same_chains(our_chains(subject, addresses), expected);
   }
 }
 
-TEST_F(InlineChains, Fault14SplitDwarf) {
+TEST_F(InlineChains, SplitDwarf) {
   for (const std::string compiler : {"g++", "clang++"}) {
     SKIP_UNLESS_INSTALLED(compiler);
     for (const std::string version : {"-gdwarf-4", "-gdwarf-5"}) {
@@ -168,7 +168,7 @@ TEST_F(InlineChains, DwarfPackage) {
   }
 }
 
-TEST_F(InlineChains, Fault14Dwz) {
+TEST_F(InlineChains, Dwz) {
   SKIP_UNLESS_INSTALLED("dwz");
   const std::string program = build("one", {});
   const Chains expected = llvm_chains(program, code_addresses(program));

@@ -32,7 +32,7 @@ std::string many_functions(const TempDir& dir, int count, std::string_view body)
   return dir / "many.s";
 }
 
-TEST(Names, Fault02AreThoseOfNmWhereverTheProgramIsLinked) {
+TEST(Names, AreThoseOfNmWhereverTheProgramIsLinked) {
   const TempDir dir;
   const std::string source = many_functions(dir, 200, ".cfi_startproc; .space 512; .cfi_endproc");
   for (const Words& flags :
@@ -43,7 +43,7 @@ TEST(Names, Fault02AreThoseOfNmWhereverTheProgramIsLinked) {
   }
 }
 
-TEST(Names, Fault29ManyFunctionsAreEachFound) {
+TEST(Names, ManyFunctionsAreEachFound) {
   constexpr int kCount = 200000;
   const TempDir dir;
   const std::string program = compile(many_functions(dir, kCount, ".long 0"), dir / "many");
@@ -65,7 +65,7 @@ std::string gaps_library(const TempDir& dir) {
   return compile("symbols/gaps.c", dir / "gaps.so", {"-shared", "-fPIC", "-fno-toplevel-reorder"});
 }
 
-TEST(Names, Fault07AssemblyWithoutASizeIsNamed) {
+TEST(Names, AssemblyWithoutASizeIsNamed) {
   const TempDir dir;
   auto symbols = nm(gaps_library(dir));
   Subject subject(dir / "gaps.so");
@@ -77,7 +77,7 @@ TEST(Names, Fault07AssemblyWithoutASizeIsNamed) {
   EXPECT_THAT(subject.problems(), IsEmpty());
 }
 
-TEST(Names, Fault07StrippedCodeGoesToNoNeighbour) {
+TEST(Names, StrippedCodeGoesToNoNeighbour) {
   const TempDir dir;
   auto symbols = nm(gaps_library(dir));
   run_ok({"strip", dir / "gaps.so"});
@@ -100,7 +100,7 @@ TEST(Names, FunctionsStayApartWithoutASectionTable) {
             fmt::format("fn_{:#x}", hidden.address));
 }
 
-TEST(Names, Fault11MiniDebugInfoIsMergedWithTheExports) {
+TEST(Names, MiniDebugInfoIsMergedWithTheExports) {
   SKIP_UNLESS_INSTALLED("xz");
   const TempDir dir;
   const std::string library = gaps_library(dir);
@@ -136,7 +136,7 @@ std::set<std::string> stubs_called(const std::string& program) {
   return names;
 }
 
-TEST(Names, Fault08StubsAreNamedAfterTheirTargets) {
+TEST(Names, StubsAreNamedAfterTheirTargets) {
   const TempDir dir;
   std::vector<Words> builds = {{"-Wl,-z,lazy"}, {"-Wl,-z,now"}, {"-no-pie"}};
 #ifdef __x86_64__
@@ -167,7 +167,7 @@ TEST(Names, ArmStubsAreNamedAndMappingSymbolsAreNot) {
   EXPECT_EQ(subject.name(plt.end.value - 16), "imported@plt");
 }
 
-TEST(Names, Fault09AliasesAreOneFunctionWithItsPublicName) {
+TEST(Names, AliasesAreOneFunctionWithItsPublicName) {
   const TempDir dir;
   const std::string program = compile("symbols/aliases.c", dir / "aliases");
   Subject subject(program);
@@ -176,7 +176,7 @@ TEST(Names, Fault09AliasesAreOneFunctionWithItsPublicName) {
   EXPECT_THAT(work.aliases, ElementsAre("_work", "__work", "a_local"));
 }
 
-TEST(Names, Fault09FoldedFunctionsKeepBothNames) {
+TEST(Names, FoldedFunctionsKeepBothNames) {
   SKIP_UNLESS_INSTALLED("ld.lld");
   const TempDir dir;
   const std::string program = compile("symbols/aliases.c", dir / "folded",
@@ -187,12 +187,13 @@ TEST(Names, Fault09FoldedFunctionsKeepBothNames) {
   EXPECT_THAT(twin.aliases, ElementsAre("twin_b"));
 }
 
-TEST(Names, Fault10AColdPartBelongsToItsFunction) {
+TEST(Names, AColdPartBelongsToItsFunction) {
   const TempDir dir;
   const std::string program =
       compile("symbols/aliases.c", dir / "parted", {"-g", "-freorder-blocks-and-partition"});
   auto symbols = nm(program);
-  if (!symbols.contains("parted.cold")) GTEST_SKIP() << "this compiler did not split the function";
+  SKIP_UNLESS(symbols.contains("parted.cold"), toolchain,
+              "this compiler did not split the function");
   const NmSymbol cold = symbols["parted.cold"];
   Subject subject(program);
   const Function& function = subject.function(cold.address);
