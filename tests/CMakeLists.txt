@@ -26,6 +26,7 @@ foreach(directory IN LISTS OPROFILE_LIBRARIES)
   get_filename_component(library ${directory} NAME)
   oprofile_tests(unit_${library} unit/${directory} unit op_${library})
 endforeach()
+target_link_libraries(unit_unwind PRIVATE PkgConfig::libdw)  # to compare with
 add_subdirectory(fuzz)
 oprofile_tests(unit_fuzz fuzz unit fuzz_targets)
 

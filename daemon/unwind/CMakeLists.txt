@@ -1,1 +1,1 @@
-oprofile_library(op_unwind op_elf PkgConfig::libdw)
+oprofile_library(op_unwind op_elf absl::flat_hash_map absl::inlined_vector)

@@ -1,38 +1,31 @@
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include <memory>
 #include <optional>
 
-#include "daemon/unwind/checked_cfi.h"
 #include "daemon/unwind/general_rule.h"
-#include "libop/base/handle.h"
-#include "libop/elf/elf_file.h"
+#include "libop/elf/frame_entries.h"
 
 namespace op {
 
-// Turns rows of call frame information into rules. Every address is looked up anew: the range
-// that libdw gives for a row starts too early after DW_CFA_restore_state.
+// Tables larger than this are not read, since a recorder opens whatever any user runs.
+inline constexpr uint64_t kMaxUnwindTableBytes = 128 << 20;
+
+// Turns the rows of one table of call frame information into rules.
 class CfiReader {
  public:
-  // The arguments must outlive it.
-  CfiReader(const ElfFile& file, Architecture architecture, GeneralRules& general_rules);
+  // `general_rules` must outlive it.
+  CfiReader(FrameEntries entries, Architecture architecture, GeneralRules& general_rules)
+      : entries_(std::move(entries)), abi_(abi_of(architecture)), general_rules_(general_rules) {}
 
-  // Nothing if no entry covers the address.
+  // Nothing if no sound entry covers the address.
   std::optional<UnwindRule> rule_at(LinkAddress address);
 
- private:
-  Dwarf_CFI* debug_frame();
+  std::optional<AddressRange> function_at(LinkAddress address);
 
-  const ElfFile& file_;
+ private:
+  FrameEntries entries_;
   Abi abi_;
   GeneralRules& general_rules_;
-  std::unique_ptr<ElfFile> eh_frame_file_;
-  Handle<Dwarf_CFI, dwarf_cfi_end> eh_frame_;
-  // Go, and C built with -g but without unwind tables, have only .debug_frame.
-  std::optional<std::unique_ptr<ElfFile>> debug_frame_file_;
-  Handle<Dwarf, dwarf_end> debug_frame_dwarf_;
 };
 
 }  // namespace op

@@ -5,8 +5,34 @@
 #include <algorithm>
 #include <array>
 
+#include "libop/elf/field_reader.h"
+
 namespace op {
 namespace {
+
+// A branch's operand is still its distance in bytes.
+Operation read_operation(FieldReader& reader, unsigned word_bytes) {
+  const uint8_t code = reader.u8();
+  const auto signed_leb = [&] { return static_cast<uint64_t>(reader.sleb128()); };
+  const auto fixed = [&](size_t size, bool is_signed) {
+    return is_signed ? static_cast<uint64_t>(reader.signed_number(size)) : reader.number(size);
+  };
+  if (code >= DW_OP_const1u && code <= DW_OP_const8s) {
+    return {code, fixed(size_t{1} << (code - DW_OP_const1u) / 2, code % 2 == 1)};
+  }
+  if (code >= DW_OP_breg0 && code <= DW_OP_breg31) return {code, signed_leb()};
+  switch (code) {
+    // clang-format off
+    case DW_OP_addr:                           return {code, fixed(word_bytes, false)};
+    case DW_OP_constu: case DW_OP_plus_uconst: return {code, reader.uleb128()};
+    case DW_OP_consts:                         return {code, signed_leb()};
+    case DW_OP_pick: case DW_OP_deref_size:    return {code, fixed(1, false)};
+    case DW_OP_skip: case DW_OP_bra:           return {code, fixed(2, true)};
+    case DW_OP_bregx:                          return {code, reader.uleb128(), signed_leb()};
+    default:                                   return {code};
+      // clang-format on
+  }
+}
 
 std::optional<uint64_t> apply_binary(uint8_t opcode, uint64_t a, uint64_t b) {
   const auto signed_a = static_cast<int64_t>(a);
@@ -137,6 +163,27 @@ class StackMachine {
 };
 
 }  // namespace
+
+Expression decode_expression(std::string_view code, unsigned word_bytes, bool starts_with_cfa) {
+  constexpr size_t kMaxOperations = 64;
+  Expression expression;
+  std::vector<uint64_t> ends;  // of each operation, in bytes
+  expression.push_back({starts_with_cfa ? uint8_t{DW_OP_call_frame_cfa} : uint8_t{DW_OP_nop}});
+  ends.push_back(0);
+  for (FieldReader reader(code, false); reader.remaining() > 0;) {
+    expression.push_back(read_operation(reader, word_bytes));
+    ends.push_back(code.size() - reader.remaining());
+    if (!reader.ok() || expression.size() > kMaxOperations + 1) return {};
+  }
+  for (size_t index = 0; index < expression.size(); ++index) {
+    Operation& operation = expression[index];
+    if (operation.opcode != DW_OP_skip && operation.opcode != DW_OP_bra) continue;
+    const auto before_target = std::find(ends.begin(), ends.end(), ends[index] + operation.operand);
+    if (before_target == ends.end()) return {};
+    operation.operand = static_cast<uint64_t>(before_target - ends.begin()) + 1;
+  }
+  return expression;
+}
 
 Evaluation evaluate(const Expression& expression, const ExpressionInputs& inputs) {
   return StackMachine(inputs).run(expression);

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "daemon/unwind/stack_walker.h"
@@ -18,6 +19,10 @@ struct Operation {
   auto operator<=>(const Operation&) const = default;
 };
 using Expression = std::vector<Operation>;
+
+// That of a register starts with the CFA on its stack. One that is damaged or too long comes out
+// empty, and so is invalid.
+Expression decode_expression(std::string_view code, unsigned word_bytes, bool starts_with_cfa);
 
 struct Evaluation {
   enum class Status : uint8_t { ok, unknown_register, unreadable, invalid };

@@ -30,14 +30,17 @@ std::optional<Architecture> architecture_of(const ElfFile& file) {
 class UnwindTable::Source {
  public:
   Source(const ElfFile& file, Architecture architecture)
-      : file_(file), architecture_(architecture), cfi_(file, architecture, general_rules_) {}
+      : file_(file),
+        architecture_(architecture),
+        eh_frame_(FrameEntries::eh_frame(file, kMaxUnwindTableBytes), architecture,
+                  general_rules_) {}
 
   // `inside` is a byte of the instruction: the address itself, or the end of a call.
   UnwindRule rule_at(LinkAddress inside, bool is_return_address) {
     if (is_go_) {
       if (const std::optional<UnwindRule> rule = go_runtime_rule(inside)) return *rule;
     }
-    const std::optional<UnwindRule> rule = cfi_.rule_at(inside);
+    const std::optional<UnwindRule> rule = cfi_rule_at(inside);
     // Where AArch64's vdso has CFI for its signal trampoline, that lacks most registers.
     const bool is_doubtful = rule && architecture_ == Architecture::aarch64 &&
                              rule->kind == UnwindRule::Kind::general &&
@@ -62,6 +65,16 @@ class UnwindTable::Source {
   }
 
  private:
+  std::optional<UnwindRule> cfi_rule_at(LinkAddress address) {
+    if (const std::optional<UnwindRule> rule = eh_frame_.rule_at(address)) return rule;
+    // Go, and C built with -g but without unwind tables, have only .debug_frame.
+    if (!debug_frame_) {
+      debug_frame_.emplace(FrameEntries::debug_frame(file_, kMaxUnwindTableBytes), architecture_,
+                           general_rules_);
+    }
+    return debug_frame_->rule_at(address);
+  }
+
   bool is_exception_runtime(LinkAddress entry) {
     const Section* section = file_.code_section_at(entry);
     const std::optional<AddressRange> function = symbols().piece_at(entry);
@@ -70,7 +83,7 @@ class UnwindTable::Source {
       return symbols().describe(*function).name.starts_with("_Unwind_");
     }
     // Its name may be stripped, but by its middle it has saved the registers that give it away.
-    const std::optional<UnwindRule> rule = cfi_.rule_at(function->start + function->size() / 2);
+    const std::optional<UnwindRule> rule = cfi_rule_at(function->start + function->size() / 2);
     return rule && delivers_exceptions(*rule);
   }
 
@@ -113,7 +126,7 @@ class UnwindTable::Source {
                             symbols().describe(*function).ranges.front().start == function->start;
     // Without symbols, the last prologue may be that of an earlier function which does have CFI.
     if (const std::optional<size_t> setup = last_frame_setup(code);
-        !function && setup && cfi_.rule_at(address - (code.before.size() - *setup))) {
+        !function && setup && cfi_rule_at(address - (code.before.size() - *setup))) {
       code.before = {};
     }
     return function_rule(code, from_entry);
@@ -122,7 +135,7 @@ class UnwindTable::Source {
   // The dynamic loader's entry has no CFI on x86, and runs on into a second symbol.
   bool is_entry_code(LinkAddress address, const std::optional<AddressRange>& function) {
     const LinkAddress entry = file_.entry_point();
-    if (entry.value == 0 || address - entry >= kEntryCodeBytes || cfi_.rule_at(entry)) return false;
+    if (entry.value == 0 || address - entry >= kEntryCodeBytes || cfi_rule_at(entry)) return false;
     const bool is_program = file_.type() == ET_EXEC || file_.find_section(".interp") != nullptr;
     if (is_program) return !function || function->contains(entry);
     return file_.find_section(".init") == nullptr;  // which every other library has
@@ -147,7 +160,8 @@ class UnwindTable::Source {
   Architecture architecture_;
   bool is_go_ = file_.find_section(".go.buildinfo") != nullptr;
   GeneralRules general_rules_;
-  CfiReader cfi_;
+  CfiReader eh_frame_;
+  std::optional<CfiReader> debug_frame_;
   std::optional<SymbolTable> symbols_;  // only where CFI is not enough
   std::string code_;
   std::map<LinkAddress, bool> calls_exception_runtime_;  // by return address

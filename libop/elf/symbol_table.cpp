@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "libop/elf/frame_entries.h"
 #include "libop/elf/section_contents.h"
-#include "libop/elf/unwind_ranges.h"
 
 namespace op {
 namespace {
@@ -153,7 +153,7 @@ std::span<const SymbolTable::Entry> SymbolTable::entries_at(LinkAddress start) c
 }
 
 const std::vector<AddressRange>& SymbolTable::unwind_ranges() {
-  if (!unwind_ranges_) unwind_ranges_ = read_unwind_ranges(binary_, limit_);
+  if (!unwind_ranges_) unwind_ranges_ = FrameEntries::eh_frame(binary_, limit_).ranges();
   return *unwind_ranges_;
 }
 

@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "daemon/record/perf_data/importer.h"
-#include "daemon/unwind/checked_cfi.h"
+#include "daemon/unwind/cfi_reader.h"
 #include "libop/base/checksum.h"
 #include "libop/elf/section_contents.h"
 #include "libop/elf/symbol_table.h"
@@ -224,18 +224,27 @@ TEST_F(Limits, NamesThatShareTheirBytesAreNotEachCopied) {
 
 TEST_F(Limits, CallFrameInformationCannotAskForMuch) {
   const auto is_read = [](const std::string& instructions) {
-    // A common entry without augmentation, whose return address is in register 16.
-    const std::string entry =
-        RecordWriter::pack(0U, '\1', '\0', '\1', '\x78', '\x10') + instructions;
+    const auto entry = [](const std::string& body) {
+      return RecordWriter::pack(static_cast<uint32_t>(body.size())) + body;
+    };
+    // No augmentation, the return address in register 16, and the frame at a function's start.
+    const std::string common =
+        entry(RecordWriter::pack(0U, '\1', '\0', '\1', '\x78', '\x10') + "\x0c\x07\x08\x90\x01");
+    const std::string function = entry(RecordWriter::pack(static_cast<uint32_t>(common.size() + 4),
+                                                          uint64_t{0x1000}, uint64_t{1}) +
+                                       instructions);
     CraftedElf elf;
-    elf.add({.sh_type = SHT_PROGBITS}, ".eh_frame",
-            RecordWriter::pack(static_cast<uint32_t>(entry.size())) + entry);
-    return checked_eh_frame(*elf.open()) != nullptr;
+    elf.add({.sh_type = SHT_PROGBITS}, ".eh_frame", common + function);
+    const std::unique_ptr<ElfFile> file = elf.open();
+    GeneralRules rules;
+    CfiReader cfi(FrameEntries::eh_frame(*file, kMaxUnwindTableBytes), Architecture::x86_64, rules);
+    return cfi.rule_at(LinkAddress(0x1000)).has_value();
   };
   EXPECT_TRUE(is_read(std::string(1024, DW_CFA_remember_state)));
   EXPECT_FALSE(is_read(std::string(1025, DW_CFA_remember_state)));
-  EXPECT_TRUE(is_read({DW_CFA_undefined, '\xff', 1}));
-  EXPECT_FALSE(is_read({DW_CFA_undefined, '\x80', 2}));
+  EXPECT_FALSE(is_read(std::string(4 * kMiB, DW_CFA_nop)));
+  // A column for register 2^28 takes no room.
+  expect_within(200, [&] { return is_read("\x07\x80\x80\x80\x80\x01"); });
 }
 
 TEST_F(Limits, ManyColdPartsOfOneNameTakeNoLonger) {

@@ -53,7 +53,7 @@ bool parse_cfi(std::string_view input) {
   const std::unique_ptr<ElfFile> file = file_with_cfi(architecture, take_part(input));
   const std::string_view stack = take_part(input);
   GeneralRules general_rules;
-  CfiReader cfi(*file, architecture, general_rules);
+  CfiReader cfi(FrameEntries::eh_frame(*file, kMaxUnwindTableBytes), architecture, general_rules);
   unsigned frames = 0;
   for (const uint64_t pc : {kFunctionStart, kFunctionStart + 4, kFunctionStart + 63}) {
     frames += walk_from(pc, architecture, stack, [&](uint64_t address, bool) {

@@ -9,10 +9,10 @@
 #include "libop/base/byte_reader.h"
 #include "libop/base/text.h"
 #include "libop/elf/debug_files.h"
+#include "libop/elf/frame_entries.h"
 #include "libop/elf/identity.h"
 #include "libop/elf/section_contents.h"
 #include "libop/elf/symbol_table.h"
-#include "libop/elf/unwind_ranges.h"
 #include "tests/support/binutils.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"
@@ -143,7 +143,7 @@ TEST(ElfFiles, AFileMayShrinkWhileItIsOpen) {
   const std::unique_ptr<ElfFile> file = ElfFile::open(program);
   std::filesystem::resize_file(program, 0);
   EXPECT_EQ(file->read(file->entry_point(), 4), "");
-  EXPECT_THAT(read_unwind_ranges(*file, 1 << 20), testing::IsEmpty());
+  EXPECT_THAT(FrameEntries::eh_frame(*file, 1 << 20).ranges(), testing::IsEmpty());
   read_everything(*file);
 }
 
