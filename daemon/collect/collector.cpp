@@ -16,7 +16,7 @@ class Collector::State {
         processes_(provider),
         tracer_(settings_, provider, frames_) {}
 
-  void add(const Record& record, EventId event) {
+  void add(const Record& record, MetricId event) {
     processes_.advance(record.time_ns);
     if (const auto* sample = std::get_if<SampleRecord>(&record.body)) {
       count(*sample, record.time_ns, event);
@@ -52,7 +52,7 @@ class Collector::State {
     found->second += samples;
   }
 
-  void count(const SampleRecord& sample, uint64_t time_ns, EventId event);
+  void count(const SampleRecord& sample, uint64_t time_ns, MetricId event);
   bool passes_filter(const TrackedProcess& process, const Mapping* leaf) const;
   ContextId context_of(const ProcessTable::Task& task, const SampleRecord& sample);
 
@@ -70,7 +70,7 @@ class Collector::State {
   std::vector<std::shared_ptr<Application>> applications_;  // by ContextId
 };
 
-void Collector::State::count(const SampleRecord& sample, uint64_t time_ns, EventId event) {
+void Collector::State::count(const SampleRecord& sample, uint64_t time_ns, MetricId event) {
   // Tasks outside our PID namespace are reported as 0, like the idle task.
   const bool is_outsider = sample.pid == 0 && sample.mode == CpuMode::user;
   const ProcessTable::Task task = processes_.find(is_outsider ? -1 : sample.pid, sample.tid);
@@ -92,7 +92,7 @@ void Collector::State::count(const SampleRecord& sample, uint64_t time_ns, Event
                                : settings_.bucket_ns;
   const uint64_t wall_ns = time_ns + static_cast<uint64_t>(clock_offset_ns_);
   const StackId root = trace.cut != nullptr ? kTruncatedRoot : kStackRoot;
-  tally_.add({.event = event,
+  tally_.add({.metric = event,
               .stack = tally_.stack(trace.frames, root, sample.cpu),
               .context = context_of(task, sample),
               .begin_ns = wall_ns - wall_ns % span_ns,
@@ -155,7 +155,7 @@ Collector::Collector(CollectorSettings settings, SystemProvider& provider, Proce
 
 Collector::~Collector() = default;
 
-void Collector::add(const Record& record, EventId event) {
+void Collector::add(const Record& record, MetricId event) {
   state_->add(record, event);
 }
 

@@ -49,7 +49,7 @@ class Collector {
 
   // `event` matters only for a sample, whose period becomes its weight. Mappings of the kernel
   // and of modules are ignored here: they are the provider's to know.
-  void add(const Record& record, EventId event = 0);
+  void add(const Record& record, MetricId event = 0);
 
   // Asks the provider about a running process now, in place of whatever was known of it.
   void adopt_process(int32_t pid, uint64_t time_ns);

@@ -24,7 +24,7 @@ void Tally::add(const Count& count, uint64_t bucket_ns) {
     open_until_ns_ = count.begin_ns - count.begin_ns % bucket_ns + bucket_ns;
   }
   const auto [found, is_new] = open_rows_.try_emplace(
-      RowKey{count.event, count.stack, count.context, count.begin_ns}, counts_.size());
+      RowKey{count.metric, count.stack, count.context, count.begin_ns}, counts_.size());
   if (is_new) {
     counts_.push_back(count);
     return;

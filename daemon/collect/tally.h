@@ -24,7 +24,7 @@ class Tally {
   void finish_batch(Profile& profile);
 
  private:
-  using RowKey = std::tuple<EventId, StackId, ContextId, uint64_t>;
+  using RowKey = std::tuple<MetricId, StackId, ContextId, uint64_t>;
 
   std::vector<Stack> stacks_;
   StackIndex stack_index_;

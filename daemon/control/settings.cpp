@@ -65,10 +65,21 @@ class Assignments {
   std::map<std::string, std::string> values_;
 };
 
-std::string separation_words(const Separation& separation) {
-  const std::string words = std::string(separation.library ? "library" : "") +
-                            (separation.kernel ? " kernel" : "") +
-                            (separation.thread ? " thread" : "") + (separation.cpu ? " cpu" : "");
+struct SeparationKey {
+  const char* tag;
+  const char* key;   // in the file
+  const char* word;  // in --status; OProfile's spacing
+};
+constexpr SeparationKey kSeparationKeys[] = {{dimension::kLibrary, "SEPARATE_LIB", "library"},
+                                             {dimension::kKernel, "SEPARATE_KERNEL", " kernel"},
+                                             {dimension::kThread, "SEPARATE_THREAD", " thread"},
+                                             {dimension::kCpu, "SEPARATE_CPU", " cpu"}};
+
+std::string separation_words(const DimensionSet& separation) {
+  std::string words;
+  for (const SeparationKey& each : kSeparationKeys) {
+    if (separation.contains(each.tag)) words += each.word;
+  }
   return words.empty() ? "none" : words;
 }
 
@@ -88,10 +99,9 @@ DaemonSettings parse_daemonrc(std::string_view text) {
     if (event.empty()) fail("NR_CHOSEN is {}, but CHOSEN_EVENTS_{} is missing", chosen, i);
     settings.events.push_back(std::move(event));
   }
-  settings.separation = {.library = file.number("SEPARATE_LIB") != 0,
-                         .kernel = file.number("SEPARATE_KERNEL") != 0,
-                         .thread = file.number("SEPARATE_THREAD") != 0,
-                         .cpu = file.number("SEPARATE_CPU") != 0};
+  for (const SeparationKey& each : kSeparationKeys) {
+    if (file.number(each.key) != 0) settings.separation.insert(each.tag);
+  }
   settings.vmlinux = file.text("VMLINUX");
   settings.images = split(file.text("IMAGE_FILTER"));
   settings.buffer_size = file.number("BUF_SIZE");
@@ -116,10 +126,9 @@ std::string format_daemonrc(const DaemonSettings& settings) {
     text(fmt::format("CHOSEN_EVENTS_{}", i), settings.events[i]);
   }
   number("NR_CHOSEN", settings.events.size());
-  number("SEPARATE_LIB", settings.separation.library);
-  number("SEPARATE_KERNEL", settings.separation.kernel);
-  number("SEPARATE_THREAD", settings.separation.thread);
-  number("SEPARATE_CPU", settings.separation.cpu);
+  for (const SeparationKey& each : kSeparationKeys) {
+    number(each.key, settings.separation.count(each.tag));
+  }
   text("VMLINUX", settings.vmlinux);
   text("IMAGE_FILTER", absl::StrJoin(settings.images, ","));
   if (settings.buffer_size != 0) number("BUF_SIZE", settings.buffer_size);

@@ -15,7 +15,7 @@ inline constexpr char kVmlinuxNone[] = "none";
 struct DaemonSettings {
   std::string session_dir = "/var/lib/oprofile";
   std::vector<std::string> events;  // none: the default event
-  Separation separation{.library = false, .kernel = false};
+  DimensionSet separation;
   std::string vmlinux;              // a path, kVmlinuxNone, or empty for /proc/kallsyms
   std::vector<std::string> images;  // none: every image
   uint32_t buffer_size = 0;

@@ -43,7 +43,7 @@ bool CpuChannel::open(pid_t task, const SamplingPlan& plan, EventIds& ids) {
   trackers_.push_back(std::move(tracker));
   checked_ns_ = monotonic_ns();
   enabled_ns_ = 0;
-  for (EventId index = 0; index < plan.events().size(); ++index) {
+  for (MetricId index = 0; index < plan.events().size(); ++index) {
     const PlannedEvent& planned = plan.events()[index];
     for (const Encoding& encoding : planned.event.encodings) {
       if (!encoding.covers(cpu_)) continue;

@@ -12,7 +12,7 @@
 namespace op {
 
 // Which of the plan's events each of the kernel's ids stands for.
-using EventIds = absl::flat_hash_map<uint64_t, EventId>;
+using EventIds = absl::flat_hash_map<uint64_t, MetricId>;
 
 // One CPU's two rings, and the events that write to them.
 class CpuChannel {

@@ -15,13 +15,13 @@ namespace op {
 class DuplicateFilter {
  public:
   // `id` is the kernel's for the copy that took the sample.
-  bool accept(const SampleRecord& sample, EventId event, uint64_t id) {
+  bool accept(const SampleRecord& sample, MetricId event, uint64_t id) {
     return chosen_[sample.tid].try_emplace(std::pair(sample.cpu, event), id).first->second == id;
   }
   void forget(int32_t tid) { chosen_.erase(tid); }
 
  private:
-  absl::flat_hash_map<int32_t, absl::flat_hash_map<std::pair<int32_t, EventId>, uint64_t>> chosen_;
+  absl::flat_hash_map<int32_t, absl::flat_hash_map<std::pair<int32_t, MetricId>, uint64_t>> chosen_;
 };
 
 }  // namespace op

@@ -87,7 +87,7 @@ class Recorder::State {
   ProfileSink* sink_ = nullptr;
   uint64_t sink_number_ = 0;
   std::string write_error_;
-  std::vector<EventTotal> totals_;  // by EventId
+  std::vector<EventTotal> totals_;  // by MetricId
   std::vector<pollfd> descriptors_;
   uint64_t tick_ns_ = kBriskTickNs;
   uint64_t next_flush_ns_;
@@ -124,15 +124,17 @@ RecordingInfo Recorder::State::describe() const {
     const Event& event = planned.event;
     const EventTotal& total = totals_[index];
     const bool has_mean = planned.varies_period() && total.samples != 0;
-    info.events.push_back({.name = event.name,
-                           .description = event.description,
-                           .count = has_mean ? total.weight / total.samples : planned.period(),
-                           .frequency_hz = planned.varies_period() ? planned.rate_hz : 0,
-                           .unit_mask = event.unit_mask,
-                           .unit_mask_description = event.unit_mask_description,
-                           .kernel = event.kernel,
-                           .user = event.user,
-                           .unit = event.unit});
+    info.metrics.push_back(
+        {.name = event.name,
+         .description = event.description,
+         .count = has_mean ? total.weight / total.samples : planned.period(),
+         .frequency_hz = planned.varies_period() ? planned.rate_hz : 0,
+         .unit_mask = event.unit_mask,
+         .unit_mask_description = event.unit_mask_description,
+         .kernel = event.kernel,
+         .user = event.user,
+         .unit = unit_named(event.unit),
+         .quantity = unit_named(event.unit) == Unit::nanoseconds ? kCpuTime : ""});
   }
   info.run.recorder_version = version();
   info.run.start_ns = wall_clock_ns();
@@ -199,8 +201,8 @@ void Recorder::State::start_flush(bool even_if_empty) {
   Batch batch = collector_.take_batch();
   collector_.set_clock_offset(clock_.epoch_offset_ns());
   for (const Count& count : batch.profile.counts) {
-    totals_[count.event].samples += count.samples;
-    totals_[count.event].weight += count.weight;
+    totals_[count.metric].samples += count.samples;
+    totals_[count.metric].weight += count.weight;
   }
   flusher_.start({std::move(batch), system_.binaries().sweep(), sink_, sink_number_});
 }

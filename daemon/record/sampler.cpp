@@ -130,7 +130,7 @@ void Sampler::take_sample(Collector& collector, CpuChannel& channel, std::string
                           const char* cause_of_loss) {
   const uint64_t id = decoders_.front().id_of(bytes);
   const auto known = event_ids_.find(id);
-  const EventId event = known != event_ids_.end() ? known->second : 0;
+  const MetricId event = known != event_ids_.end() ? known->second : 0;
   Record record = decoders_[event].decode(bytes);
   if (const auto* sample = std::get_if<SampleRecord>(&record.body)) {
     if (duplicates_ && !duplicates_->accept(*sample, event, id)) return;

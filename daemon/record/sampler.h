@@ -52,7 +52,7 @@ class Sampler {
   std::vector<std::unique_ptr<CpuChannel>> channels_;
   std::vector<RecordSource*> sources_;  // every tracking ring, then every ring of samples
   RecordDecoder tracking_decoder_;
-  std::vector<RecordDecoder> decoders_;  // by EventId
+  std::vector<RecordDecoder> decoders_;  // by MetricId
   EventIds event_ids_;
   std::optional<DuplicateFilter> duplicates_;
   std::set<int> known_cpus_;

@@ -17,25 +17,24 @@ void ChunkJoiner::add(Profile chunk) {
 Profile ChunkJoiner::finish() && {
   if (chunks_ == 1) return std::move(first_);
   Profile joined = std::move(builder_).finish();
-  if (!kept_.time) joined.counts = std::move(totals_);
+  if (!plan_.keeps(dimension::kTime)) joined.counts = std::move(totals_);
   return joined;
 }
 
 void ChunkJoiner::forget_other_axes(Profile& chunk) const {
   for (Context& context : chunk.contexts) {
-    if (!kept_.threads) context = {.application = context.application, .cpu = context.cpu};
-    if (!kept_.cpus) context.cpu = kMerged;
+    if (plan_.dimensions) keep_only(*plan_.dimensions, context);
   }
-  if (kept_.time) return;
+  if (plan_.keeps(dimension::kTime)) return;
   for (Count& count : chunk.counts) count.begin_ns = count.span_ns = 0;
 }
 
 void ChunkJoiner::join(const Profile& chunk) {
   builder_.add(chunk);
-  if (kept_.time) return;
+  if (plan_.keeps(dimension::kTime)) return;
   for (const Count& count : builder_.take_counts()) {
     const auto [row, is_new] =
-        rows_of_totals_.try_emplace({count.event, count.context, count.stack}, totals_.size());
+        rows_of_totals_.try_emplace({count.metric, count.context, count.stack}, totals_.size());
     if (is_new) {
       totals_.push_back(count);
     } else {

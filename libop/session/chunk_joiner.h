@@ -5,21 +5,14 @@
 #include <tuple>
 
 #include "libop/session/profile_builder.h"
+#include "libop/session/read_plan.h"
 
 namespace op {
-
-// The axes that a reader tells apart, besides event, application and stack. Counts that differ only
-// in others are added up, so that memory follows the number of stacks and not the session's length.
-struct KeptAxes {
-  bool time = true;     // otherwise every bucket is 0 and 0
-  bool threads = true;  // otherwise pids and tids are kMerged, and threads have no names
-  bool cpus = true;
-};
 
 // Makes one profile of a session's chunks.
 class ChunkJoiner {
  public:
-  explicit ChunkJoiner(KeptAxes kept) : kept_(kept) {}
+  explicit ChunkJoiner(ReadPlan plan) : plan_(std::move(plan)) {}
 
   void add(Profile chunk);
   Profile finish() &&;
@@ -28,12 +21,12 @@ class ChunkJoiner {
   void forget_other_axes(Profile& chunk) const;
   void join(const Profile& chunk);
 
-  const KeptAxes kept_;
+  const ReadPlan plan_;
   size_t chunks_ = 0;
   Profile first_;  // a lone chunk needs no joining
   ProfileBuilder builder_;
   std::vector<Count> totals_;  // the builder's counts, added up, if time is not kept
-  absl::flat_hash_map<std::tuple<EventId, ContextId, StackId>, uint32_t> rows_of_totals_;
+  absl::flat_hash_map<std::tuple<MetricId, ContextId, StackId>, uint32_t> rows_of_totals_;
 };
 
 }  // namespace op

@@ -3,18 +3,19 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "libop/base/addresses.h"
 
 namespace op {
 
-// Indexes into the tables of one Profile; an EventId indexes SessionInfo::events.
+// Indexes into the tables of one Profile; a MetricId indexes SessionInfo::metrics.
 using ImageId = uint32_t;
 using FrameId = uint32_t;
 using StackId = uint32_t;
 using ContextId = uint32_t;
-using EventId = uint32_t;
+using MetricId = uint32_t;
 
 // The numbers are stored. Each comment gives the image's path and what its offsets count from.
 // image_traits.h says how each kind behaves.
@@ -108,34 +109,63 @@ struct Stack {
   bool operator==(const Stack&) const = default;
 };
 
-// For a pid, tid or CPU that was not recorded, or that compaction merged.
+// For a pid, tid, CPU or run that was not recorded, or that was merged.
 inline constexpr int32_t kMerged = -1;
 
+// The first alternative is no value: not recorded, or merged.
+using DimensionValue = std::variant<std::monostate, int64_t, std::string>;
+
+// The value of a dimension that the session declares.
+struct Label {
+  std::string tag;
+  DimensionValue value;
+
+  bool operator==(const Label&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Label& label) {
+    return Hash::combine(std::move(hash), label.tag, label.value);
+  }
+};
+
+// Who ran a stack, and where. dimension.h has the table of these fields.
 struct Context {
   ImageId application = 0;
   int32_t pid = kMerged;
   int32_t tid = kMerged;
   int32_t cpu = kMerged;
   std::string thread_name;
+  int32_t run = kMerged;      // from 1, in SessionInfo::runs; the writer sets it
+  std::vector<Label> labels;  // by ascending tag
 
   bool operator==(const Context&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Context& context) {
+    return Hash::combine(std::move(hash), context.application, context.pid, context.tid,
+                         context.cpu, context.thread_name, context.run, context.labels);
+  }
+};
+
+// Nanoseconds since the Unix epoch; the end is exclusive.
+struct Interval {
+  uint64_t begin_ns = 0;
+  uint64_t end_ns = 0;
 };
 
 struct Count {
-  EventId event = 0;
+  MetricId metric = 0;
   StackId stack = 0;  // never a root
   ContextId context = 0;
   uint64_t begin_ns = 0;  // the time bucket, since the Unix epoch; 0 and 0 in legacy sessions
   uint64_t span_ns = 0;
   uint64_t samples = 0;
-  uint64_t weight = 0;  // the sum of their periods, in the event's unit
+  uint64_t weight = 0;  // the sum of their periods, in the metric's unit
 
   bool operator==(const Count&) const = default;
 };
 
 // Legacy sessions kept calls instead of stacks.
 struct Arc {
-  EventId event = 0;
+  MetricId metric = 0;
   ContextId context = 0;
   FrameId caller = 0;
   FrameId callee = 0;

@@ -100,9 +100,7 @@ StackId ProfileBuilder::stack(StackId parent, FrameId frame) {
 }
 
 ContextId ProfileBuilder::context(const Context& context) {
-  return intern(contexts_,
-                {context.application, context.pid, context.tid, context.cpu, context.thread_name},
-                profile_.contexts, context);
+  return intern(contexts_, context, profile_.contexts, context);
 }
 
 void ProfileBuilder::add(const Profile& other) {
@@ -115,7 +113,7 @@ void ProfileBuilder::add(const Profile& other) {
     add(count);
   }
   for (const Arc& arc : other.arcs) {
-    add(Arc{arc.event, copier.context(arc.context), copier.frame(arc.caller),
+    add(Arc{arc.metric, copier.context(arc.context), copier.frame(arc.caller),
             copier.frame(arc.callee), arc.samples});
   }
 }
@@ -130,7 +128,7 @@ Profile ProfileBuilder::finish() && {
 
 void combine_counts(std::vector<Count>& counts) {
   const auto key = [](const Count& count) {
-    return std::tie(count.event, count.context, count.stack, count.begin_ns, count.span_ns);
+    return std::tie(count.metric, count.context, count.stack, count.begin_ns, count.span_ns);
   };
   std::sort(counts.begin(), counts.end(),
             [&](const Count& a, const Count& b) { return key(a) < key(b); });

@@ -41,11 +41,10 @@ class ProfileBuilder {
   absl::flat_hash_map<ImageKey, ImageId> images_;
   absl::flat_hash_map<std::tuple<ImageId, FileOffset, bool>, FrameId> frames_;
   StackIndex stacks_;
-  absl::flat_hash_map<std::tuple<ImageId, int32_t, int32_t, int32_t, std::string>, ContextId>
-      contexts_;
+  absl::flat_hash_map<Context, ContextId> contexts_;
 };
 
-// Sorts the counts by event, context, stack and time, and adds up those with the same key.
+// Sorts the counts by metric, context, stack and time, and adds up those with the same key.
 void combine_counts(std::vector<Count>& counts);
 
 }  // namespace op

@@ -5,23 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "libop/session/dimension.h"
 #include "libop/session/ledger.h"
+#include "libop/session/metric.h"
 
 namespace op {
-
-struct EventInfo {
-  std::string name;
-  std::string description;
-  uint64_t count = 0;         // events per sample; the mean, where the period varies
-  uint64_t frequency_hz = 0;  // not 0: the kernel varied the period, so shares follow weight
-  uint64_t unit_mask = 0;
-  std::string unit_mask_description;
-  bool kernel = true;  // whether it sampled each mode
-  bool user = true;
-  std::string unit = "events";  // of weights: "events", "nanoseconds" or "bytes"
-
-  bool operator==(const EventInfo&) const = default;
-};
 
 struct MachineInfo {
   std::string cpu_type;  // OProfile's short name: "x86-64/hammer"
@@ -34,16 +22,6 @@ struct MachineInfo {
   std::string host_name;
 
   bool operator==(const MachineInfo&) const = default;
-};
-
-// What reports keep apart unless told to merge. Samples always carry every axis.
-struct Separation {
-  bool library = true;  // libraries are charged to the application that ran them
-  bool kernel = true;   // and so is the kernel
-  bool thread = false;
-  bool cpu = false;
-
-  bool operator==(const Separation&) const = default;
 };
 
 // The numbers are stored.
@@ -65,15 +43,24 @@ struct RunInfo {
   bool operator==(const RunInfo&) const = default;
 };
 
+// operf's, and that of a session which does not say.
+inline DimensionSet default_separation() {
+  return {dimension::kLibrary, dimension::kKernel};
+}
+
 // How a session describes itself.
 struct SessionInfo {
   uint32_t format_version = 0;  // of OProfile's sample files, if `legacy`
   bool legacy = false;
   MachineInfo machine;
-  Separation separation;
-  std::vector<EventInfo> events;
+  // What reports keep apart unless told to merge. Samples always carry every dimension.
+  DimensionSet separation = default_separation();
+  std::vector<Metric> metrics;
+  Dimensions declared;  // by its sources; their values are the labels of contexts
   std::vector<RunInfo> runs;
 
+  Dimensions dimensions() const;  // the built-in ones, then those declared
+  void declare(const Dimensions& more);
   Ledger ledger() const;  // of all runs
   bool has_stacks() const;
 };

@@ -4,17 +4,16 @@
 #include <cstring>
 
 #include "libop/base/error.h"
+#include "libop/session/chunk_joiner.h"
 #include "libop/session/format/chunk_reader.h"
 #include "libop/session/format/envelope.h"
 
 namespace op {
 namespace {
 
-Session read_listed_files(const Path& directory, const Manifest& manifest, KeptAxes kept) {
+Session read_listed_files(const Path& directory, const Manifest& manifest, const ReadPlan& plan) {
   Session session = {.directory = directory, .info = manifest.info};
-  kept.threads |= manifest.info.separation.thread;
-  kept.cpus |= manifest.info.separation.cpu;
-  ChunkJoiner joiner(kept);
+  ChunkJoiner joiner(plan);
   for (const SampleFile& file : manifest.files) {
     const Path path = directory / file.name;
     const UniqueFd fd = open_regular(path);
@@ -43,18 +42,23 @@ bool is_native_session(const Path& directory) {
   return false;
 }
 
-Session read_session(const Path& directory, KeptAxes kept) {
+Session read_session(const Path& directory, const ReadPlan& plan) {
   constexpr int kAttempts = 8;
   const Path path = directory / kManifestName;
   std::string sealed = read_file(path, kMaxPayloadBytes);
   for (int attempt = 1;; ++attempt) {
-    Session session = read_listed_files(directory, open_manifest(sealed, path), kept);
+    Session session = read_listed_files(directory, open_manifest(sealed, path), plan);
     if (session.warnings.empty() || attempt == kAttempts) return session;
     // A recorder may have compacted the files since the manifest was read.
     std::string latest = read_file(path, kMaxPayloadBytes);
     if (latest == sealed) return session;
     sealed = std::move(latest);
   }
+}
+
+SessionInfo read_session_info(const Path& directory) {
+  const Path path = directory / kManifestName;
+  return open_manifest(read_file(path, kMaxPayloadBytes), path).info;
 }
 
 Path kept_image_path(const Path& directory, const Image& image) {

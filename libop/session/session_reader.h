@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "libop/base/files.h"
-#include "libop/session/chunk_joiner.h"
 #include "libop/session/profile.h"
+#include "libop/session/read_plan.h"
 #include "libop/session/session_info.h"
 
 namespace op {
@@ -22,8 +22,11 @@ struct Session {
 bool is_native_session(const Path& directory);
 
 // Reads everything up to the last flush, even while a recorder writes. Throws if the manifest is
-// damaged or from a newer release. An axis that the session separates is always kept.
-Session read_session(const Path& directory, KeptAxes kept = {});
+// damaged or from a newer release.
+Session read_session(const Path& directory, const ReadPlan& plan = {});
+
+// As read_session, but only how the session describes itself.
+SessionInfo read_session_info(const Path& directory);
 
 // Where a session keeps its copy of `image`, if it has one.
 Path kept_image_path(const Path& directory, const Image& image);

@@ -66,29 +66,28 @@ Manifest new_manifest() {
   return manifest;
 }
 
-bool samples_the_same(const EventInfo& a, const EventInfo& b) {
-  const auto key = [](const EventInfo& event) {
-    return std::tuple(event.name, event.frequency_hz, event.frequency_hz != 0 ? 0 : event.count,
-                      event.unit_mask, event.kernel, event.user);
-  };
-  return key(a) == key(b);
-}
-
-// Adds the run, and gives the session's number for each of its events.
-std::vector<EventId> add_recording(SessionInfo& info, RecordingInfo recording) {
-  const auto earlier = std::ssize(info.events);
-  std::vector<EventId> ids;
-  for (const EventInfo& event : recording.events) {
+// Adds the run, and gives the session's number for each of its metrics.
+std::vector<MetricId> add_recording(SessionInfo& info, RecordingInfo recording) {
+  const auto earlier = std::ssize(info.metrics);
+  std::vector<MetricId> ids;
+  for (const Metric& metric : recording.metrics) {
     const auto known =
-        std::find_if(info.events.begin(), info.events.begin() + earlier,
-                     [&](const EventInfo& other) { return samples_the_same(event, other); }) -
-        info.events.begin();
-    ids.push_back(static_cast<EventId>(known < earlier ? known : std::ssize(info.events)));
-    if (known == earlier) info.events.push_back(event);
+        std::find_if(info.metrics.begin(), info.metrics.begin() + earlier,
+                     [&](const Metric& other) { return metric.identity() == other.identity(); }) -
+        info.metrics.begin();
+    ids.push_back(static_cast<MetricId>(known < earlier ? known : std::ssize(info.metrics)));
+    if (known == earlier) info.metrics.push_back(metric);
   }
   // Compaction must go on sparing what an earlier run asked to keep apart.
-  recording.separation.thread |= info.separation.thread;
-  recording.separation.cpu |= info.separation.cpu;
+  for (const Dimension& each : info.dimensions()) {
+    if (each.in_context() && info.separation.contains(each.tag)) {
+      recording.separation.insert(each.tag);
+    }
+  }
+  for (const Dimension& each : recording.declared) {
+    if (!is_free_tag(each.tag)) fail("\"{}\" cannot name a dimension", printable(each.tag));
+  }
+  info.declare(recording.declared);
   info.separation = recording.separation;
   info.machine = std::move(recording.machine);
   if (recording.run.start_ns == 0) recording.run.start_ns = wall_clock_ns();
@@ -140,7 +139,8 @@ class SessionWriter::State {
     try {
       if (settings.compact && needs_compaction(manifest)) {
         Transaction transaction(session, manifest);
-        compact(transaction, manifest.info.separation.thread ? nullptr : settings.is_running);
+        const bool by_thread = manifest.info.separation.contains(dimension::kThread);
+        compact(transaction, by_thread ? nullptr : settings.is_running);
         transaction.commit();
       }
       if (settings.max_bytes != 0 && stored_bytes(manifest) > settings.max_bytes) {
@@ -158,14 +158,14 @@ class SessionWriter::State {
   bool staged;
   Directory session;
   Manifest manifest;
-  std::vector<EventId> event_ids;
+  std::vector<MetricId> metric_ids;
 };
 
 SessionWriter::SessionWriter(const SessionDirectory& directory, RecordingInfo recording,
                              WriterSettings settings)
     : state_(std::make_unique<State>(directory, std::move(settings))) {
   sweep_session(state_->session, state_->manifest);
-  state_->event_ids = add_recording(state_->manifest.info, std::move(recording));
+  state_->metric_ids = add_recording(state_->manifest.info, std::move(recording));
   if (state_->settings.mode == Mode::staged) return;
   if (state_->staged) {
     if (directory.has_session(kCurrentSession)) require_writable(directory, kPreviousSession);
@@ -187,13 +187,13 @@ void SessionWriter::flush(const Profile& batch, const Ledger& ledger) {
   std::map<ImageId, std::vector<Count>> by_application;
   uint64_t end_ns = 0;
   for (Count count : batch.counts) {
-    count.event = state_->event_ids.at(count.event);
+    count.metric = state_->metric_ids.at(count.metric);
     by_application[batch.contexts[count.context].application].push_back(count);
     end_ns = std::max(end_ns, count.begin_ns + count.span_ns);
   }
   {
     Transaction transaction(state_->session, state_->manifest);
-    ChunkEncoder encoder(batch);
+    ChunkEncoder encoder(batch, static_cast<int32_t>(state_->manifest.info.runs.size()));
     for (auto& [id, counts] : by_application) {
       const Image& application = batch.images[id];
       const auto file =
@@ -251,8 +251,8 @@ MachineInfo& SessionWriter::machine() {
   return state_->manifest.info.machine;
 }
 
-EventInfo& SessionWriter::event(EventId event) {
-  return state_->manifest.info.events[state_->event_ids.at(event)];
+Metric& SessionWriter::metric(MetricId metric) {
+  return state_->manifest.info.metrics[state_->metric_ids.at(metric)];
 }
 
 void SessionWriter::finish() {

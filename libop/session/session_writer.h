@@ -13,9 +13,10 @@ namespace op {
 // What a recorder is about to do.
 struct RecordingInfo {
   MachineInfo machine;
-  Separation separation;
-  std::vector<EventInfo> events;  // batches number their events as here
-  RunInfo run;                    // the writer keeps end_ns, finished and the ledger up to date
+  DimensionSet separation = default_separation();
+  std::vector<Metric> metrics;  // batches number their metrics as here
+  RunInfo run;                  // the writer keeps end_ns, finished and the ledger up to date
+  Dimensions declared;          // those whose values the batches' contexts have as labels
 };
 
 struct WriterSettings {
@@ -57,7 +58,7 @@ class SessionWriter final : public ProfileSink {
   // For facts that are known late. They are stored by the next flush, or by finish().
   RunInfo& run();
   MachineInfo& machine();
-  EventInfo& event(EventId event);
+  Metric& metric(MetricId metric);
 
   // Marks the run as finished.
   void finish();

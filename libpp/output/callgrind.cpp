@@ -57,15 +57,15 @@ class CallgrindWriter {
   explicit CallgrindWriter(const ResolvedProfile& profile)
       : profile_(profile),
         selection_(profile.selection()),
-        events_(sampled_events(selection_)),
+        events_(sampled_metrics(selection_)),
         last_stack_of_(profile.function_count(), kStackRoot) {}
 
   std::string write() && {
     absl::flat_hash_map<StackId, Amounts> stacks;
     Amounts totals;
     for (const Count& count : selection_.profile.counts) {
-      stacks[count.stack].add(count.event, amount_of(count));
-      totals.add(count.event, amount_of(count));
+      stacks[count.stack].add(count.metric, amount_of(count));
+      totals.add(count.metric, amount_of(count));
     }
     for (const auto& [stack, amounts] : stacks) add_stack(stack, amounts);
     for (const Arc& arc : selection_.profile.arcs) add_arc(arc);
@@ -113,14 +113,14 @@ class CallgrindWriter {
     CallgrindCost& call = costs_[{arc.caller, 0, callee}];
     call.calls += arc.samples;
     if (callee == profile_.sites(arc.caller)[0].function) return;
-    const uint64_t period = std::max<uint64_t>(selection_.info.events[arc.event].count, 1);
-    call.by_event.add(arc.event, {arc.samples, arc.samples * period});
+    const uint64_t period = std::max<uint64_t>(selection_.info.metrics[arc.metric].count, 1);
+    call.by_event.add(arc.metric, {arc.samples, arc.samples * period});
   }
 
   // Where the period varied, shares follow the weight, so that comes before the samples.
   std::string cost_columns(const Amounts& by_event) const {
     std::string columns;
-    for (const EventId event : events_) {
+    for (const MetricId event : events_) {
       if (selection_.period_varied[event]) columns += fmt::format(" {}", by_event[event].weight);
       columns += fmt::format(" {}", by_event[event].samples);
     }
@@ -133,8 +133,8 @@ class CallgrindWriter {
         version(), profile_title(selection_));
     std::set<std::string> taken;
     std::string columns;
-    for (const EventId event : events_) {
-      const EventInfo& info = selection_.info.events[event];
+    for (const MetricId event : events_) {
+      const Metric& info = selection_.info.metrics[event];
       std::string name = info.name;
       std::replace_if(name.begin(), name.end(), std::not_fn(absl::ascii_isalnum), '_');
       while (!taken.insert(name).second) name += '_';
@@ -175,7 +175,7 @@ class CallgrindWriter {
 
   const ResolvedProfile& profile_;
   const Selection& selection_;
-  std::vector<EventId> events_;
+  std::vector<MetricId> events_;
   std::vector<StackId> last_stack_of_;  // by function
   absl::flat_hash_map<CostKey, CallgrindCost> costs_;
   NumberedNames objects_;

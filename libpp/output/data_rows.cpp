@@ -24,9 +24,10 @@ class DataRowBuilder {
  public:
   DataRowBuilder(DataRows& table, const ResolvedProfile& profile, ClassId id, ImageId application)
       : profile_(profile), class_(id), row_(table.rows.emplace_back()) {
-    const SampleClass& sample_class = profile.selection().classes[id];
-    row_.emplace_back(printable(profile.selection().info.events[sample_class.event].name));
-    for (const int32_t number : {sample_class.pid, sample_class.tid, sample_class.cpu}) {
+    const ClassKey& sample_class = profile.selection().classes[id];
+    row_.emplace_back(printable(profile.selection().info.metrics[sample_class.metric].name));
+    for (const int32_t number :
+         {sample_class.context.pid, sample_class.context.tid, sample_class.context.cpu}) {
       optional(number != kMerged, static_cast<uint64_t>(number));
     }
     image(application);

@@ -42,7 +42,7 @@ class DotWriter {
         "  graph [label=\"{}\\n{}, {} samples\", labelloc=t, fontname=Helvetica, samples={}];\n"
         "  node [shape=box, style=\"filled,rounded\", color=\"#b8bec8\", fontname=Helvetica];\n"
         "  edge [color=\"#636c78\", fontname=Helvetica, fontsize=10];\n",
-        dot_text(profile_title(selection), 120), dot_text(selection.info.events[event_].name, 80),
+        dot_text(profile_title(selection), 120), dot_text(selection.info.metrics[event_].name, 80),
         whole_.samples, whole_.samples);
     for (uint32_t node = 0; node < graph_.nodes.size(); ++node) {
       if (is_drawn(node)) dot += function_statement(node) + call_statements(node);
@@ -93,7 +93,7 @@ class DotWriter {
   }
 
   const ResolvedProfile& profile_;
-  EventId event_;
+  MetricId event_;
   double threshold_;
   bool long_names_;
   CallGraph graph_;

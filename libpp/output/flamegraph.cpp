@@ -51,7 +51,7 @@ std::string flame_colour(const std::string& name, bool is_kernel) {
 }
 
 // Each frame comes before those that stand on it.
-std::vector<FlameFrame> lay_out_flames(const Report& report, EventId event) {
+std::vector<FlameFrame> lay_out_flames(const Report& report, MetricId event) {
   constexpr char kGrey[] = "#d9dde3";
   const ResolvedProfile& profile = report.profile;
   const TreeReport tree = build_tree_report(
@@ -99,7 +99,7 @@ std::string frame_element(const FlameFrame& frame, Amount whole, uint32_t top_de
 
 std::string write_flamegraph(const Report& report) {
   const Selection& selection = report.profile.selection();
-  const EventId event = event_to_draw(report);
+  const MetricId event = event_to_draw(report);
   const std::vector<FlameFrame> frames = lay_out_flames(report, event);
   uint32_t top_depth = 0;
   for (const FlameFrame& frame : frames) top_depth = std::max(top_depth, frame.depth);
@@ -116,7 +116,7 @@ std::string write_flamegraph(const Report& report) {
 )",
       kSvgWidth, kSvgHeading + (top_depth + 1) * kSvgRowHeight + kSvgMargin, kSvgMargin,
       svg_text(abbreviate(profile_title(selection), 120)),
-      svg_text(printable(selection.info.events[event].name)), frames[0].amount.samples,
+      svg_text(printable(selection.info.metrics[event].name)), frames[0].amount.samples,
       kSvgWidth - kSvgMargin);
   for (const FlameFrame& frame : frames) svg += frame_element(frame, frames[0].amount, top_depth);
   return svg + fmt::format("</g>\n<script><![CDATA[\n{}]]></script>\n</svg>\n", kFlameGraphScript);

@@ -37,15 +37,15 @@ std::vector<FoldedStack> fold_stacks(const Report& report) {
   for (FunctionId id = 0; id < profile.function_count(); ++id) {
     names.push_back(";" + folded_function(profile, id));
   }
-  const std::vector<Axis> axes = split_axes(selection.classes);
+  const std::vector<const Dimension*> split = split_dimensions(selection);
   const CallPaths paths = build_call_paths(profile);
   std::vector<FoldedStack> stacks;
   for (const CallPaths::Root& root : paths.roots) {
     const Image& application = selection.profile.images[root.application];
     std::string frames = folded_frame(image_name(application, report.request.long_filenames));
-    for (const Axis axis : axes) {
+    for (const Dimension* each : split) {
       frames +=
-          ";" + folded_frame(class_label(selection, selection.classes[root.sample_class], axis));
+          ";" + folded_frame(class_label(selection, selection.classes[root.sample_class], *each));
     }
     paths.walk(
         root.node,
@@ -76,7 +76,7 @@ void share_samples_by_weight(const ResolvedProfile& profile, std::vector<FoldedS
   const Selection& selection = profile.selection();
   std::vector<Amount> so_far(selection.classes.size());
   for (FoldedStack& stack : stacks) {
-    if (!selection.period_varied[selection.classes[stack.sample_class].event]) continue;
+    if (!selection.period_varied[selection.classes[stack.sample_class].metric]) continue;
     const Amount whole = profile.totals()[stack.sample_class];
     Amount& given = so_far[stack.sample_class];
     given.weight += stack.amount.weight;

@@ -22,12 +22,12 @@ struct JsonField {
 OrderedJson profile_as_json(const ResolvedProfile& profile) {
   const Selection& selection = profile.selection();
   OrderedJson events = OrderedJson::array();
-  for (const EventId event : sampled_events(selection)) {
-    const EventInfo& info = selection.info.events[event];
+  for (const MetricId event : sampled_metrics(selection)) {
+    const Metric& info = selection.info.metrics[event];
     const Amount total = amount_for_event(selection, profile.totals(), event);
     events.push_back({{"name", printable(info.name)},
                       {"period", info.count},
-                      {"unit", printable(info.unit)},
+                      {"unit", unit_name(info.unit)},
                       {"samples", total.samples},
                       {"weight", total.weight}});
   }

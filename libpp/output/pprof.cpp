@@ -24,7 +24,7 @@ class PprofWriter {
       : resolved_(resolved),
         selection_(resolved.selection()),
         profile_(resolved.profile()),
-        events_(sampled_events(selection_)),
+        events_(sampled_metrics(selection_)),
         mappings_(profile_.images.size()),
         location_ids_(profile_.frames.size()) {}
 
@@ -33,7 +33,7 @@ class PprofWriter {
     describe_recording();
     std::map<std::pair<ContextId, StackId>, Amounts> samples;  // by event
     for (const Count& count : profile_.counts) {
-      samples[{count.context, count.stack}].add(count.event, amount_of(count));
+      samples[{count.context, count.stack}].add(count.metric, amount_of(count));
     }
     if (const std::optional<ImageId> main = busiest_application(profile_)) mapping(*main);
     add_locations();
@@ -58,14 +58,14 @@ class PprofWriter {
   // Stores for fleets know a CPU profile by the names "samples" and "cpu".
   void describe_recording() {
     absl::flat_hash_map<std::string, int> uses;
-    for (const EventId event : events_) {
-      const EventInfo& info = selection_.info.events[event];
+    for (const MetricId event : events_) {
+      const Metric& info = selection_.info.metrics[event];
       const bool alone = events_.size() == 1;
-      std::string name = alone && info.unit == "nanoseconds" ? "cpu" : info.name;
+      std::string name = alone && !info.quantity.empty() ? info.quantity : info.name;
       if (const int use = ++uses[name]; use > 1) name += fmt::format("_{}", use);
       add_sample_type(alone ? "samples" : name + "_samples", "count");
-      const pprof::ValueType& weight =
-          add_sample_type(name, info.unit == "events" ? "count" : info.unit);
+      const pprof::ValueType& weight = add_sample_type(
+          name, info.unit == Unit::events ? "count" : std::string(unit_name(info.unit)));
       if (event != events_.front()) continue;
       *out_.mutable_period_type() = weight;
       out_.set_period(static_cast<int64_t>(info.count));
@@ -152,7 +152,7 @@ class PprofWriter {
     const UnrolledStack unrolled = unroll_stack(profile_, stack);
     for (const FrameId frame : unrolled.frames) sample.add_location_id(location_ids_[frame]);
     if (unrolled.truncated) sample.add_location_id(truncated_id_);
-    for (const EventId event : events_) {
+    for (const MetricId event : events_) {
       sample.add_value(static_cast<int64_t>(by_event[event].samples));
       sample.add_value(static_cast<int64_t>(by_event[event].weight));
     }
@@ -174,7 +174,7 @@ class PprofWriter {
   const ResolvedProfile& resolved_;
   const Selection& selection_;
   const Profile& profile_;
-  std::vector<EventId> events_;
+  std::vector<MetricId> events_;
   pprof::Profile out_;
   absl::flat_hash_map<std::string, int64_t> strings_;
   absl::flat_hash_map<std::pair<const Function*, std::string_view>, uint64_t> function_ids_;

@@ -108,7 +108,7 @@ std::string run_format(const ReportRequest& request, const Format& format,
   const ResolveOptions needs = needs_of(request, format);
   const auto load = [&](const Specification& specification) {
     Selection selection = select_to_resolve(specification, request.profile, needs, notify);
-    if (format.name == "text") column_axis(selection);  // refuses before the slow part
+    if (format.name == "text") column_dimension(selection);  // refuses before the slow part
     return ResolvedProfile(std::move(selection), request.profile, needs);
   };
   std::optional<ResolvedProfile> baseline;

@@ -24,21 +24,21 @@ std::string profile_title(const Selection& selection) {
   return image ? printable(base_name(selection.profile.images[*image].path)) : "no samples";
 }
 
-EventId event_to_draw(const Report& report) {
+MetricId event_to_draw(const Report& report) {
   const Selection& selection = report.profile.selection();
-  const std::vector<EventId> events = sampled_events(selection);
+  const std::vector<MetricId> events = sampled_metrics(selection);
   if (events.empty()) fail("there are no samples to draw");
   if (events.size() > 1) {
     report.notify(fmt::format("This graph shows only {}; choose another event with event:NAME.",
-                              printable(selection.info.events[events[0]].name)));
+                              printable(selection.info.metrics[events[0]].name)));
   }
   return events[0];
 }
 
-Amount amount_for_event(const Selection& selection, const Amounts& amounts, EventId event) {
+Amount amount_for_event(const Selection& selection, const Amounts& amounts, MetricId event) {
   Amount sum;
   for (const Amounts::Entry& entry : amounts) {
-    if (selection.classes[entry.sample_class].event == event) sum += entry.amount;
+    if (selection.classes[entry.sample_class].metric == event) sum += entry.amount;
   }
   return sum;
 }

@@ -18,10 +18,10 @@ std::string profile_title(const Selection& selection);
 
 // For a picture, which has room for one event: the first that has samples. Says so if there are
 // more.
-EventId event_to_draw(const Report& report);
+MetricId event_to_draw(const Report& report);
 
 // The sum over the classes of one event.
-Amount amount_for_event(const Selection& selection, const Amounts& amounts, EventId event);
+Amount amount_for_event(const Selection& selection, const Amounts& amounts, MetricId event);
 
 // The frames of a stack, and whether callers are missing above them.
 struct UnrolledStack {

@@ -66,8 +66,8 @@ class CallGraphBuilder {
       const ImageId application = selection.profile.contexts[arc.context].application;
       const uint32_t caller = table_.row_of(application, profile_.sites(arc.caller)[0].function);
       const uint32_t callee = table_.row_of(application, profile_.sites(arc.callee)[0].function);
-      const ClassId sample_class = selection.class_of(arc.event, arc.context);
-      const uint64_t period = std::max<uint64_t>(selection.info.events[arc.event].count, 1);
+      const ClassId sample_class = selection.class_of(arc.metric, arc.context);
+      const uint64_t period = std::max<uint64_t>(selection.info.metrics[arc.metric].count, 1);
       const Amount amount{arc.samples, arc.samples * period};
       edges_[edge_of(caller, callee)].amounts.add(sample_class, amount);
       if (caller == callee) continue;

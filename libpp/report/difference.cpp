@@ -17,12 +17,11 @@ void require_paired_classes(const Selection& before, const Selection& after) {
   bool paired = before.classes.size() == after.classes.size();
   const bool events_chosen = before.specification.events != after.specification.events;
   for (size_t i = 0; paired && i < after.classes.size(); ++i) {
-    const SampleClass& a = before.classes[i];
-    const SampleClass& b = after.classes[i];
-    paired =
-        (events_chosen || before.info.events[a.event].name == after.info.events[b.event].name) &&
-        (after.classes.size() == 1 ||
-         std::tie(a.pid, a.tid, a.cpu) == std::tie(b.pid, b.tid, b.cpu));
+    const ClassKey& a = before.classes[i];
+    const ClassKey& b = after.classes[i];
+    paired = (events_chosen ||
+              before.info.metrics[a.metric].name == after.info.metrics[b.metric].name) &&
+             (after.classes.size() == 1 || a.context == b.context);
   }
   if (!paired) {
     fail(

@@ -13,7 +13,7 @@ std::string cpu_line(const MachineInfo& machine) {
   return line;
 }
 
-std::string event_line(const EventInfo& event) {
+std::string event_line(const Metric& event) {
   if (is_timer_interrupt(event)) return "Profiling through timer interrupt";
   const std::string& mask = event.unit_mask_description;
   return printable(
@@ -23,36 +23,34 @@ std::string event_line(const EventInfo& event) {
                   event.count));
 }
 
-std::string class_line(const SampleClass& sample_class, Axis axis) {
-  const auto number = [](int32_t value) {
-    return value == kMerged ? std::string("all") : std::to_string(value);
-  };
-  if (axis == Axis::cpu) return "Samples on CPU " + number(sample_class.cpu);
-  if (axis == Axis::tgid) return "Processes with a thread group ID of " + number(sample_class.pid);
-  return "Processes with a thread ID of " + number(sample_class.tid);
+std::string class_line(const ClassKey& key, const Dimension& dimension) {
+  const std::string value = dimension.show(dimension.value_in(key.context));
+  return printable(dimension.heading.empty()
+                       ? fmt::format("Samples with {} {}", dimension.title, value)
+                       : fmt::format("{} {}", dimension.heading, value));
 }
 
 }  // namespace
 
-bool is_timer_interrupt(const EventInfo& event) {
+bool is_timer_interrupt(const Metric& event) {
   return event.name == "TIMER" && event.count == 0;
 }
 
 // op2calltree takes a line that starts with a hexadecimal digit for the first row.
 std::vector<std::string> heading_lines(const Selection& selection) {
   std::vector<std::string> lines = {cpu_line(selection.info.machine)};
-  const std::vector<EventId> events = sampled_events(selection);
-  for (const EventId event : events) lines.push_back(event_line(selection.info.events[event]));
-  const std::vector<Axis> axes = split_axes(selection.classes);
-  if (axes.size() == 1 && axes[0] != Axis::event) {
-    for (const SampleClass& each : selection.classes) lines.push_back(class_line(each, axes[0]));
+  const std::vector<MetricId> events = sampled_metrics(selection);
+  for (const MetricId event : events) lines.push_back(event_line(selection.info.metrics[event]));
+  const std::vector<const Dimension*> split = split_dimensions(selection);
+  if (split.size() == 1 && split[0]->in_context()) {
+    for (const ClassKey& each : selection.classes) lines.push_back(class_line(each, *split[0]));
   }
-  for (const EventId event : events) {
+  for (const MetricId event : events) {
     if (!selection.period_varied[event]) continue;
     lines.push_back(fmt::format(
         "The period of {} varied, so its percentages follow weight (the sum of periods), not the "
         "number of samples",
-        printable(selection.info.events[event].name)));
+        printable(selection.info.metrics[event].name)));
   }
   if (selection.time) {
     lines.push_back(fmt::format("Time: {} to {}", format_local_time(selection.time->begin_ns),

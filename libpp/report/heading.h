@@ -12,6 +12,6 @@ namespace op {
 std::vector<std::string> heading_lines(const Selection& selection);
 
 // Whether it stands for the timer mode of old OProfile sessions.
-bool is_timer_interrupt(const EventInfo& event);
+bool is_timer_interrupt(const Metric& event);
 
 }  // namespace op

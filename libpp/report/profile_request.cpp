@@ -1,7 +1,5 @@
 #include "libpp/report/profile_request.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <set>
 
@@ -32,41 +30,6 @@ void append_symbol_names(std::string_view list, std::vector<std::string>& names)
     }
   }
   finish_name();
-}
-
-void read_merged_axes(const std::string& list, Axes& merge) {
-  for (const std::string& word : split(absl::AsciiStrToLower(list))) {
-    const bool all = word == "all";
-    bool known = false;
-    for (const auto& [name, axis] : {std::pair{"lib", &Axes::library},
-                                     {"library", &Axes::library},
-                                     {"cpu", &Axes::cpu},
-                                     {"tid", &Axes::tid},
-                                     {"tgid", &Axes::tgid},
-                                     {"unitmask", &Axes::unit_mask},
-                                     {"unit-mask", &Axes::unit_mask}}) {
-      if (all || word == name) merge.*axis = known = true;
-    }
-    if (!known) fail("\"{}\" is not one of lib, cpu, tid, tgid, unitmask, all", printable(word));
-  }
-}
-
-void read_separated_axes(const std::string& list, Axes& separate) {
-  for (const std::string& word : split(absl::AsciiStrToLower(list))) {
-    if (word == "lib" || word == "library") {
-      separate.library = true;
-    } else if (word == "kernel") {
-      separate.kernel = true;
-    } else if (word == "cpu") {
-      separate.cpu = true;
-    } else if (word == "tid" || word == "thread") {
-      separate.tid = true;
-    } else if (word == "tgid") {
-      separate.tgid = true;
-    } else {
-      fail("\"{}\" is not one of lib, kernel, cpu, tid, tgid", printable(word));
-    }
-  }
 }
 
 bool is_list_of_verbose_levels(std::string_view list) {
@@ -109,9 +72,8 @@ void declare_symbol_options(Options& options, ProfileRequest& request) {
   options.value(
       {"exclude-symbols", 'e'}, "LIST", "leave out these functions (names or globs)",
       [&request](const std::string& list) { append_symbol_names(list, request.exclude_symbols); });
-  options.value(
-      {"merge", 'm'}, "LIST", "add up over lib, cpu, tid, tgid, unitmask or all",
-      [&request](const std::string& list) { read_merged_axes(list, request.select.merge); });
+  options.list({"merge", 'm'}, "LIST", "add up over lib, cpu, tid, tgid, run, unitmask or all",
+               request.select.merge);
   options.value({"demangle", 'D'}, "STYLE", "none, normal (the default) or smart",
                 [&request](const std::string& word) {
                   const std::optional<Demangling> style = parse_demangling(word);
@@ -138,9 +100,9 @@ void declare_debuginfod_option(Options& options, ProfileRequest& request) {
 }
 
 void declare_separate_option(Options& options, ProfileRequest& request) {
-  options.value(
-      {"separate"}, "LIST", "keep lib, kernel, cpu, tid or tgid apart, however it was recorded",
-      [&request](const std::string& list) { read_separated_axes(list, request.select.separate); });
+  options.list({"separate"}, "LIST",
+               "keep lib, kernel, cpu, tid, tgid or run apart, however it was recorded",
+               request.select.separate);
 }
 
 SearchPaths search_paths(const Selection& selection, const ProfileRequest& request) {

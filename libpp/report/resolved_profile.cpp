@@ -137,7 +137,7 @@ Selection select_to_resolve(const Specification& specification, const ProfileReq
                             const ResolveOptions& options, const Notify& notify) {
   SelectOptions select = request.select;
   select.whole_stacks = options.callers;
-  select.every_axis = options.every_axis;
+  select.every_dimension = options.every_dimension;
   return select_samples(specification, select, notify);
 }
 

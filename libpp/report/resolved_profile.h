@@ -29,7 +29,7 @@ struct ResolveOptions {
   // `inline_chains` makes each inlined function a site of its own. Short of that a frame has one
   // site, with the line that addr2line gives.
   SymbolDetail detail = SymbolDetail::functions;
-  bool every_axis = false;  // as in SelectOptions
+  bool every_dimension = false;  // as in SelectOptions
 };
 
 // A selection with names.

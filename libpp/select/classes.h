@@ -7,21 +7,20 @@
 
 namespace op {
 
-enum class Axis { event, cpu, tgid, tid };
-
 // Fills in the classes from the counts and arcs.
-void assign_classes(Selection& selection, const SelectOptions& options);
+void assign_classes(Selection& selection);
 
-// The axes along which the classes differ.
-std::vector<Axis> split_axes(const std::vector<SampleClass>& classes);
+// The dimensions in which the classes differ. They point into the selection.
+std::vector<const Dimension*> split_dimensions(const Selection& selection);
 
-// The axis of a text report's columns, `event` for a lone class. Throws if there are two.
-Axis column_axis(const Selection& selection);
+// That of a text report's columns, the event for a lone class. Throws if there are two.
+const Dimension& column_dimension(const Selection& selection);
 
 // "CPU_CLOCK:250000", "cpu:1", "tgid:42" or "tid:43".
-std::string class_label(const Selection& selection, const SampleClass& sample_class, Axis axis);
+std::string class_label(const Selection& selection, const ClassKey& key,
+                        const Dimension& dimension);
 
-// The events that have samples, in report order.
-std::vector<EventId> sampled_events(const Selection& selection);
+// The metrics that have samples, in report order.
+std::vector<MetricId> sampled_metrics(const Selection& selection);
 
 }  // namespace op

@@ -34,14 +34,8 @@ std::vector<std::string> held_values(const Selection& whole, const std::vector<V
 }
 
 std::vector<ValueOf> readers_for_tag(const Selection& whole, std::string_view tag) {
-  const auto event = [&whole](const Count& count) -> const EventInfo& {
-    return whole.info.events[count.event];
-  };
-  const auto from_context = [&whole](int32_t Context::*field) {
-    return [&whole, field](const Count& count) {
-      const int32_t value = whole.profile.contexts[count.context].*field;
-      return value == kMerged ? std::string() : std::to_string(value);
-    };
+  const auto event = [&whole](const Count& count) -> const Metric& {
+    return whole.info.metrics[count.metric];
   };
   const auto name = [&whole](ImageId id) {
     return std::string(image_name(whole.profile.images[id], false));
@@ -59,9 +53,13 @@ std::vector<ValueOf> readers_for_tag(const Selection& whole, std::string_view ta
   if (tag == "unit-mask") {
     return {[event](const Count& count) { return std::to_string(event(count).unit_mask); }};
   }
-  if (tag == "cpu") return {from_context(&Context::cpu)};
-  if (tag == "tgid") return {from_context(&Context::pid)};
-  if (tag == "tid") return {from_context(&Context::tid)};
+  if (const Dimension* named = find_dimension(whole.dimensions, tag);
+      named && named->in_context()) {
+    return {[&whole, named](const Count& count) {
+      const DimensionValue value = named->value_in(whole.profile.contexts[count.context]);
+      return value.index() == 0 ? std::string() : named->show(value);
+    }};
+  }
   if (tag == "image" || tag == "image-exclude") return {application};
   if (tag == "lib-image" || tag == "lib-image-exclude") return {library};
   return {application, library};
@@ -96,7 +94,7 @@ bool names_an_image(const Selection& whole, const std::string& word) {
 
 bool selects_anything(const Selection& whole, const std::string& word, SelectOptions options) {
   options.exclude_dependent = false;
-  const SampleFilter filter(whole, parse_specification({word}), options);
+  const SampleFilter filter(whole, parse_specification({word}, whole.dimensions), options);
   const std::vector<Count>& counts = whole.profile.counts;
   return std::any_of(counts.begin(), counts.end(),
                      [&](const Count& count) { return filter.keeps(count); });
@@ -112,7 +110,8 @@ void refuse_misspelt_tags(const Selection& whole) {
   for (const std::string& word : whole.specification.any_images) {
     if (!looks_like_a_tag(word)) continue;
     const size_t end = word.find_first_of(kTagEnds);
-    const std::optional<std::string> tag = nearest(word.substr(0, end), specification_tags());
+    const std::optional<std::string> tag =
+        nearest(word.substr(0, end), specification_tags(whole.dimensions));
     if (!tag || names_an_image(whole, word)) continue;
     const std::string value = word.substr(end + 1);
     const bool is_a_place = *tag == "archive" || tag->starts_with("session");
@@ -144,7 +143,7 @@ std::vector<std::string> warn_of_unknown_images(const Selection& whole) {
 }
 
 void fail_too_strict(const Selection& whole, const SelectOptions& options) {
-  const std::vector<std::string>& tags = specification_tags();
+  const std::vector<std::string> tags = specification_tags(whole.dimensions);
   std::string reasons;
   for (const std::string& word : whole.specification.words) {
     if (selects_anything(whole, word, options)) continue;

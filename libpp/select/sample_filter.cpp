@@ -21,13 +21,13 @@ class NumberSet {
   absl::flat_hash_set<int64_t> numbers_;
 };
 
-std::vector<bool> match_events(const std::vector<EventInfo>& events,
+std::vector<bool> match_events(const std::vector<Metric>& events,
                                const Specification& specification) {
   const NumberSet counts(specification.counts);
   const NumberSet masks(specification.unit_masks);
   const std::vector<std::string>& names = specification.events;
   std::vector<bool> matches;
-  for (const EventInfo& event : events) {
+  for (const Metric& event : events) {
     const auto fits = [&](const std::string& name) {
       return name == event.name || fnmatch(name.c_str(), event.name.c_str(), FNM_CASEFOLD) == 0;
     };
@@ -38,15 +38,24 @@ std::vector<bool> match_events(const std::vector<EventInfo>& events,
   return matches;
 }
 
-std::vector<bool> match_contexts(const std::vector<Context>& contexts,
-                                 const Specification& specification) {
-  const NumberSet cpus(specification.cpus);
-  const NumberSet pids(specification.pids);
-  const NumberSet tids(specification.tids);
-  std::vector<bool> matches;
-  for (const Context& context : contexts) {
-    matches.push_back(cpus.allows(context.cpu) && pids.allows(context.pid) &&
-                      tids.allows(context.tid));
+std::vector<bool> match_contexts(const Selection& selection, const Specification& specification) {
+  const std::vector<Context>& contexts = selection.profile.contexts;
+  std::vector<bool> matches(contexts.size(), true);
+  for (const auto& [tag, values] : specification.values) {
+    const Dimension& dimension = *find_dimension(selection.dimensions, tag);
+    const absl::flat_hash_set<DimensionValue> listed(values.begin(), values.end());
+    const auto fits_a_glob = [&patterns = values](const DimensionValue& value) {
+      const std::string text = Dimension().show(value);  // without a unit
+      return value.index() != 0 && std::ranges::any_of(patterns, [&](const DimensionValue& glob) {
+               return fnmatch(std::get<std::string>(glob).c_str(), text.c_str(), 0) == 0;
+             });
+    };
+    for (size_t id = 0; id < contexts.size(); ++id) {
+      const DimensionValue value = dimension.value_in(contexts[id]);
+      if (!listed.contains(value) && (dimension.field != nullptr || !fits_a_glob(value))) {
+        matches[id] = false;
+      }
+    }
   }
   return matches;
 }
@@ -79,8 +88,8 @@ SampleFilter::SampleFilter(const Selection& selection, const Specification& spec
                            const SelectOptions& options)
     : selection_(selection),
       options_(options),
-      events_(match_events(selection.info.events, specification)),
-      contexts_(match_contexts(selection.profile.contexts, specification)) {
+      events_(match_events(selection.info.metrics, specification)),
+      contexts_(match_contexts(selection, specification)) {
   const auto image_set = [&](const Specification::Patterns& patterns) {
     return patterns.empty() ? ImageSet() : match_images(selection.profile.images, patterns);
   };
@@ -99,7 +108,7 @@ SampleFilter::SampleFilter(const Selection& selection, const Specification& spec
 }
 
 bool SampleFilter::keeps(const Count& count) const {
-  return events_[count.event] && contexts_[count.context] &&
+  return events_[count.metric] && contexts_[count.context] &&
          keeps_images(count.context, selection_.leaf_image(count)) && keeps_time(count);
 }
 
@@ -107,7 +116,7 @@ bool SampleFilter::keeps(const Arc& arc) const {
   const std::vector<Frame>& frames = selection_.profile.frames;
   const bool caller = keeps_images(arc.context, frames[arc.caller].image);
   const bool callee = keeps_images(arc.context, frames[arc.callee].image);
-  return events_[arc.event] && contexts_[arc.context] && !time_ &&
+  return events_[arc.metric] && contexts_[arc.context] && !time_ &&
          (options_.exclude_dependent ? caller && callee : caller || callee);
 }
 

@@ -5,8 +5,11 @@
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
 #include "libpp/select/classes.h"
+#include "libpp/select/levels.h"
 #include "libpp/select/mismatch.h"
+#include "libpp/select/read_planner.h"
 #include "libpp/select/sample_filter.h"
+#include "libpp/select/separation.h"
 #include "libpp/select/session_finder.h"
 #include "libpp/select/session_merger.h"
 
@@ -53,11 +56,11 @@ void apply_filter(Selection& selection, const SelectOptions& options) {
 ImageId Selection::charged_application(ImageId application, ImageId image) const {
   switch (traits_of(profile.images[image]).charge) {
     case ImageTraits::Charge::as_library:
-      return separation.library ? application : image;
+      return charging.libraries ? application : image;
     case ImageTraits::Charge::as_kernel:
-      return separation.kernel ? application : image;
+      return charging.kernel ? application : image;
     case ImageTraits::Charge::unless_merged:
-      return libraries_merged ? image : application;
+      return charging.generated ? application : image;
     case ImageTraits::Charge::always:
       break;
   }
@@ -71,7 +74,10 @@ Selection select_samples(const Specification& specification, const SelectOptions
   selection.archive = specification.archive;
   selection.session_dir = find_session_dir(specification, options.session_dir, notify);
   selection.directories = find_sessions(specification, selection.session_dir);
-  read_sessions(selection, options);
+  describe_sessions(selection);
+  explain_declared_tags(selection.specification, selection.dimensions);
+  selection.merged = merged_dimensions(selection.dimensions, options.merge);
+  read_sessions(selection, plan_reading(selection, options));
   selection.session_samples = total_samples(selection.profile);
   for (const std::string& warning : selection.warnings) {
     notify(warning.starts_with("warning: ") ? warning : "warning: " + warning);
@@ -81,19 +87,18 @@ Selection select_samples(const Specification& specification, const SelectOptions
   }
 
   // Names are matched before --merge=lib, which only regroups what they select.
-  selection.separation = selection.info.separation;
-  selection.separation.kernel |= options.separate.kernel;
-  selection.separation.library |= options.separate.library || options.separate.kernel;
+  const DimensionSet separated = separated_dimensions(selection, options.separate);
+  selection.charging = {.libraries = separated.contains(dimension::kLibrary),
+                        .kernel = separated.contains(dimension::kKernel)};
   refuse_misspelt_tags(selection);
   for (const std::string& warning : warn_of_unknown_images(selection)) notify(warning);
   apply_filter(selection, options);
-  if (options.merge.library) {
-    selection.separation.library = selection.separation.kernel = false;
-    selection.libraries_merged = true;
-  }
-  if (options.merge.unit_mask) merge_unit_masks(selection);
+  if (selection.merged.contains(dimension::kLibrary)) selection.charging = {false, false, false};
+  if (selection.merged.contains(dimension::kUnitMask)) merge_unit_masks(selection);
+  selection.apart = dimensions_apart(selection, separated);
+  keep_highest_readings(selection);
   selection.period_varied = find_varied_periods(selection);
-  assign_classes(selection, options);
+  assign_classes(selection);
   return selection;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,39 +12,33 @@
 
 namespace op {
 
-// The axes that --merge and --separate name.
-struct Axes {
-  bool library = false;
-  bool kernel = false;
-  bool cpu = false;
-  bool tid = false;
-  bool tgid = false;
-  bool unit_mask = false;
-};
-
 struct SelectOptions {
   std::string session_dir;  // empty: ./oprofile_data if it exists, else /var/lib/oprofile
-  Axes merge;
-  Axes separate;  // beyond what the session was recorded with
+  // The words after --merge and --separate, which only the session's dimensions can explain.
+  std::vector<std::string> merge;
+  std::vector<std::string> separate;  // beyond what the session was recorded with
   bool exclude_dependent = false;
-  // For views of whole stacks: naming an application also selects what it ran in libraries and
-  // the kernel, although the session charges those to themselves.
+  // For views of whole stacks: callers are read, and naming an application also selects what it
+  // ran in libraries and the kernel, although the session charges those to themselves.
   bool whole_stacks = false;
-  // Keeps each count's time, thread and CPU, even if nothing selects or separates by them.
-  bool every_axis = false;
+  // Keeps each count's time and context, even if nothing selects or separates by them.
+  bool every_dimension = false;
   bool allow_empty = false;  // otherwise a selection without samples is an Error
 };
 
-// One group of columns. A field is kMerged unless the report keeps that axis apart.
-struct SampleClass {
-  EventId event = 0;
-  int32_t pid = kMerged;
-  int32_t tid = kMerged;
-  int32_t cpu = kMerged;
-
-  auto operator<=>(const SampleClass&) const = default;
+// What the counts in one group of columns have in common.
+struct ClassKey {
+  MetricId metric = 0;
+  Context context;  // has values only for the dimensions that the report keeps apart
 };
 using ClassId = uint32_t;
+
+// Which code is charged to the application that ran it, and not to its own image.
+struct Charging {
+  bool libraries = true;
+  bool kernel = true;
+  bool generated = true;  // JIT and anonymous code
+};
 
 // The samples that a specification asks for, out of one or more sessions.
 struct Selection {
@@ -53,26 +46,28 @@ struct Selection {
   Path session_dir;               // holds samples/
   std::vector<Path> directories;  // SESSION_DIR/samples/NAME of each session that was read
   Path archive;                   // where `archive:` keeps the binaries, if it was given
-  // Events are distinct and in report order; some may have no samples. The runs are those of all
+  // Metrics are distinct and in report order; some may have no samples. The runs are those of all
   // the sessions, and the separation is as recorded.
   SessionInfo info;
   // Only the counts and arcs are filtered, so the other tables may hold unused entries. Each
   // count has a weight, and shares always follow weight.
   Profile profile;
   uint64_t session_samples = 0;       // before the specification chose among them
-  std::vector<bool> period_varied;    // by event: whether weight is out of proportion to samples
-  Separation separation;              // after --merge and --separate
-  bool libraries_merged = false;      // --merge=lib: even anonymous code stands alone
+  std::vector<bool> period_varied;    // by metric: whether weight is out of proportion to samples
+  Dimensions dimensions;              // built in and declared
+  DimensionSet merged;                // by --merge
+  DimensionSet apart;                 // the dimensions of contexts that tell classes apart
+  Charging charging;                  // after --merge and --separate
   std::optional<Interval> time;       // what the buckets that `time:` selected really cover
   std::vector<std::string> warnings;  // damaged files
 
-  std::vector<SampleClass> classes;  // those with samples, in column order
-  std::vector<ClassId> class_table;  // by context, then event
+  std::vector<ClassKey> classes;     // those with samples, in column order
+  std::vector<ClassId> class_table;  // by context, then metric
 
-  ClassId class_of(EventId event, ContextId context) const {
-    return class_table[size_t{context} * info.events.size() + event];
+  ClassId class_of(MetricId metric, ContextId context) const {
+    return class_table[size_t{context} * info.metrics.size() + metric];
   }
-  ClassId class_of(const Count& count) const { return class_of(count.event, count.context); }
+  ClassId class_of(const Count& count) const { return class_of(count.metric, count.context); }
 
   FrameId leaf_frame(const Count& count) const { return profile.stacks[count.stack].frame; }
   ImageId leaf_image(const Count& count) const { return profile.frames[leaf_frame(count)].image; }

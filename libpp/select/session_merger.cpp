@@ -7,33 +7,30 @@
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/session_reader.h"
-#include "libpp/select/mismatch.h"
 
 namespace op {
 namespace {
 
-void renumber_events(Profile& profile, const std::vector<EventId>& new_ids) {
-  for (Count& count : profile.counts) count.event = new_ids[count.event];
-  for (Arc& arc : profile.arcs) arc.event = new_ids[arc.event];
+void renumber_metrics(Profile& profile, const std::vector<MetricId>& new_ids) {
+  for (Count& count : profile.counts) count.metric = new_ids[count.metric];
+  for (Arc& arc : profile.arcs) arc.metric = new_ids[arc.metric];
 }
 
 // Also puts them in OProfile's column order.
-void unite_equal_events(Selection& selection, bool ignore_mask) {
-  std::vector<EventInfo>& events = selection.info.events;
-  const auto key_of = [&](const EventInfo& event) {
-    // Under a frequency the count is only a mean, which differs from run to run.
-    return std::tuple(ignore_mask ? 0 : event.unit_mask, event.name,
-                      event.frequency_hz != 0 ? 0 : event.count, event.frequency_hz, event.kernel,
-                      event.user);
+void unite_equal_metrics(Selection& selection, bool ignore_mask) {
+  std::vector<Metric>& events = selection.info.metrics;
+  const auto key_of = [&](Metric metric) {
+    if (ignore_mask) metric.unit_mask = 0;
+    return metric.identity();
   };
-  std::map<decltype(key_of(events[0])), std::vector<EventId>> groups;
-  for (EventId id = 0; id < events.size(); ++id) groups[key_of(events[id])].push_back(id);
+  std::map<decltype(key_of(events[0])), std::vector<MetricId>> groups;
+  for (MetricId id = 0; id < events.size(); ++id) groups[key_of(events[id])].push_back(id);
 
-  std::vector<EventInfo> united;
-  std::vector<EventId> new_ids(events.size());
+  std::vector<Metric> united;
+  std::vector<MetricId> new_ids(events.size());
   for (const auto& [key, members] : groups) {
-    EventInfo event = events[members.front()];
-    for (const EventId id : members) {
+    Metric event = events[members.front()];
+    for (const MetricId id : members) {
       new_ids[id] = united.size();
       if (events[id].unit_mask == event.unit_mask) continue;
       event.unit_mask |= events[id].unit_mask;
@@ -42,52 +39,56 @@ void unite_equal_events(Selection& selection, bool ignore_mask) {
     united.push_back(std::move(event));
   }
   events = std::move(united);
-  renumber_events(selection.profile, new_ids);
+  renumber_metrics(selection.profile, new_ids);
 }
 
-KeptAxes axes_in_use(const Specification& wanted, const SelectOptions& options) {
-  const auto& words = wanted.any_images;
-  // The error for a misspelt tag lists what the session holds on that tag's axis.
-  if (options.every_axis || std::any_of(words.begin(), words.end(), looks_like_a_tag)) return {};
-  const Axes& apart = options.separate;
-  return {.time = wanted.time.has_value(),
-          .threads = apart.tid || apart.tgid || !wanted.tids.empty() || !wanted.pids.empty(),
-          .cpus = apart.cpu || !wanted.cpus.empty()};
-}
-
-Session read_any_session(const Path& directory, KeptAxes kept) {
+Session read_any_session(const Path& directory, const ReadPlan& plan) {
   Session session =
-      is_native_session(directory) ? read_session(directory, kept) : read_legacy_session(directory);
+      is_native_session(directory) ? read_session(directory, plan) : read_legacy_session(directory);
   std::erase_if(session.profile.counts, [](const Count& count) { return count.samples == 0; });
   for (Count& count : session.profile.counts) {
     if (count.weight != 0) continue;
-    count.weight = count.samples * std::max<uint64_t>(session.info.events[count.event].count, 1);
+    count.weight = count.samples * std::max<uint64_t>(session.info.metrics[count.metric].count, 1);
   }
   return session;
 }
 
-// Renumbers the events of `session` to follow those that `info` has.
-void append_info(SessionInfo& info, Session& session) {
-  std::vector<EventId> new_ids;
-  for (const EventInfo& event : session.info.events) {
-    new_ids.push_back(info.events.size());
-    info.events.push_back(event);
+void append_info(SessionInfo& info, const SessionInfo& other) {
+  info.metrics.insert(info.metrics.end(), other.metrics.begin(), other.metrics.end());
+  info.runs.insert(info.runs.end(), other.runs.begin(), other.runs.end());
+  info.declare(other.declared);
+  // A dimension stays apart only if every session has it so.
+  std::erase_if(info.separation,
+                [&](const std::string& tag) { return !other.separation.contains(tag); });
+}
+
+// Numbers the metrics and runs of `profile` to follow those that `earlier` has.
+void renumber_after(const SessionInfo& earlier, Profile& profile) {
+  for (Count& count : profile.counts) count.metric += earlier.metrics.size();
+  for (Arc& arc : profile.arcs) arc.metric += earlier.metrics.size();
+  for (Context& context : profile.contexts) {
+    if (context.run != kMerged)
+      context.run = static_cast<int32_t>(context.run + earlier.runs.size());
   }
-  renumber_events(session.profile, new_ids);
-  info.runs.insert(info.runs.end(), session.info.runs.begin(), session.info.runs.end());
-  // An axis stays apart only if every session has it.
-  const Separation& other = session.info.separation;
-  info.separation.library &= other.library;
-  info.separation.kernel &= other.kernel;
-  info.separation.thread &= other.thread;
-  info.separation.cpu &= other.cpu;
 }
 
 }  // namespace
 
-void read_sessions(Selection& selection, const SelectOptions& options) {
-  const KeptAxes kept = axes_in_use(selection.specification, options);
-  Session first = read_any_session(selection.directories.front(), kept);
+void describe_sessions(Selection& selection) {
+  bool is_first = true;
+  for (const Path& directory : selection.directories) {
+    if (!is_native_session(directory)) continue;
+    if (std::exchange(is_first, false)) {
+      selection.info = read_session_info(directory);
+    } else {
+      append_info(selection.info, read_session_info(directory));
+    }
+  }
+  selection.dimensions = selection.info.dimensions();
+}
+
+void read_sessions(Selection& selection, const ReadPlan& plan) {
+  Session first = read_any_session(selection.directories.front(), plan);
   selection.info = std::move(first.info);
   selection.profile = std::move(first.profile);
   selection.warnings = std::move(first.warnings);
@@ -95,28 +96,29 @@ void read_sessions(Selection& selection, const SelectOptions& options) {
     ProfileBuilder builder;
     builder.add(selection.profile);
     for (size_t i = 1; i < selection.directories.size(); ++i) {
-      Session next = read_any_session(selection.directories[i], kept);
-      append_info(selection.info, next);
+      Session next = read_any_session(selection.directories[i], plan);
+      renumber_after(selection.info, next.profile);
+      append_info(selection.info, next.info);
       builder.add(next.profile);
       selection.warnings.insert(selection.warnings.end(), next.warnings.begin(),
                                 next.warnings.end());
     }
     selection.profile = std::move(builder).finish();
   }
-  unite_equal_events(selection, /*ignore_mask=*/false);
+  unite_equal_metrics(selection, /*ignore_mask=*/false);
 }
 
 void merge_unit_masks(Selection& selection) {
-  unite_equal_events(selection, /*ignore_mask=*/true);
+  unite_equal_metrics(selection, /*ignore_mask=*/true);
 }
 
 std::vector<bool> find_varied_periods(const Selection& selection) {
-  std::vector<bool> varied(selection.info.events.size());
+  std::vector<bool> varied(selection.info.metrics.size());
   std::vector<uint64_t> periods(varied.size());
   for (const Count& count : selection.profile.counts) {
-    uint64_t& period = periods[count.event];
+    uint64_t& period = periods[count.metric];
     if (period == 0) period = count.weight / count.samples;
-    if (count.weight != count.samples * period) varied[count.event] = true;
+    if (count.weight != count.samples * period) varied[count.metric] = true;
   }
   return varied;
 }

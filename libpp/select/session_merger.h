@@ -2,13 +2,18 @@
 
 #include <vector>
 
+#include "libop/session/read_plan.h"
 #include "libpp/select/selection.h"
 
 namespace op {
 
-// Reads `selection.directories` into its info, profile and warnings. Equal events become one, and
-// every count gets a weight.
-void read_sessions(Selection& selection, const SelectOptions& options);
+// Fills in what is known of `selection.directories` before their samples are read: the
+// dimensions, and the info of those in our own format. OProfile's are always read whole.
+void describe_sessions(Selection& selection);
+
+// Reads them into its info, profile and warnings. Equal metrics become one, and every count gets a
+// weight.
+void read_sessions(Selection& selection, const ReadPlan& plan);
 
 // Makes one event of those that differ only in their unit mask.
 void merge_unit_masks(Selection& selection);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
@@ -35,21 +36,36 @@ TagReader names_into(std::vector<std::string> Specification::*field) {
   };
 }
 
+// False if the list says "all".
+template <typename Number>
+bool append_numbers(const std::string& list, std::vector<Number>& numbers) {
+  for (const std::string& item : split(list)) {
+    if (item == "all") return false;
+    const std::optional<uint64_t> number = parse_decimal_or_hex(item);
+    if (number && *number <= uint64_t{std::numeric_limits<int64_t>::max()}) {
+      numbers.push_back(static_cast<int64_t>(*number));
+    } else if (const auto range = parse_range_list(item)) {
+      for (const int64_t member : *range) numbers.push_back(member);
+    } else {
+      fail("\"{}\" is not a number", printable(item));
+    }
+  }
+  return true;
+}
+
 TagReader numbers_into(Specification::Numbers Specification::*field) {
   return [field](Specification& specification, const std::string& value) {
-    Specification::Numbers& numbers = specification.*field;
-    for (const std::string& item : split(value)) {
-      if (item == "all") return numbers.clear();
-      const std::optional<uint64_t> number = parse_decimal_or_hex(item);
-      if (number && *number <= uint64_t{std::numeric_limits<int64_t>::max()}) {
-        numbers.push_back(static_cast<int64_t>(*number));
-      } else if (const auto range = parse_range_list(item)) {
-        numbers.insert(numbers.end(), range->begin(), range->end());
-      } else {
-        fail("\"{}\" is not a number", printable(item));
-      }
-    }
+    if (!append_numbers(value, specification.*field)) (specification.*field).clear();
   };
+}
+
+void read_values(const Dimension& dimension, const std::string& list, Specification& into) {
+  std::vector<DimensionValue>& values = into.values[dimension.tag];
+  if (dimension.field == nullptr && list != "all") {
+    for (std::string& pattern : split_names(list)) values.emplace_back(std::move(pattern));
+  } else if (!append_numbers(list, values)) {
+    into.values.erase(dimension.tag);
+  }
 }
 
 const std::map<std::string, TagReader>& tag_readers() {
@@ -64,26 +80,32 @@ const std::map<std::string, TagReader>& tag_readers() {
       {"event", names_into(&Specification::events)},
       {"count", numbers_into(&Specification::counts)},
       {"unit-mask", numbers_into(&Specification::unit_masks)},
-      {"cpu", numbers_into(&Specification::cpus)},
-      {"tgid", numbers_into(&Specification::pids)},
-      {"tid", numbers_into(&Specification::tids)},
       {"time",
        [](Specification& into, const std::string& value) { into.time = parse_time_range(value); }},
   };
   return readers;
 }
 
-void read_word(const std::string& word, Specification& specification) {
+// Empty for an unknown tag.
+TagReader reader_of(const std::string& tag, const Dimensions& dimensions) {
+  if (const auto own = tag_readers().find(tag); own != tag_readers().end()) return own->second;
+  const Dimension* named = find_dimension(dimensions, tag);
+  if (named == nullptr || named->tag != tag || !named->in_context()) return nullptr;
+  return [named](Specification& into, const std::string& list) { read_values(*named, list, into); };
+}
+
+void read_word(const std::string& word, const Dimensions& dimensions,
+               Specification& specification) {
   const size_t colon = word.find(':');
-  const auto reader = tag_readers().find(word.substr(0, colon));
-  if (colon == std::string::npos || reader == tag_readers().end()) {
+  const TagReader reader = reader_of(word.substr(0, colon), dimensions);
+  if (colon == std::string::npos || !reader) {
     if (!word.empty()) specification.any_images.push_back(word);
     return;
   }
   try {
     const std::string value = word.substr(colon + 1);
     if (split(value).empty()) fail("nothing follows the colon");
-    reader->second(specification, value);
+    reader(specification, value);
   } catch (const Error& error) {
     fail("bad profile specification \"{}\": {}", printable(word), error.what());
   }
@@ -95,12 +117,12 @@ bool is_brace(const std::string& word) {
 
 }  // namespace
 
-Specification parse_specification(const Arguments& words) {
+Specification parse_specification(const Arguments& words, const Dimensions& dimensions) {
   Specification specification;
   specification.words = words;
   for (const std::string& word : words) {
     if (is_brace(word)) fail("only opreport can compare two profiles with {{ }} {{ }}");
-    read_word(word, specification);
+    read_word(word, dimensions, specification);
   }
   return specification;
 }
@@ -125,13 +147,20 @@ Comparison parse_comparison(const Arguments& words) {
   return {parse_specification(halves[1]), parse_specification(halves[0])};
 }
 
-const std::vector<std::string>& specification_tags() {
-  static const std::vector<std::string> tags = [] {
-    std::vector<std::string> names;
-    for (const auto& entry : tag_readers()) names.push_back(entry.first);
-    return names;
-  }();
+std::vector<std::string> specification_tags(const Dimensions& dimensions) {
+  std::vector<std::string> tags;
+  for (const auto& entry : tag_readers()) tags.push_back(entry.first);
+  for (const Dimension& each : dimensions) {
+    if (each.in_context()) tags.push_back(each.tag);
+  }
+  std::sort(tags.begin(), tags.end());
   return tags;
+}
+
+void explain_declared_tags(Specification& specification, const Dimensions& dimensions) {
+  for (const std::string& word : std::exchange(specification.any_images, {})) {
+    read_word(word, dimensions, specification);
+  }
 }
 
 }  // namespace op

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "libop/base/options.h"
+#include "libop/session/dimension.h"
 #include "libpp/select/time_range.h"
 
 namespace op {
@@ -27,9 +29,8 @@ struct Specification {
   std::vector<std::string> events;
   Numbers counts;
   Numbers unit_masks;
-  Numbers cpus;
-  Numbers pids;
-  Numbers tids;
+  // By the tag of a dimension of contexts. Text is a glob.
+  std::map<std::string, std::vector<DimensionValue>> values;
   std::optional<TimeRange> time;
 };
 
@@ -39,11 +40,16 @@ struct Comparison {
   std::optional<Specification> baseline;
 };
 
-// Both throw Error, naming the word that is wrong. The first refuses braces.
-Specification parse_specification(const Arguments& words);
+// Both throw Error, naming the word that is wrong. The first refuses braces. A word for a dimension
+// that is not among `dimensions` is taken for an image.
+Specification parse_specification(const Arguments& words,
+                                  const Dimensions& dimensions = built_in_dimensions());
 Comparison parse_comparison(const Arguments& words);
 
 // The words that may come before a colon.
-const std::vector<std::string>& specification_tags();
+std::vector<std::string> specification_tags(const Dimensions& dimensions = built_in_dimensions());
+
+// Reads again the words that name a dimension which only the session could tell of.
+void explain_declared_tags(Specification& specification, const Dimensions& dimensions);
 
 }  // namespace op

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "libop/session/profile.h"
+
 namespace op {
 
 // One end of `time:FROM..TO`. What it means depends on when the session ran.
@@ -22,12 +24,6 @@ struct TimeBound {
 struct TimeRange {
   TimeBound from;
   TimeBound to;
-};
-
-// Nanoseconds since the Unix epoch; the end is exclusive.
-struct Interval {
-  uint64_t begin_ns = 0;
-  uint64_t end_ns = 0;
 };
 
 // `text` is FROM..TO. Throws Error.

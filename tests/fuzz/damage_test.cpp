@@ -17,7 +17,7 @@ class DamagedFlushes : public testing::Test {
  protected:
   DamagedFlushes() {
     const SessionDirectory directory(temp_ / "data", SessionDirectory::Policy::personal);
-    SessionWriter writer(directory, {.events = {{.name = "E"}}}, {});
+    SessionWriter writer(directory, {.metrics = {{.name = "E"}}}, {});
     for (const auto& [offset, samples] : truth_) {
       writer.flush({.images = {{.path = "/app"}},
                     .frames = {{0, FileOffset(offset)}},

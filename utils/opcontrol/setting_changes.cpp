@@ -41,21 +41,21 @@ DaemonSettings SettingChanges::applied_to(DaemonSettings settings) const {
 }
 
 SettingEdit set_separation(const std::string& list) {
-  const Separation none{.library = false, .kernel = false};
-  Separation chosen = none;
+  using namespace dimension;
+  DimensionSet chosen;
   for (const std::string& word : split(absl::AsciiStrToLower(list))) {
     if (word == "none") {
-      chosen = none;
+      chosen.clear();
     } else if (word == "all") {
-      chosen = {true, true, true, true};
+      chosen = {kLibrary, kKernel, kThread, kCpu};
     } else if (word == "lib" || word == "library") {
-      chosen.library = true;
+      chosen.insert(kLibrary);
     } else if (word == "kernel") {
-      chosen.library = chosen.kernel = true;
+      chosen.insert({kLibrary, kKernel});
     } else if (word == "thread") {
-      chosen.thread = true;
+      chosen.insert(kThread);
     } else if (word == "cpu") {
-      chosen.cpu = true;
+      chosen.insert(kCpu);
     } else {
       fail("\"{}\" is not one of none, lib, kernel, thread, cpu and all", printable(word));
     }

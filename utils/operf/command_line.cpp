@@ -74,8 +74,9 @@ void declare_classic_options(Options& options, OperfRequest& request, Choices& c
                "what to sample, each as NAME[:COUNT[:MASK[:KERNEL[:USER]]]]", request.event_lists);
   options.flag({"callgraph", 'g'}, "record call stacks", choices.callgraph);
   options.flag({"separate-thread", 't'}, "make reports show each thread apart",
-               request.separation.thread);
-  options.flag({"separate-cpu", 'c'}, "make reports show each CPU apart", request.separation.cpu);
+               [&] { request.separation.insert(dimension::kThread); });
+  options.flag({"separate-cpu", 'c'}, "make reports show each CPU apart",
+               [&] { request.separation.insert(dimension::kCpu); });
   options.value({"session-dir", 'd'}, "DIR", "where to keep the profile (./oprofile_data)",
                 request.session_dir);
   options.flag({"append", 'a'}, "add to the current profile instead of replacing it",

@@ -17,7 +17,7 @@ struct OperfRequest {
 
   std::string session_dir = "oprofile_data";
   bool append = false;
-  Separation separation;
+  DimensionSet separation = default_separation();
 
   uint64_t delay_ns = 0;
   uint64_t duration_ns = 0;  // 0 is no limit

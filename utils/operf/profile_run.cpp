@@ -186,12 +186,12 @@ void ProfileRun::save() {
     connection_.reset();
     jit_.catch_up(JitNamer::Moment::end);
     recording_.run.ledger = recorder_.status().ledger;
-    if (std::any_of(recording_.events.begin(), recording_.events.end(),
-                    [](const EventInfo& event) { return event.frequency_hz != 0; })) {
-      recording_.events = recorder_.describe().events;
+    if (std::any_of(recording_.metrics.begin(), recording_.metrics.end(),
+                    [](const Metric& event) { return event.frequency_hz != 0; })) {
+      recording_.metrics = recorder_.describe().metrics;
     }
-    for (EventId id = 0; id < recording_.events.size(); ++id) {
-      writer_->event(id).count = recording_.events[id].count;
+    for (MetricId id = 0; id < recording_.metrics.size(); ++id) {
+      writer_->metric(id).count = recording_.metrics[id].count;
     }
     writer_->finish();
     directory_->append_log(kLogName, describe_recording(recording_));

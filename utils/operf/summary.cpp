@@ -19,10 +19,10 @@ std::string local_time(uint64_t epoch_ns) {
   return text;
 }
 
-std::string describe_event(const EventInfo& event) {
+std::string describe_event(const Metric& event) {
   const std::string rate = event.frequency_hz != 0
                                ? fmt::format("{} times a second", event.frequency_hz)
-                               : fmt::format("every {} {}", event.count, event.unit);
+                               : fmt::format("every {} {}", event.count, unit_name(event.unit));
   const char* modes = !event.kernel ? "user space"
                       : event.user  ? "user space and the kernel"
                                     : "the kernel";
@@ -41,7 +41,7 @@ std::string describe_recording(const RecordingInfo& recording) {
   const RunInfo& run = recording.run;
   std::string text = fmt::format("{} operf {} profiled {}\n", local_time(run.start_ns),
                                  run.recorder_version, printable(run.target));
-  for (const EventInfo& event : recording.events) text += describe_event(event);
+  for (const Metric& event : recording.metrics) text += describe_event(event);
   if (run.unwind == UnwindMethod::frame_pointers) text += "  stacks: frame pointers\n";
   if (run.unwind == UnwindMethod::dwarf) {
     text += fmt::format("  stacks: unwind tables, from {} bytes of stack\n", run.stack_copy_bytes);

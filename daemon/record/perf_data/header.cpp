@@ -161,19 +161,22 @@ void PerfDataHeader::update_event(std::string_view body) {
   }
 }
 
-EventInfo describe_recorded_event(const RecordedEvent& event) {
+Metric describe_recorded_event(const RecordedEvent& event) {
   const perf_event_attr& attr = event.attr;
   const bool is_clock =
       attr.type == PERF_TYPE_SOFTWARE &&
       (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
-  EventInfo info;
+  Metric info;
   info.name = event.name.empty() ? generic_event_name(attr) : printable(event.name);
   info.description = "recorded by perf";
   info.unit_mask_description = "No unit mask";
   (attr.freq ? info.frequency_hz : info.count) = attr.sample_period;
   info.kernel = !attr.exclude_kernel;
   info.user = !attr.exclude_user;
-  if (is_clock) info.unit = "nanoseconds";
+  if (is_clock) {
+    info.unit = Unit::nanoseconds;
+    info.quantity = kCpuTime;
+  }
   return info;
 }
 

@@ -59,6 +59,6 @@ struct PerfDataHeader {
 };
 
 // Our description of a recorded event. Its name is perf's.
-EventInfo describe_recorded_event(const RecordedEvent& event);
+Metric describe_recorded_event(const RecordedEvent& event);
 
 }  // namespace op

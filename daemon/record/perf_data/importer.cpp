@@ -52,7 +52,7 @@ class Import {
     }
     events_.add_unreported_losses(collector_.ledger());
     flush();
-    for (EventId id = 0; id < events_.size(); ++id) writer_->event(id) = events_.describe(id);
+    for (MetricId id = 0; id < events_.size(); ++id) writer_->metric(id) = events_.describe(id);
     writer_->machine() = machine();
     const Ledger ledger = writer_->run().ledger;
     directory_->append_log("operf.log",
@@ -101,8 +101,8 @@ class Import {
                                     .start_ns = start_ns_,
                                     .unwind = events_.collector_settings().unwind,
                                     .stack_copy_bytes = events_.stack_copy_bytes()}};
-    for (EventId id = 0; id < events_.size(); ++id)
-      recording.events.push_back(events_.describe(id));
+    for (MetricId id = 0; id < events_.size(); ++id)
+      recording.metrics.push_back(events_.describe(id));
     directory_.emplace(settings_.session_dir, SessionDirectory::Policy::personal);
     writer_.emplace(*directory_, std::move(recording),
                     WriterSettings{.mode = WriterSettings::Mode::staged});

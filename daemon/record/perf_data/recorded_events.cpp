@@ -32,7 +32,7 @@ RecordedEvents::RecordedEvents(const PerfDataHeader& header) : header_(header) {
   }
 }
 
-std::optional<EventId> RecordedEvents::event_of(std::string_view record) const {
+std::optional<MetricId> RecordedEvents::event_of(std::string_view record) const {
   if (events_.size() == 1) return 0;
   const auto found = by_id_.find(events_.front().decoder.id_of(record));
   return found != by_id_.end() ? std::optional(found->second) : std::nullopt;
@@ -45,7 +45,7 @@ uint64_t RecordedEvents::time_of(std::string_view record) const {
 }
 
 RecordedEvents::Decoded RecordedEvents::decode(std::string_view bytes) {
-  const std::optional<EventId> id = event_of(bytes);
+  const std::optional<MetricId> id = event_of(bytes);
   Event& event = events_[id.value_or(0)];
   Record record = event.decoder.decode(bytes);
   if (record.time_ns == UINT64_MAX) record.time_ns = 0;
@@ -74,8 +74,8 @@ void RecordedEvents::add_unreported_losses(Ledger& ledger) const {
   ledger.lost[repeats ? loss::kRingOverflow : kDroppedByHardware] += more;
 }
 
-EventInfo RecordedEvents::describe(EventId event) const {
-  EventInfo info = describe_recorded_event(header_.events[event]);
+Metric RecordedEvents::describe(MetricId event) const {
+  Metric info = describe_recorded_event(header_.events[event]);
   const Event& seen = events_[event];
   if (info.frequency_hz != 0 && seen.samples != 0) info.count = seen.weight / seen.samples;
   return info;

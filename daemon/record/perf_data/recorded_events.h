@@ -17,7 +17,7 @@ class RecordedEvents {
  public:
   struct Decoded {
     Record record;
-    EventId event = 0;
+    MetricId event = 0;
   };
 
   // `header` must have events, and outlive it.
@@ -32,7 +32,7 @@ class RecordedEvents {
   Decoded decode(std::string_view record);
 
   // With the mean period of the samples so far.
-  EventInfo describe(EventId event) const;
+  Metric describe(MetricId event) const;
   CollectorSettings collector_settings() const;
   uint32_t stack_copy_bytes() const;
   bool has_branch_record_stacks() const;
@@ -46,11 +46,11 @@ class RecordedEvents {
     uint64_t weight = 0;
   };
 
-  std::optional<EventId> event_of(std::string_view record) const;
+  std::optional<MetricId> event_of(std::string_view record) const;
 
   const PerfDataHeader& header_;
   std::vector<Event> events_;
-  absl::flat_hash_map<uint64_t, EventId> by_id_;
+  absl::flat_hash_map<uint64_t, MetricId> by_id_;
   bool has_times_ = true;
   uint64_t lost_from_rings_ = 0;
   uint64_t lost_samples_ = 0;

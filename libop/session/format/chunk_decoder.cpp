@@ -50,8 +50,14 @@ bool load_images(const stored::Chunk& chunk, Profile& profile) {
 bool load_contexts(const stored::Chunk& chunk, Profile& profile) {
   for (const stored::Context& from : chunk.contexts()) {
     if (from.application() >= profile.images.size()) return false;
-    profile.contexts.push_back(
-        {from.application(), from.pid(), from.tid(), from.cpu(), from.thread_name()});
+    const auto run = static_cast<int32_t>(from.run());
+    Context context{from.application(), from.pid(),         from.tid(),
+                    from.cpu(),         from.thread_name(), run > 0 ? run : kMerged};
+    for (const stored::Label& label : from.labels()) {
+      if (label.has_number()) context.labels.push_back({label.tag(), label.number()});
+      if (label.has_text()) context.labels.push_back({label.tag(), label.text()});
+    }
+    profile.contexts.push_back(std::move(context));
   }
   return true;
 }
@@ -105,7 +111,7 @@ bool load_counts(const stored::Chunk& chunk, size_t event_count, Profile& profil
     }
     const uint64_t samples = chunk.count_samples(row);
     profile.counts.push_back(
-        {.event = chunk.count_event(row),
+        {.metric = chunk.count_event(row),
          .stack = static_cast<StackId>(stack),
          .context = chunk.count_context(row),
          .begin_ns = begin * chunk.time_unit_ns(),

@@ -28,6 +28,12 @@ void store_symbol(const SavedSymbol& symbol, stored::Symbol* to) {
   }
 }
 
+void store_label(const Label& label, stored::Label* to) {
+  to->set_tag(label.tag);
+  if (const auto* number = std::get_if<int64_t>(&label.value)) to->set_number(*number);
+  if (const auto* text = std::get_if<std::string>(&label.value)) to->set_text(*text);
+}
+
 // The rows of a chunk are bounded, but not the code and lines that their JIT symbols bring.
 bool is_too_large_to_read(const stored::Chunk& chunk, size_t payload_bytes) {
   constexpr int kLinesPerChunk = 500'000;
@@ -70,8 +76,9 @@ void ChunkEncoder::Subset::clear() {
   ids_.clear();
 }
 
-ChunkEncoder::ChunkEncoder(const Profile& profile)
+ChunkEncoder::ChunkEncoder(const Profile& profile, int32_t run)
     : profile_(profile),
+      run_(run),
       images_(profile.images.size()),
       frames_(profile.frames.size()),
       stacks_(profile.stacks.size()),
@@ -123,7 +130,7 @@ void ChunkEncoder::write_counts(std::span<const Count> counts, stored::Chunk& ch
   uint64_t begin = 0;
   for (const Count& count : counts) {
     const uint64_t period = count.samples == 0 ? 0 : count.weight / count.samples;
-    chunk.add_count_event(count.event);
+    chunk.add_count_event(count.metric);
     chunk.add_count_context(contexts_.number(count.context));
     chunk.add_count_stack_step(step_to(stacks_.number(count.stack), stack));
     chunk.add_count_begin_step(step_to(count.begin_ns / unit_ns, begin));
@@ -166,6 +173,8 @@ void ChunkEncoder::write_contexts(stored::Chunk& chunk) {
     to->set_tid(context.tid);
     to->set_cpu(context.cpu);
     to->set_thread_name(context.thread_name);
+    to->set_run(std::max(context.run != kMerged ? context.run : run_, 0));
+    for (const Label& label : context.labels) store_label(label, to->add_labels());
   }
 }
 

@@ -15,7 +15,8 @@ class Chunk;
 // Turns some counts of a profile, and only what they refer to, into the payload of a chunk.
 class ChunkEncoder {
  public:
-  explicit ChunkEncoder(const Profile& profile);
+  // Contexts that name no run are stored with `run`.
+  explicit ChunkEncoder(const Profile& profile, int32_t run = kMerged);
 
   // Encodes as many of `counts` as make one chunk, and removes those from the span. They compress
   // best in the order that combine_counts gives.
@@ -49,6 +50,7 @@ class ChunkEncoder {
   void write_images(stored::Chunk& chunk) const;
 
   const Profile& profile_;
+  const int32_t run_;
   Subset images_, frames_, stacks_, contexts_;
   std::vector<StackId> path_;
 };

@@ -14,7 +14,7 @@ bool read_group(int fd, uint64_t offset, uint64_t bytes, const Manifest& manifes
     if (size == 0 || size > bytes) return false;
     const auto unsealed = unseal(read_at(fd, offset, size), manifest.session_id);
     if (!unsealed || unsealed->version > kFormatVersion) return false;
-    std::optional<Profile> chunk = decode_chunk(unsealed->payload, manifest.info.events.size());
+    std::optional<Profile> chunk = decode_chunk(unsealed->payload, manifest.info.metrics.size());
     if (!chunk) return false;
     visit(*chunk);
     offset += size;

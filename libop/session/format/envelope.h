@@ -7,7 +7,7 @@
 
 namespace op {
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 // Ten times what the writer puts in a chunk, and it bounds decompression.
 inline constexpr size_t kMaxPayloadBytes = size_t{64} << 20;
 

@@ -13,6 +13,8 @@
 namespace op {
 namespace {
 
+constexpr int kMostDeclared = 256;
+
 using StoredCounters = google::protobuf::RepeatedPtrField<stored::Counter>;
 
 void store(const Ledger::Counters& counters, StoredCounters* to) {
@@ -51,30 +53,38 @@ MachineInfo load(const stored::Machine& from) {
           .host_name = from.host_name()};
 }
 
-void store(const Separation& separation, stored::Separation* to) {
-  to->set_library(separation.library);
-  to->set_kernel(separation.kernel);
-  to->set_thread(separation.thread);
-  to->set_cpu(separation.cpu);
+DimensionSet load(const stored::Separation& from) {
+  DimensionSet apart;
+  if (from.library()) apart.insert(dimension::kLibrary);
+  if (from.kernel()) apart.insert(dimension::kKernel);
+  if (from.thread()) apart.insert(dimension::kThread);
+  if (from.cpu()) apart.insert(dimension::kCpu);
+  return apart;
 }
 
-Separation load(const stored::Separation& from) {
-  return {from.library(), from.kernel(), from.thread(), from.cpu()};
+void store(const Dimension& declared, stored::Dimension* to) {
+  to->set_tag(declared.tag);
+  to->set_title(declared.title);
+  to->set_unit(declared.unit);
 }
 
-void store(const EventInfo& event, stored::Event* to) {
-  to->set_name(event.name);
-  to->set_description(event.description);
-  to->set_count(event.count);
-  to->set_frequency_hz(event.frequency_hz);
-  to->set_unit_mask(event.unit_mask);
-  to->set_unit_mask_description(event.unit_mask_description);
-  to->set_kernel(event.kernel);
-  to->set_user(event.user);
-  to->set_unit(event.unit);
+void store(const Metric& metric, stored::Metric* to) {
+  to->set_name(metric.name);
+  to->set_description(metric.description);
+  to->set_count(metric.count);
+  to->set_frequency_hz(metric.frequency_hz);
+  to->set_unit_mask(metric.unit_mask);
+  to->set_unit_mask_description(metric.unit_mask_description);
+  to->set_kernel(metric.kernel);
+  to->set_user(metric.user);
+  to->set_unit(std::string(unit_name(metric.unit)));
+  to->set_combining(static_cast<uint32_t>(metric.combining));
+  to->set_exact(metric.exact);
+  to->set_quantity(metric.quantity);
 }
 
-EventInfo load(const stored::Event& from) {
+Metric load(const stored::Metric& from) {
+  const bool is_level = from.combining() == static_cast<uint32_t>(Combining::level);
   return {.name = from.name(),
           .description = from.description(),
           .count = from.count(),
@@ -83,7 +93,10 @@ EventInfo load(const stored::Event& from) {
           .unit_mask_description = from.unit_mask_description(),
           .kernel = from.kernel(),
           .user = from.user(),
-          .unit = from.unit()};
+          .unit = unit_named(from.unit()),
+          .combining = is_level ? Combining::level : Combining::sum,
+          .exact = from.exact(),
+          .quantity = from.quantity()};
 }
 
 void store(const RunInfo& run, stored::Run* to) {
@@ -157,8 +170,9 @@ std::string encode_manifest(const Manifest& manifest) {
   to.set_next_file_number(manifest.next_file_number);
   for (const SampleFile& file : manifest.files) store(file, to.add_files());
   store(manifest.info.machine, to.mutable_machine());
-  store(manifest.info.separation, to.mutable_separation());
-  for (const EventInfo& event : manifest.info.events) store(event, to.add_events());
+  for (const std::string& tag : manifest.info.separation) to.add_separated(tag);
+  for (const Dimension& each : manifest.info.declared) store(each, to.add_dimensions());
+  for (const Metric& metric : manifest.info.metrics) store(metric, to.add_metrics());
   for (const RunInfo& run : manifest.info.runs) store(run, to.add_runs());
   return to.SerializeAsString();
 }
@@ -174,7 +188,13 @@ std::optional<Manifest> decode_manifest(std::string_view payload) {
   }
   manifest.info.machine = load(from.machine());
   manifest.info.separation = load(from.separation());
-  for (const stored::Event& event : from.events()) manifest.info.events.push_back(load(event));
+  manifest.info.separation.insert(from.separated().begin(), from.separated().end());
+  if (from.dimensions_size() > kMostDeclared) return std::nullopt;
+  for (const stored::Dimension& each : from.dimensions()) {
+    if (!is_free_tag(each.tag())) return std::nullopt;
+    manifest.info.declare({{each.tag(), each.title(), each.unit()}});
+  }
+  for (const stored::Metric& metric : from.metrics()) manifest.info.metrics.push_back(load(metric));
   for (const stored::Run& run : from.runs()) manifest.info.runs.push_back(load(run));
   return manifest;
 }
@@ -190,6 +210,10 @@ Manifest open_manifest(std::string_view sealed, const Path& path) {
   std::optional<Manifest> manifest = unsealed ? decode_manifest(unsealed->payload) : std::nullopt;
   if (!manifest) fail("{} is damaged; restore it from a copy, or record again", path.native());
   manifest->info.format_version = unsealed->version;
+  for (Metric& metric : manifest->info.metrics) {
+    // The only times that version 1 measured were the CPU's.
+    if (unsealed->version == 1 && metric.unit == Unit::nanoseconds) metric.quantity = kCpuTime;
+  }
   return std::move(*manifest);
 }
 

@@ -81,20 +81,20 @@ class LegacyConverter {
   void add(const NamedFile& file) {
     const SampleName& name = file.name;
     const SampleFile& contents = file.contents;
-    const EventId event = event_of(name);
+    const MetricId event = event_of(name);
     const ContextId context =
         builder_.context({.application = place_of(name.application, name, false, 0, nullptr).image,
                           .pid = name.pid,
                           .tid = name.tid,
                           .cpu = name.cpu});
-    session_.info.separation.thread |= name.pid != kMerged;
-    session_.info.separation.cpu |= name.cpu != kMerged;
+    if (name.pid != kMerged) session_.info.separation.insert(dimension::kThread);
+    if (name.cpu != kMerged) session_.info.separation.insert(dimension::kCpu);
 
     const Place place =
         place_of(name.image, name, contents.is_kernel, contents.anonymous_start, &contents);
     if (!name.callee) {
       for (const SampleFile::Entry& entry : contents.entries) {
-        builder_.add(Count{.event = event,
+        builder_.add(Count{.metric = event,
                            .stack = builder_.stack(kStackRoot, frame_of(place, entry.key, false)),
                            .context = context,
                            .samples = entry.samples,
@@ -153,15 +153,15 @@ class LegacyConverter {
     return entry->second;
   }
 
-  EventId event_of(const SampleName& name) {
-    const EventInfo event{
+  MetricId event_of(const SampleName& name) {
+    const Metric event{
         .name = name.event,
         .description = "as recorded by OProfile",
         .count = name.count,
         .unit_mask = name.unit_mask,
         .unit_mask_description = name.unit_mask == 0 ? "No unit mask" : "multiple flags"};
-    std::vector<EventInfo>& events = session_.info.events;
-    const EventId id = std::find(events.begin(), events.end(), event) - events.begin();
+    std::vector<Metric>& events = session_.info.metrics;
+    const MetricId id = std::find(events.begin(), events.end(), event) - events.begin();
     if (id == events.size()) events.push_back(event);
     return id;
   }

@@ -115,7 +115,7 @@ void annotate(const AnnotateRequest& given, const AnnotationPrinter& print, cons
   const ResolvedProfile profile = load_profile(parse_specification(given.specification),
                                                given.profile, annotation_needs(given), notify);
   const Selection& selection = profile.selection();
-  column_axis(selection);  // refuses columns along two axes
+  column_dimension(selection);  // refuses columns in two dimensions
   if (given.inclusive && (selection.info.legacy || !selection.info.has_stacks())) {
     notify(
         "warning: the session has no stacks, so only inlined calls are charged. Record with operf "

@@ -60,7 +60,8 @@ void write_selected_samples(const Selection& selection,
   for (const RunInfo& run : info.runs) {
     const bool is_first = &run == &info.runs.front();
     using Mode = WriterSettings::Mode;
-    SessionWriter writer(directory, {info.machine, info.separation, info.events, run},
+    SessionWriter writer(directory,
+                         {info.machine, info.separation, info.metrics, run, info.declared},
                          {.mode = is_first ? Mode::staged : Mode::append, .compact = false});
     if (is_first) {
       writer.flush(selection.profile, {});
@@ -90,7 +91,8 @@ Archive::Archive(const Specification& specification, const ProfileRequest& reque
     one.excluded_sessions.clear();
     // Asking for all that any report can show makes the symbolizer open all that any report needs.
     Part part{load_profile(
-        one, each, {.callers = true, .detail = SymbolDetail::inline_chains, .every_axis = true},
+        one, each,
+        {.callers = true, .detail = SymbolDetail::inline_chains, .every_dimension = true},
         [](std::string_view) {})};
     if (part.profile.profile().counts.empty()) continue;
     if (part.profile.selection().info.legacy) add_legacy_files(part.profile.selection());
@@ -138,15 +140,16 @@ void Archive::add_legacy_files(const Selection& selection) {
   using Key = std::tuple<std::string, std::string, std::string, int32_t, int32_t>;
   const Profile& profile = selection.profile;
   std::set<Key> selected;
-  const auto select = [&](EventId event, ContextId context_id, FrameId frame) {
+  const auto select = [&](MetricId event, ContextId context_id, FrameId frame) {
     const Context& context = profile.contexts[context_id];
     const Image& image = profile.images[profile.frames[frame].image];
     const bool has_file = !traits_of(image).is_generated;
     selected.emplace(profile.images[context.application].path, has_file ? image.path : "",
-                     selection.info.events[event].name, context.tid, context.cpu);
+                     selection.info.metrics[event].name, context.tid, context.cpu);
   };
-  for (const Count& row : profile.counts) select(row.event, row.context, selection.leaf_frame(row));
-  for (const Arc& arc : profile.arcs) select(arc.event, arc.context, arc.caller);
+  for (const Count& row : profile.counts)
+    select(row.metric, row.context, selection.leaf_frame(row));
+  for (const Arc& arc : profile.arcs) select(arc.metric, arc.context, arc.caller);
 
   const Path& directory = selection.directories.front();
   const Path archived = archived_session(selection);

@@ -28,7 +28,7 @@ ImageId only_binary(const Selection& selection) {
       candidates.insert(selection.leaf_image(count));
     }
   }
-  if (candidates.size() != 1 || sampled_events(selection).size() != 1) {
+  if (candidates.size() != 1 || sampled_metrics(selection).size() != 1) {
     throw Error(
         "error: specify exactly one binary to process and give an event: or count: specification "
         "if necessary")
@@ -91,7 +91,7 @@ class GmonBuilder {
   // Where the period varied, a count that follows weight.
   uint64_t scaled(Amount amount) const {
     const Amount all = resolved_.totals()[0];
-    if (!resolved_.selection().period_varied[resolved_.selection().classes[0].event]) {
+    if (!resolved_.selection().period_varied[resolved_.selection().classes[0].metric]) {
       return amount.samples;
     }
     return static_cast<uint64_t>(
@@ -141,7 +141,7 @@ class GmonBuilder {
 GmonProfile build_gmon_profile(const Specification& specification, const ProfileRequest& request,
                                double threshold, const Notify& notify) {
   ProfileRequest merged = request;
-  merged.select.merge = {.cpu = true, .tid = true, .tgid = true, .unit_mask = true};
+  merged.select.merge = {dimension::kCpu, dimension::kProcess, dimension::kUnitMask};
   const ResolvedProfile profile = load_profile(specification, merged, {.callers = true}, notify);
   const ImageId id = only_binary(profile.selection());
   ImageSymbolizer& image = profile.symbolizer().image(id);

@@ -47,10 +47,10 @@ PageJson page_columns(const std::vector<Row>& rows,
 
 PageJson page_events(const Selection& selection) {
   PageJson events = PageJson::array();
-  for (const EventId event : sampled_events(selection)) {
-    const EventInfo& info = selection.info.events[event];
+  for (const MetricId event : sampled_metrics(selection)) {
+    const Metric& info = selection.info.metrics[event];
     events.push_back({{"name", printable(info.name)},
-                      {"unit", selection.info.legacy ? "samples" : printable(info.unit)}});
+                      {"unit", selection.info.legacy ? "samples" : unit_name(info.unit)}});
   }
   return events;
 }

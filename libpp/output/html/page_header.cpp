@@ -14,16 +14,16 @@
 namespace op {
 namespace {
 
-std::string rate_in_words(const EventInfo& info) {
+std::string rate_in_words(const Metric& info) {
   if (info.frequency_hz != 0) return fmt::format("at {} Hz", info.frequency_hz);
-  if (info.unit != "nanoseconds") return fmt::format("every {}", info.count);
+  if (info.unit != Unit::nanoseconds) return fmt::format("every {}", info.count);
   return fmt::format("every {:g} ms", static_cast<double>(info.count) / kMillisecondNs);
 }
 
 std::string events_in_words(const Selection& selection) {
   std::vector<std::string> events;
-  for (const EventId event : sampled_events(selection)) {
-    const EventInfo& info = selection.info.events[event];
+  for (const MetricId event : sampled_metrics(selection)) {
+    const Metric& info = selection.info.metrics[event];
     events.push_back(info.name + " " + rate_in_words(info));
   }
   return fmt::format("{}", fmt::join(events, ", "));

@@ -96,19 +96,19 @@ class PageSide {
   void add(bool is_difference) {
     const Selection& selection = resolved_.selection();
     const int32_t side = listings_ ? 0 : 1;
-    std::vector<int32_t> events(selection.info.events.size(), kNoRow);
+    std::vector<int32_t> events(selection.info.metrics.size(), kNoRow);
     int32_t next_event = 0;
-    for (const EventId event : sampled_events(selection)) events[event] = next_event++;
+    for (const MetricId event : sampled_metrics(selection)) events[event] = next_event++;
 
     const Interval session = recorded_interval(selection);
     tables_.counts.reserve(tables_.counts.size() + profile_.counts.size());
     for (const Count& count : profile_.counts) {
-      tables_.counts.emplace_back(side, events[count.event], context(count.context, is_difference),
+      tables_.counts.emplace_back(side, events[count.metric], context(count.context, is_difference),
                                   stack(count), period(count, session), count.samples,
                                   selection.info.legacy ? count.samples : count.weight);
     }
     for (const Arc& arc : profile_.arcs) {
-      tables_.arcs.emplace_back(side, events[arc.event], context(arc.context, is_difference),
+      tables_.arcs.emplace_back(side, events[arc.metric], context(arc.context, is_difference),
                                 function_rows_[resolved_.sites(arc.caller)[0].function],
                                 function_rows_[resolved_.sites(arc.callee)[0].function],
                                 arc.samples);

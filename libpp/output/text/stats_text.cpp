@@ -25,18 +25,19 @@ void write_machine(const SessionInfo& info, FieldWriter& out) {
   if (machine.cpu_mhz > 0) cpu += fmt::format(", {:g} MHz", machine.cpu_mhz);
   write_fact(out, "CPU", cpu);
 
-  const Separation& apart = info.separation;
-  const std::string axes = std::string(apart.library ? " library" : "") +
-                           (apart.kernel ? " kernel" : "") + (apart.thread ? " thread" : "") +
-                           (apart.cpu ? " cpu" : "");
-  write_fact(out, "Separated by", axes.empty() ? "none" : axes);
+  std::string apart;
+  for (const Dimension& each : info.dimensions()) {
+    if (info.separation.contains(each.tag))
+      apart += " " + (each.alias.empty() ? each.tag : each.alias);
+  }
+  write_fact(out, "Separated by", apart.empty() ? "none" : apart);
 }
 
 void write_events(const Selection& selection, FieldWriter& out) {
-  std::vector<Amount> amounts(selection.info.events.size());
-  for (const Count& count : selection.profile.counts) amounts[count.event] += amount_of(count);
-  for (EventId id = 0; id < amounts.size(); ++id) {
-    const EventInfo& event = selection.info.events[id];
+  std::vector<Amount> amounts(selection.info.metrics.size());
+  for (const Count& count : selection.profile.counts) amounts[count.metric] += amount_of(count);
+  for (MetricId id = 0; id < amounts.size(); ++id) {
+    const Metric& event = selection.info.metrics[id];
     write_fact(out, "Event",
                fmt::format("{}:{}:{:#x}:{:d}:{:d}", event.name, event.count, event.unit_mask,
                            event.kernel, event.user));
@@ -46,7 +47,7 @@ void write_events(const Selection& selection, FieldWriter& out) {
       write_fact(out, "  sampled in", event.user ? "user space only" : "the kernel only");
     }
     write_fact(out, "  samples", std::to_string(amounts[id].samples));
-    write_fact(out, "  weight", fmt::format("{} {}", amounts[id].weight, event.unit));
+    write_fact(out, "  weight", fmt::format("{} {}", amounts[id].weight, unit_name(event.unit)));
   }
 }
 

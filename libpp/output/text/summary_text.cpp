@@ -12,10 +12,10 @@ namespace {
 constexpr size_t kClassLabelWidth = 17;
 
 std::vector<std::string> summary_titles(const Selection& selection) {
-  const Axis axis = column_axis(selection);
+  const Dimension& columns = column_dimension(selection);
   std::vector<std::string> lines(3);
-  for (const SampleClass& sample_class : selection.classes) {
-    std::string label = class_label(selection, sample_class, axis);
+  for (const ClassKey& sample_class : selection.classes) {
+    std::string label = class_label(selection, sample_class, columns);
     if (label.size() > kClassLabelWidth) label = label.substr(0, kClassLabelWidth - 3) + "...";
     lines[0] += fmt::format("{:>{}}|", label, kClassLabelWidth);
     lines[1] += "  samples|      %|";

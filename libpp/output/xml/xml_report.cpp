@@ -40,7 +40,7 @@ class XmlWriter {
         selection_(report.profile.selection()),
         root_(root),
         by_thread_(std::any_of(selection_.classes.begin(), selection_.classes.end(),
-                               [](const SampleClass& each) { return each.tid != kMerged; })),
+                               [](const ClassKey& each) { return each.context.tid != kMerged; })),
         classes_(write_xml_setup(report, root)),
         graph_(build_xml_model(report)),
         tables_(report, classes_) {}
@@ -72,8 +72,8 @@ class XmlWriter {
   using OwnerKey = std::tuple<int32_t, ImageId, int32_t>;
 
   OwnerKey key_of(ClassId id, ImageId application) const {
-    const SampleClass& sample_class = selection_.classes[id];
-    return by_thread_ ? OwnerKey(sample_class.pid, application, sample_class.tid)
+    const ClassKey& sample_class = selection_.classes[id];
+    return by_thread_ ? OwnerKey(sample_class.context.pid, application, sample_class.context.tid)
                       : OwnerKey(kMerged, application, kMerged);
   }
 

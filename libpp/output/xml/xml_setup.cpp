@@ -14,7 +14,7 @@ namespace {
 
 int32_t highest_cpu(const Selection& selection) {
   int32_t highest = 0;
-  for (const SampleClass& each : selection.classes) highest = std::max(highest, each.cpu);
+  for (const ClassKey& each : selection.classes) highest = std::max(highest, each.context.cpu);
   return highest;
 }
 
@@ -33,17 +33,16 @@ void write_profile_attributes(const Report& report, pugi::xml_node profile) {
   set_attribute(profile, "title", title);
 }
 
-std::vector<std::string> merged_axis_names(const Axes& merge) {
-  std::vector<std::string> names;
-  if (merge.library) names.emplace_back("lib");
-  if (merge.cpu) names.emplace_back("cpu");
-  if (merge.tid) names.emplace_back("tid");
-  if (merge.tgid) names.emplace_back("tgid");
-  if (merge.unit_mask) names.emplace_back("unitmask");
-  return names;
+// In OProfile's order.
+std::vector<std::string> merged_tags(const Selection& selection) {
+  using namespace dimension;
+  std::vector<std::string> tags = {kLibrary, kCpu, kThread, kProcess, kUnitMask};
+  std::erase_if(tags, [&](const std::string& tag) { return !selection.merged.contains(tag); });
+  return tags;
 }
 
-void write_xml_options(const ReportRequest& request, pugi::xml_node options) {
+void write_xml_options(const Report& report, pugi::xml_node options) {
+  const ReportRequest& request = report.request;
   const auto list = [&](const char* name, const std::vector<std::string>& words) {
     if (!words.empty()) set_attribute(options, name, absl::StrJoin(words, ","));
   };
@@ -54,19 +53,19 @@ void write_xml_options(const ReportRequest& request, pugi::xml_node options) {
   flag("debuginfo", request.debug_info);
   flag("details", request.details);
   list("imagepath", request.profile.image_paths);
-  list("merge", merged_axis_names(request.profile.select.merge));
+  list("merge", merged_tags(report.profile.selection()));
   flag("excludedependent", request.profile.select.exclude_dependent);
   list("excludesymbols", request.profile.exclude_symbols);
   list("includesymbols", request.profile.include_symbols);
 }
 
 void write_xml_events(const Selection& selection, pugi::xml_node setup) {
-  const std::vector<EventId> events = sampled_events(selection);
-  if (events.size() == 1 && is_timer_interrupt(selection.info.events[events[0]])) {
+  const std::vector<MetricId> events = sampled_metrics(selection);
+  if (events.size() == 1 && is_timer_interrupt(selection.info.metrics[events[0]])) {
     return set_attribute(setup.append_child("timersetup"), "rtcinterrupts", int64_t{0});
   }
   for (size_t id = 0; id < events.size(); ++id) {
-    const EventInfo& event = selection.info.events[events[id]];
+    const Metric& event = selection.info.metrics[events[id]];
     const pugi::xml_node element = setup.append_child("eventsetup");
     set_attribute(element, "id", std::to_string(id));
     set_attribute(element, "eventname", event.name);
@@ -76,17 +75,17 @@ void write_xml_events(const Selection& selection, pugi::xml_node setup) {
 }
 
 XmlClasses write_xml_classes(const Selection& selection, pugi::xml_node profile) {
-  const std::vector<EventId> events = sampled_events(selection);
+  const std::vector<MetricId> events = sampled_metrics(selection);
   const bool by_cpu = highest_cpu(selection) > 0;
-  const bool has_masks = std::any_of(events.begin(), events.end(), [&](EventId event) {
-    return selection.info.events[event].unit_mask != 0;
+  const bool has_masks = std::any_of(events.begin(), events.end(), [&](MetricId event) {
+    return selection.info.metrics[event].unit_mask != 0;
   });
   if (events.size() == 1 && !by_cpu && !has_masks) {
     return {std::vector<ClassId>(selection.classes.size()), {""}};
   }
 
-  std::map<std::pair<int32_t, EventId>, ClassId> ids;
-  for (const SampleClass& each : selection.classes) ids[{each.cpu, each.event}];
+  std::map<std::pair<int32_t, MetricId>, ClassId> ids;
+  for (const ClassKey& each : selection.classes) ids[{each.context.cpu, each.metric}];
   XmlClasses classes;
   pugi::xml_node list = profile.append_child("classes");
   for (auto& [key, id] : ids) {
@@ -100,11 +99,11 @@ XmlClasses write_xml_classes(const Selection& selection, pugi::xml_node profile)
                     std::find(events.begin(), events.end(), key.second) - events.begin());
     }
     if (has_masks) {
-      set_attribute(element, "mask", std::to_string(selection.info.events[key.second].unit_mask));
+      set_attribute(element, "mask", std::to_string(selection.info.metrics[key.second].unit_mask));
     }
   }
-  for (const SampleClass& each : selection.classes) {
-    classes.of_class.push_back(ids[{each.cpu, each.event}]);
+  for (const ClassKey& each : selection.classes) {
+    classes.of_class.push_back(ids[{each.context.cpu, each.metric}]);
   }
   return classes;
 }
@@ -121,7 +120,7 @@ void set_attribute(pugi::xml_node element, const char* name, int64_t value) {
 
 XmlClasses write_xml_setup(const Report& report, pugi::xml_node profile) {
   write_profile_attributes(report, profile);
-  write_xml_options(report.request, profile.append_child("options"));
+  write_xml_options(report, profile.append_child("options"));
   write_xml_events(report.profile.selection(), profile.append_child("setup"));
   return write_xml_classes(report.profile.selection(), profile);
 }

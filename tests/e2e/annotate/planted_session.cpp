@@ -81,7 +81,7 @@ void PlantedSession::plant(const std::vector<Planted>& samples) const {
   const ContextId context = builder.context({image, 7, 7, 0, "annotated"});
   Ledger ledger;
   RecordingInfo recording{.machine = {.cpu_name = "Test"},
-                          .events = {{.name = "TICKS", .count = 1000}}};
+                          .metrics = {{.name = "TICKS", .count = 1000}}};
   for (const Planted& planted : samples) {
     StackId stack = kStackRoot;
     for (const uint64_t& address : planted.stack) {

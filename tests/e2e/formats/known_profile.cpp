@@ -44,7 +44,7 @@ class KnownStacks {
   }
 
   // Spreads the samples evenly over one half of the second.
-  void add(ContextId context, int half, const Words& names, uint64_t samples, EventId event = 0,
+  void add(ContextId context, int half, const Words& names, uint64_t samples, MetricId event = 0,
            uint64_t period = kMillisecondNs) {
     StackId stack = kStackRoot;
     for (const std::string& name : with_stacks_ ? names : Words{names.back()}) {
@@ -68,8 +68,11 @@ class KnownStacks {
     const SessionDirectory directory(session_dir, SessionDirectory::Policy::personal);
     RecordingInfo recording;
     recording.machine.cpu_name = "a test processor";
-    recording.events = {{.name = "CPU_CLOCK", .count = kMillisecondNs, .unit = "nanoseconds"},
-                        {.name = "PAGE_FAULTS", .count = 30, .frequency_hz = 100}};
+    recording.metrics = {{.name = "CPU_CLOCK",
+                          .count = kMillisecondNs,
+                          .unit = Unit::nanoseconds,
+                          .quantity = kCpuTime},
+                         {.name = "PAGE_FAULTS", .count = 30, .frequency_hz = 100}};
     recording.run = {.recorder = "operf",
                      .target = "split </script>\"&\n",
                      .start_ns = kKnownStartNs,

@@ -87,7 +87,7 @@ TEST_F(SystemWideTutorial, RunsWhole) {
   for (const char* step : {"--stop", "--shutdown", "--deinit"}) ok({step});
   EXPECT_THAT(split(reader.type({"opreport"}), '\n').at(1),
               AllOf(StartsWith("Counted PAGE_FAULTS"), EndsWith(" count 50")));
-  EXPECT_EQ(session().info.events.size(), 1);
+  EXPECT_EQ(session().info.metrics.size(), 1);
   EXPECT_EQ(reader.hottest_function().back(), "copy_by_rows");
 }
 

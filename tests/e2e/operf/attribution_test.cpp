@@ -19,7 +19,7 @@ TEST_F(Attribution, AnOrdinaryUserReadsA75To25SplitWithNoOptions) {
   ASSERT_EQ(result.status, 0) << result;
   const double heavy = samples_of("heavy");
   EXPECT_NEAR(100 * heavy / (heavy + samples_of("light")), std::stod(result.out), 3);
-  const EventInfo event = session().info.events.at(0);
+  const Metric event = session().info.metrics.at(0);
   EXPECT_EQ(event.name == "CPU_CLOCK", result.err.find("CPU_CLOCK") != std::string::npos) << result;
   EXPECT_EQ(!event.kernel, result.err.find("user space only") != std::string::npos) << result;
   EXPECT_THAT(read_file(dir_ / "data/samples/operf.log"),
@@ -107,7 +107,7 @@ TEST_F(Attribution, TwoEventsCountTogetherAsTheyDoApart) {
   EXPECT_LE(samples_of("spin", {"event:PAGE_FAULTS"}), 1);
   EXPECT_THAT(samples_of("spin", {"event:CPU_CLOCK"}), IsAbout(800));
   for (const Count& count : session().profile.counts) {
-    ASSERT_EQ(count.weight, count.samples * (count.event == 0 ? 250000 : 100));
+    ASSERT_EQ(count.weight, count.samples * (count.metric == 0 ? 250000 : 100));
   }
 }
 
@@ -133,7 +133,7 @@ TEST_F(Attribution, AttachingAmidChurnFindsEveryThreadOnce) {
   std::map<int32_t, uint64_t> by_worker;
   for (const Count& count : profile.counts) {
     const Context& context = profile.contexts[count.context];
-    if (count.event == 0 && context.thread_name == "worker")
+    if (count.metric == 0 && context.thread_name == "worker")
       by_worker[context.tid] += count.samples;
   }
   EXPECT_EQ(by_worker.size(), 5);

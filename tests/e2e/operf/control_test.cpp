@@ -93,7 +93,7 @@ TEST_F(Control, BadInputLeavesTheEarlierSessionAndRunsNothing) {
 TEST_F(Control, AHardwareEventIsRefusedWhereThereIsNone) {
   SKIP_UNLESS(!kernel_counts_cycles(), no_pmu, "this machine has a PMU");
   run_ok(operf({"true"}));
-  EXPECT_EQ(session().info.events.at(0).name, "CPU_CLOCK");
+  EXPECT_EQ(session().info.metrics.at(0).name, "CPU_CLOCK");
   const Result result = run(operf({"-e", "INSTRUCTIONS", "true"}));
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("CPU_CLOCK"));
@@ -221,7 +221,7 @@ TEST_F(Control, AppendAddsARunAndOtherwiseTheLastBecomesPrevious) {
   const SessionInfo previous = session("previous").info;
   ASSERT_EQ(previous.runs.size(), 2);
   EXPECT_EQ(previous.runs[1].target, "false");
-  EXPECT_TRUE(previous.separation.thread && previous.separation.cpu);
+  EXPECT_TRUE(previous.separation.contains("tid") && previous.separation.contains("cpu"));
   EXPECT_EQ(session().info.runs.size(), 1);
 }
 

@@ -58,12 +58,12 @@ class OperfTest : public testing::Test {
   }
 
   // The samples whose innermost frame is in the image with this base name.
-  double samples_in(std::string_view image, EventId event = 0) const {
+  double samples_in(std::string_view image, MetricId event = 0) const {
     const Profile profile = session().profile;
     double samples = 0;
     for (const Count& count : profile.counts) {
       const Frame& leaf = profile.frames[profile.stacks[count.stack].frame];
-      if (count.event == event && base_name(profile.images[leaf.image].path) == image) {
+      if (count.metric == event && base_name(profile.images[leaf.image].path) == image) {
         samples += static_cast<double>(count.samples);
       }
     }

@@ -42,7 +42,7 @@ TEST_F(OldRecordings, CountsByEventAndImageEqualPerfs) {
     std::map<EventAndImage, uint64_t> found;
     for (const Count& count : profile.counts) {
       const Image& image = profile.images[profile.frames[profile.stacks[count.stack].frame].image];
-      found[{session.info.events[count.event].name, image_as_perf_names_it(image)}] +=
+      found[{session.info.metrics[count.metric].name, image_as_perf_names_it(image)}] +=
           count.samples;
     }
     EXPECT_EQ(found, counts);
@@ -85,7 +85,7 @@ TEST_F(OldRecordings, ACutOrCorruptFileGivesWhatIsSound) {
     EXPECT_THAT(result.err, HasSubstr(words));
     EXPECT_THAT(total_samples(imported().profile),
                 testing::AllOf(testing::Gt(500U), testing::Lt(1768U)));
-    EXPECT_EQ(imported().info.events.at(0).name, "cycles");
+    EXPECT_EQ(imported().info.metrics.at(0).name, "cycles");
   }
 }
 

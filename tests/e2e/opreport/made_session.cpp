@@ -54,8 +54,8 @@ class MadeProfile {
 
 MadeSession::MadeSession() {
   recording_.machine = {.cpu_type = "x86-64/generic", .cpu_name = "AMD64 generic", .cpu_mhz = 2000};
-  recording_.events = {{.name = "CPU_CLOCK", .description = "time", .count = 1000},
-                       {.name = "PAGE_FAULTS", .description = "faults", .count = 1000}};
+  recording_.metrics = {{.name = "CPU_CLOCK", .description = "time", .count = 1000},
+                        {.name = "PAGE_FAULTS", .description = "faults", .count = 1000}};
   recording_.run = {.recorder = "operf", .target = "./demo", .start_ns = kMadeStartS * kSecondNs};
 }
 

@@ -18,7 +18,7 @@ struct MadeSamples {
   Words stack;
   uint64_t samples = 1;
   std::string application = "/bin/demo";
-  EventId event = 0;
+  MetricId event = 0;
   int32_t pid = 10;
   int32_t tid = 10;
   int32_t cpu = 0;

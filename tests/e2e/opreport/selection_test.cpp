@@ -42,7 +42,7 @@ TEST_F(Selecting, VerboseTakesOnlyOProfilesLevelsFromTheNextWord) {
 }
 
 TEST_F(Selecting, AnUnseparatedKernelStandsAloneExceptInStacks) {
-  recording_.separation = {.library = false, .kernel = false};
+  recording_.separation = {};
   record({{{"f"}, 30}, {{"f", "k:read"}, 10}});
   EXPECT_THAT(rows({}), ElementsAre("30 75.0000 demo", "10 25.0000 kallsyms"));
   EXPECT_THAT(rows({"demo"}), ElementsAre("30 100.000 demo"));
@@ -59,7 +59,7 @@ TEST_F(Selecting, ThreadsAndCpusNeedNoSeparation) {
 }
 
 TEST_F(Selecting, TextRefusesTwoAxes) {
-  recording_.separation.cpu = true;
+  recording_.separation.insert("cpu");
   record({{{"f"}, 30}, {.stack = {"g"}, .samples = 20, .event = 1, .cpu = 1}});
   EXPECT_THAT(refusal({"-l"}),
               AllOf(StartsWith("opreport error: Already displaying results for parameter event"),
@@ -69,8 +69,8 @@ TEST_F(Selecting, TextRefusesTwoAxes) {
 }
 
 TEST_F(Selecting, UnitMasksSelectAndMerge) {
-  recording_.events = {{.name = "MISSES", .count = 1000, .unit_mask = 1},
-                       {.name = "MISSES", .count = 1000, .unit_mask = 2}};
+  recording_.metrics = {{.name = "MISSES", .count = 1000, .unit_mask = 1},
+                        {.name = "MISSES", .count = 1000, .unit_mask = 2}};
   record({{{"f"}, 30}, {.stack = {"f"}, .samples = 20, .event = 1}});
   EXPECT_THAT(rows({"-l", "unit-mask:0x2", "count:1000"}), ElementsAre("20 100.000 f"));
   EXPECT_THAT(rows({"-l", "-m", "unitmask"}), ElementsAre("50 100.000 f"));
@@ -78,7 +78,7 @@ TEST_F(Selecting, UnitMasksSelectAndMerge) {
 
 TEST_F(Selecting, SessionsAddUpWhateverTheirEventsOrder) {
   record({{{"f"}, 30}});
-  std::swap(recording_.events[0], recording_.events[1]);
+  std::swap(recording_.metrics[0], recording_.metrics[1]);
   record({{.stack = {"f"}, .samples = 20, .event = 1}});
   EXPECT_THAT(rows({"-l", "session:current,previous,current"}), ElementsAre("50 100.000 f"));
   EXPECT_THAT(rows({"-l", "session:*", "session-exclude:current"}), ElementsAre("30 100.000 f"));

@@ -34,7 +34,7 @@ void read_as_session(const std::vector<std::pair<std::string, std::string_view>>
   if (!has_valid_names) return;
   const Session session = read_legacy_session(directory / "samples/current");
   require(session.info.ledger().balances(), "the ledger balances");
-  require_storable(session.profile, session.info.events.size());
+  require_storable(session.profile, session.info.metrics.size());
 }
 
 bool parse_legacy(std::string_view input) {

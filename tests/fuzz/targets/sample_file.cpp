@@ -58,7 +58,7 @@ Inputs stored_seeds() {
       {.session_id = 7,
        .files = {{"app.1.samples", 9, 1, {{100, 5, 3}}}},
        .info = {.machine = {"x86-64/hammer", "AMD64", "model", 2400.5, 8, "x86_64"},
-                .events = {{"CPU_CLOCK", "time", 1000, 99}},
+                .metrics = {{"CPU_CLOCK", "time", 1000, 99}},
                 .runs = {{.recorder = "operf", .command = {"-g"}, .ledger = ledger}}}});
   const SavedSymbol code{FileOffset(16), 32, "hot", RuntimeAddress(9), "\x90", {{2, 7, "a.js"}}};
   const Profile profile{

@@ -101,7 +101,10 @@ SimulatedMachine::SimulatedMachine(const ReplaySettings& settings, const Samplin
 
 RecordingInfo SimulatedMachine::describe() const {
   return {.machine = {.cpu_count = static_cast<uint32_t>(settings_.cpus)},
-          .events = {{.name = "CPU_CLOCK", .count = period_ns_, .unit = "nanoseconds"}},
+          .metrics = {{.name = "CPU_CLOCK",
+                       .count = period_ns_,
+                       .unit = Unit::nanoseconds,
+                       .quantity = kCpuTime}},
           .run = {.recorder = "stress_replay", .unwind = settings_.unwind}};
 }
 

@@ -114,8 +114,9 @@ TEST(Counting, EventsKeepTheirOwnSamplesAndWeights) {
   replay.feed(replay.writer.sample({}, {.address = 0x1000, .period = 30}), 0);
   const std::vector<Count> counts = replay.collector.take_batch().profile.counts;
   ASSERT_EQ(counts.size(), 2);
-  EXPECT_EQ(std::tuple(counts[0].event, counts[0].samples, counts[0].weight), std::tuple(0, 2, 40));
-  EXPECT_EQ(std::tuple(counts[1].event, counts[1].samples, counts[1].weight),
+  EXPECT_EQ(std::tuple(counts[0].metric, counts[0].samples, counts[0].weight),
+            std::tuple(0, 2, 40));
+  EXPECT_EQ(std::tuple(counts[1].metric, counts[1].samples, counts[1].weight),
             std::tuple(1, 1, 500));
 }
 

@@ -60,7 +60,7 @@ struct Replay {
                   const perf_event_attr& attr = RecordWriter::usual_attr(PERF_SAMPLE_CALLCHAIN))
       : writer(attr), decoder(attr), collector(settings, system, hooks) {}
 
-  void feed(std::string_view bytes, EventId event = 0) {
+  void feed(std::string_view bytes, MetricId event = 0) {
     collector.add(decoder.decode(bytes), event);
   }
   void map(const SyntheticTask& task, uint64_t start, const std::string& path) {

@@ -41,7 +41,7 @@ TEST_F(Compaction, OldSamplesGetWiderBucketsAndNoneIsLost) {
 }
 
 TEST_F(Compaction, SeparatedThreadsStayApart) {
-  recording.separation.thread = true;
+  recording.separation.insert("tid");
   record_minutes(30, {});
   EXPECT_EQ(read().profile.contexts.size(), 16);
 }

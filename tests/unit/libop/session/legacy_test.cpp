@@ -101,7 +101,7 @@ TEST_F(OldSession, ReadsEveryKindOfImageAndTheLosses) {
   EXPECT_EQ(session.profile.images.size(), 4u);
   EXPECT_EQ(session.profile.arcs.size(), 1u);
   EXPECT_EQ(session.info.machine.cpu_name, "Core 2");
-  EXPECT_TRUE(session.info.separation.thread);
+  EXPECT_TRUE(session.info.separation.contains("tid"));
   EXPECT_EQ(session.info.ledger().received, 7u);
 }
 

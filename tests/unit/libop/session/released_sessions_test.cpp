@@ -10,8 +10,8 @@ namespace {
 
 std::string contents_of_session(const Session& session) {
   std::string text;
-  for (const EventInfo& event : session.info.events) {
-    text += fmt::format("event {}:{} {}\n", event.name, event.count, event.unit);
+  for (const Metric& event : session.info.metrics) {
+    text += fmt::format("event {}:{} {}\n", event.name, event.count, unit_name(event.unit));
   }
   for (const RunInfo& run : session.info.runs) {
     text += fmt::format("run {}..{} {}\n{}", run.start_ns, run.end_ns, run.target,

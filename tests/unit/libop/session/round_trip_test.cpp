@@ -53,10 +53,9 @@ TEST_F(SessionRoundTrip, RandomProfilesComeBackWhole) {
   EXPECT_EQ(sample_files().size(), 3);
 }
 
-TEST_F(SessionRoundTrip, AxesThatNeitherReaderNorSessionKeepsAreAddedUp) {
+TEST_F(SessionRoundTrip, DimensionsOutsideThePlanAreAddedUp) {
   std::mt19937_64 random(2);
   const Profile batch = random_profile(random);
-  recording.separation.cpu = true;
   SessionWriter writer(directory, recording, {});
   Profile expected = batch;
   expected.counts.clear();
@@ -67,15 +66,16 @@ TEST_F(SessionRoundTrip, AxesThatNeitherReaderNorSessionKeepsAreAddedUp) {
   for (Count& count : expected.counts) count.begin_ns = count.span_ns = 0;
   for (Context& context : expected.contexts) context = {context.application, -1, -1, context.cpu};
 
-  const Profile totals = read_session(current(), {false, false, false}).profile;
+  const Profile totals = read_session(current(), {.dimensions = DimensionSet{"cpu"}}).profile;
   EXPECT_EQ(spell(totals), spell(expected));
   EXPECT_EQ(totals.counts.size(), spell(expected).size());
 }
 
 TEST_F(SessionRoundTrip, DescriptionAndSavedSymbolsComeBack) {
   recording.machine = {"x86-64/hammer", "AMD64", "model", 2400.5, 8, "x86_64", "6.1", "host"};
-  recording.separation = {false, false, true, true};
-  recording.events = {{"E", "text", 5, 99, 3, "mask", false, true, "bytes"}};
+  recording.separation = {"tid", "cpu"};
+  recording.metrics = {
+      {"E", "text", 5, 99, 3, "mask", false, true, Unit::bytes, Combining::level, true, "space"}};
   recording.run = {"operf", "2.0.0", {"-g", "a b"}, "a b", 5, 0, false, UnwindMethod::dwarf, 8192};
   Profile batch = one_count("/jit", 3);
   const SavedSymbol hit = {FileOffset(60), 10, "hit", RuntimeAddress(9), "\x90", {{2, 7, "a.js"}}};
@@ -91,7 +91,7 @@ TEST_F(SessionRoundTrip, DescriptionAndSavedSymbolsComeBack) {
   const Session session = read();
   EXPECT_EQ(session.info.machine, recording.machine);
   EXPECT_EQ(session.info.separation, recording.separation);
-  EXPECT_EQ(session.info.events, recording.events);
+  EXPECT_EQ(session.info.metrics, recording.metrics);
   EXPECT_THAT(session.info.runs, ElementsAre(writer.run()));
   EXPECT_EQ(session.info.ledger(), ledger);
   EXPECT_EQ(session.profile.images[0].identity, batch.images[0].identity);
@@ -105,12 +105,12 @@ TEST_F(SessionRoundTrip, AppendKeepsDifferentEventsApart) {
   };
   record(1);
   record(2);
-  recording.events[0].count = 500;
+  recording.metrics[0].count = 500;
   record(4);
   const Session session = read();
-  ASSERT_EQ(session.info.events.size(), 2);
+  ASSERT_EQ(session.info.metrics.size(), 2);
   std::vector<uint64_t> per_event(2);
-  for (const Count& count : session.profile.counts) per_event[count.event] += count.samples;
+  for (const Count& count : session.profile.counts) per_event[count.metric] += count.samples;
   EXPECT_THAT(per_event, ElementsAre(3, 4));
 }
 

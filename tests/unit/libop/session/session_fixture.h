@@ -25,7 +25,7 @@ inline Spelled spell(const Profile& profile) {
   for (const Count& count : profile.counts) {
     const Context& context = profile.contexts[count.context];
     std::string key = fmt::format(
-        "{} {} {}/{}/{} {} {}+{}", count.event, profile.images[context.application].path,
+        "{} {} {}/{}/{} {} {}+{}", count.metric, profile.images[context.application].path,
         context.pid, context.tid, context.cpu, context.thread_name, count.begin_ns, count.span_ns);
     StackId stack = count.stack;
     for (; !is_root(stack); stack = profile.stacks[stack].parent) {
@@ -73,7 +73,7 @@ struct SessionFixture : testing::Test {
 
   TempDir temp;
   SessionDirectory directory{temp / "data", SessionDirectory::Policy::personal};
-  RecordingInfo recording = {.events = {{.name = "CPU_CLOCK", .count = 1000}}};
+  RecordingInfo recording = {.metrics = {{.name = "CPU_CLOCK", .count = 1000}}};
 };
 
 }  // namespace op::test

@@ -39,8 +39,8 @@ class RandomStacks : public testing::TestWithParam<unsigned> {
       stacks_[{i % 2, names}] += samples;
     }
     Selection selection{.directories = {""}, .profile = std::move(builder).finish()};
-    selection.info.events.resize(2);
-    assign_classes(selection, {});
+    selection.info.metrics.resize(2);
+    assign_classes(selection);
     return {std::move(selection), {.include_symbols = included}, {.callers = true}};
   }
 

@@ -20,7 +20,8 @@ TEST(Specification, ReadsTagsListsAndBareWords) {
       {"a.out", "image:a\\,b,c", "image:d", "cpu:1,4-5", "unit-mask:0x10", "kworker/0:1", "event"});
   EXPECT_THAT(read.any_images, ElementsAre("a.out", "kworker/0:1", "event"));
   EXPECT_THAT(read.applications, ElementsAre("a,b", "c", "d"));
-  EXPECT_THAT(read.cpus, ElementsAre(1, 4, 5));
+  EXPECT_THAT(read.values.at("cpu"),
+              testing::ElementsAreArray(std::vector<DimensionValue>{1, 4, 5}));
   EXPECT_THAT(read.unit_masks, ElementsAre(16));
 }
 
@@ -55,10 +56,17 @@ TEST(ImagePatterns, KernelNamesAreNotGlobsOrPaths) {
   EXPECT_EQ(image_name(images[3], false), "kworker/0:1");
 }
 
-TEST(Classes, SingleThreadedProcessesAreOneAxis) {
-  EXPECT_THAT(split_axes({{0, 5, 5}, {0, 6, 6}}), ElementsAre(Axis::tid));
-  EXPECT_THAT(split_axes({{0, 5, 5}, {0, 6, 7}}), ElementsAre(Axis::tgid, Axis::tid));
-  EXPECT_THAT(split_axes({{0, 5}, {0, 6}}), ElementsAre(Axis::tgid));
+TEST(Classes, SingleThreadedProcessesAreOneDimension) {
+  const auto split_by = [](const Context& first, const Context& second) {
+    const Selection selection{.dimensions = built_in_dimensions(),
+                              .classes = {{0, first}, {0, second}}};
+    std::vector<std::string> tags;
+    for (const Dimension* each : split_dimensions(selection)) tags.push_back(each->tag);
+    return tags;
+  };
+  EXPECT_THAT(split_by({0, 5, 5}, {0, 6, 6}), ElementsAre("tid"));
+  EXPECT_THAT(split_by({0, 5, 5}, {0, 6, 7}), ElementsAre("tgid", "tid"));
+  EXPECT_THAT(split_by({0, 5}, {0, 6}), ElementsAre("tgid"));
 }
 
 // Central European time, where the clocks went forward early on 31 March 2024.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "libpp/select/selection.h"
+
+namespace op {
+
+// Readings of a level do not add up, so this keeps only the highest of each such metric: one for
+// each run if runs are kept apart, else one in all.
+void keep_highest_readings(Selection& selection);
+
+}  // namespace op

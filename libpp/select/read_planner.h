@@ -1,0 +1,12 @@
+#pragma once
+
+#include "libop/session/read_plan.h"
+#include "libpp/select/selection.h"
+
+namespace op {
+
+// The least that must be read to select and show what is asked for. `selection` needs only its
+// specification and what describe_sessions() gives it.
+ReadPlan plan_reading(const Selection& selection, const SelectOptions& options);
+
+}  // namespace op
