@@ -1,11 +1,17 @@
 #include "daemon/control/client.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
+#include "daemon/control/halted_process.h"
 #include "libop/base/error.h"
+#include "libop/base/program.h"
 
 namespace op {
 namespace {
+
+// In multiples of the patience.
+constexpr int kLongWait = 5;
 
 // Empty if the daemon has gone.
 std::string receive_reply(int connection) {
@@ -18,17 +24,26 @@ std::string receive_reply(int connection) {
 
 }  // namespace
 
-UniqueFd ControlClient::connect_to_daemon() const {
+ControlClient::Connection ControlClient::connect_to_daemon() const {
   const std::string name = runtime_ / kSocketName;
   const UniqueFd directory(open(runtime_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!directory && errno == ENOENT) return {};
   if (!directory) fail_errno("reach the daemon at", name);
 
   UniqueFd connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  // connect() waits while the daemon's queue is full, as it is after many calls to a halted one.
+  const auto wait_ms = kLongWait * patience_.count();
+  const timeval limit{wait_ms / 1000, wait_ms % 1000 * 1000};
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
   const sockaddr_un address = socket_address(directory.get());
   if (TEMP_FAILURE_RETRY(connect(connection.get(), reinterpret_cast<const sockaddr*>(&address),
                                  sizeof(address))) != 0) {
     if (errno == ENOENT || errno == ECONNREFUSED) return {};
+    if (errno == EAGAIN) {
+      fail(
+          "the daemon does not answer, and its queue of requests is full; see whether oprofiled is "
+          "stopped");
+    }
     fail_errno("reach the daemon at", name);
   }
   ucred peer{};
@@ -37,17 +52,38 @@ UniqueFd ControlClient::connect_to_daemon() const {
       (peer.uid != 0 && peer.uid != geteuid())) {
     fail("{} is another user's socket, not the daemon's", name);
   }
-  return connection;
+  return {std::move(connection), peer.pid};
+}
+
+// No time limit would do, since a dump to a slow disk may take minutes.
+void ControlClient::wait_for_reply(const Connection& connection, Command command) const {
+  pollfd reply{connection.socket.get(), POLLIN, 0};
+  std::optional<Halt> before;
+  for (int waits = 1; TEMP_FAILURE_RETRY(poll(&reply, 1, static_cast<int>(patience_.count()))) == 0;
+       ++waits) {
+    const std::optional<Halt> halt = halt_of(connection.daemon);
+    if (halt && halt == before) {
+      fail(
+          "the daemon does not answer: pid {} {}.{}", connection.daemon, halt->reason,
+          is_privileged(command) ? " It may still carry out this request when it runs again." : "");
+    }
+    before = halt;
+    if (waits == kLongWait) {
+      print_notice("The daemon does not answer yet. It may be writing samples; still waiting.");
+    }
+  }
 }
 
 std::optional<std::string> ControlClient::ask(const Request& request) const {
   const std::string message = encode(request);
   // A daemon that is exiting hangs up on those who wait; the next attempt finds none.
   for (int attempt = 0; attempt < 3; ++attempt) {
-    const UniqueFd connection = connect_to_daemon();
-    if (!connection) return std::nullopt;
-    if (send(connection.get(), message.data(), message.size(), MSG_NOSIGNAL) < 0) continue;
-    const std::optional<Reply> reply = decode_reply(receive_reply(connection.get()));
+    const Connection connection = connect_to_daemon();
+    const int socket = connection.socket.get();
+    if (!connection.socket) return std::nullopt;
+    if (send(socket, message.data(), message.size(), MSG_NOSIGNAL) < 0) continue;
+    wait_for_reply(connection, request.command);
+    const std::optional<Reply> reply = decode_reply(receive_reply(socket));
     if (!reply) continue;
     if (reply->outcome == Reply::Outcome::ok) return reply->text;
     if (reply->outcome == Reply::Outcome::verbatim) throw Error(reply->text).verbatim();

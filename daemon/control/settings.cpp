@@ -1,50 +1,19 @@
 #include "daemon/control/settings.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 
-#include <algorithm>
 #include <map>
 
+#include "daemon/control/shell_assignments.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 
 namespace op {
 namespace {
 
-// Scripts source this file, so an unusual value is written as the shell would quote it.
-std::string shell_quoted(const std::string& value) {
-  const bool plain = std::all_of(value.begin(), value.end(), [](char c) {
-    return absl::ascii_isalnum(c) ||
-           std::string_view("-_:,./=+@").find(c) != std::string_view::npos;
-  });
-  return plain ? value : "$'" + absl::CEscape(value) + "'";
-}
-
-std::string shell_unquoted(std::string_view value) {
-  if (value.size() >= 3 && value.starts_with("$'") && value.ends_with('\'')) {
-    std::string raw;
-    if (absl::CUnescape(std::string(value.substr(2, value.size() - 3)), &raw)) return raw;
-  }
-  if (value.size() >= 2 && value.front() == value.back() &&
-      (value.front() == '"' || value.front() == '\'')) {
-    value = value.substr(1, value.size() - 2);
-  }
-  return std::string(value);
-}
-
 class Assignments {
  public:
-  explicit Assignments(std::string_view text) {
-    for (const std::string& line : split(text, '\n')) {
-      const std::string_view assignment = trim(line);
-      const size_t equals = assignment.find('=');
-      if (equals == std::string_view::npos) continue;
-      values_[std::string(assignment.substr(0, equals))] =
-          shell_unquoted(assignment.substr(equals + 1));
-    }
-  }
+  explicit Assignments(std::string_view text) : values_(read_shell_assignments(text)) {}
 
   std::string text(const std::string& key) const {
     const auto found = values_.find(key);

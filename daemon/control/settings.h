@@ -28,8 +28,8 @@ struct DaemonSettings {
   bool operator==(const DaemonSettings&) const = default;
 };
 
-// KEY=value lines. Nothing is expanded or run, and other lines and unknown keys are passed over.
-// Throws on a value that makes no sense.
+// KEY=value lines in the shell's syntax, since scripts source the file. Unknown keys are passed
+// over. Throws on a value that makes no sense.
 DaemonSettings parse_daemonrc(std::string_view text);
 std::string format_daemonrc(const DaemonSettings& settings);
 

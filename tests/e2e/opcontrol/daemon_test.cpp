@@ -29,6 +29,27 @@ TEST_F(Daemon, AfterKill9TheTimersFlushIsIntactAndTheNextStartAddsToIt) {
   EXPECT_THAT(session().warnings, testing::IsEmpty());
 }
 
+TEST_F(Daemon, AStoppedOneIsSaidNotToAnswerAndLosesNothing) {
+  start();
+  work(0.2);
+  const pid_t pid = daemon_pid();
+  ASSERT_GT(pid, 0);
+  kill(pid, SIGSTOP);
+  std::deque<Process> requests;
+  for (const char* request : {"--status", "--dump"}) {
+    requests.emplace_back(Words{tool("opcontrol"), request}, options(/*unprivileged=*/true));
+  }
+  requests.emplace_back(Words{tool("opcontrol"), "--reset"}, options());
+  for (Process& request : requests) {
+    const bool gave_up = request.wait_for_output(
+        fmt::format("does not answer: pid {0} is stopped; `kill -CONT {0}`", pid));
+    EXPECT_TRUE(gave_up && request.wait().status == 1);
+  }
+  kill(pid, SIGCONT);
+  ok({"--shutdown"});
+  EXPECT_THAT(work_seconds(), about(0.2));
+}
+
 TEST_F(Daemon, SimultaneousStartsGiveOneDaemon) {
   std::deque<Process> starts;
   for (int i = 0; i < 6; ++i) starts.emplace_back(Words{tool("opcontrol"), "--start"}, options());

@@ -26,7 +26,8 @@ bool parse_settings(std::string_view input) {
 
 Inputs settings_seeds() {
   return {format_daemonrc(seed_settings()),
-          "# old\r\nNR_CHOSEN=1\nCHOSEN_EVENTS[0]=\"A:9\"\nVMLINUX=$'\\x41\\u00e9\\101'\n"};
+          "# old\r\nNR_CHOSEN=1\nCHOSEN_EVENTS[0]=\"A:9\"\nVMLINUX=$'\\x41\\u00e9\\101'\n",
+          "export SESSION_DIR=/a\\ 'b'\\\n\"\\$c\" CALLGRAPH=2; VMLINUX=/d e  # it's f\n"};
 }
 
 bool parse_message(std::string_view input) {
