@@ -92,7 +92,8 @@ class OperfTest : public testing::Test {
 };
 
 // A timer and a thread's clock disagree while a virtual CPU is kept waiting. This still tells
-// samples that were halved or counted twice.
+// samples that were halved or counted twice. Give each use an exact twin among the ExactCounts
+// tests, which replay records.
 MATCHER_P(IsAbout, expected, "is about " + testing::PrintToString(expected)) {
   return arg > 0.6 * expected && arg < 1.5 * expected;
 }
