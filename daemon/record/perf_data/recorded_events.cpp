@@ -25,9 +25,15 @@ std::optional<Architecture> guess_processor(uint64_t register_mask) {
 }  // namespace
 
 RecordedEvents::RecordedEvents(const PerfDataHeader& header) : header_(header) {
+  // Only the event that tracks mappings asks for build IDs. But those that perf makes up for a
+  // running process have them too, and are laid out for the first event.
+  const bool has_build_ids = std::ranges::any_of(
+      header.events, [](const RecordedEvent& event) { return event.attr.build_id != 0; });
   for (const RecordedEvent& event : header.events) {
     for (const uint64_t id : event.ids) by_id_.emplace(id, events_.size());
-    events_.push_back({RecordDecoder(event.attr)});
+    perf_event_attr attr = event.attr;
+    attr.build_id = has_build_ids;
+    events_.push_back({RecordDecoder(attr)});
     has_times_ &= samples_with(event.attr, PERF_SAMPLE_TIME) && event.attr.sample_id_all;
   }
 }

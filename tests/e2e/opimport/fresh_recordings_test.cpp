@@ -104,6 +104,32 @@ TEST_F(FreshRecordings, FlatCountsEqualPerfScript) {
   }
 }
 
+// With -D, the flag for build IDs is on an event other than the first.
+TEST_F(FreshRecordings, BuildIdsInTheMappingsOfARunningProcessGiveItsNames) {
+  for (const Words& flags : {Words{"-D", "10"}, {}}) {
+    SCOPED_TRACE(testing::PrintToString(flags));
+    const Process workload({program_, "100"});
+    const std::string pid = std::to_string(workload.pid());
+    ASSERT_TRUE(eventually([&] {
+      return read_file("/proc/" + pid + "/maps").find("libc") != std::string::npos &&
+             std::filesystem::read_symlink("/proc/" + pid + "/exe") == program_;
+    }));
+    Words command = {"perf", "record", "--no-bpf-event", "-q", "--buildid-mmap", "-p",
+                     pid,    "-e",     "cpu-clock:u"};
+    command.insert(command.end(), flags.begin(), flags.end());
+    // Until the workload has had a third of a second, however busy the machine.
+    command.insert(command.end(), {"--", "sh", "-c", R"(ticks() { cut -d' ' -f14 /proc/$0/stat; }
+        end=$(($(ticks) + 33)); while [ $(ticks) -lt $end ]; do sleep 0.05; done)",
+                                   pid});
+    const Result result = run(command, here());
+    SKIP_UNLESS(result.status == 0, toolchain, "perf cannot record that here: " + result.err);
+    ASSERT_EQ(run_tool("opimport", {}).status, 0);
+    const uint64_t expected = counts_by_perf(program_)["heavy"];
+    EXPECT_GT(expected, 50U);
+    EXPECT_EQ(our_counts(program_)["heavy"], expected);
+  }
+}
+
 TEST_F(FreshRecordings, StacksReachMain) {
   for (const Words& flags : {Words{"-g"}, {"--call-graph=dwarf"}, {"--call-graph=dwarf", "-z"}}) {
     SCOPED_TRACE(testing::PrintToString(flags));

@@ -48,10 +48,9 @@ class ExactCounts : public testing::Test {
 
   // The program is mapped at 0x1000, and `library` at 0x5000.
   void set_running(int32_t pid, const std::string& path, const std::string& library = "/libc.so") {
-    replay_.system.running[pid] = {
-        {{pid, path.substr(1)}},
-        {{{.start = RuntimeAddress(0x1000), .size = 0x1000}, path, true},
-         {{.start = RuntimeAddress(0x5000), .size = 0x1000}, library}}};
+    replay_.system.running[pid] = {{{pid, path.substr(1)}},
+                                   {{{.start = RuntimeAddress(0x1000), .size = 0x1000}, path, true},
+                                    {{.start = RuntimeAddress(0x5000), .size = 0x1000}, library}}};
   }
 
   Replay replay_;
