@@ -26,7 +26,7 @@ void add_detailed_events(std::vector<Event>& events, const EventCatalog& catalog
     if (std::any_of(events.begin(), events.end(), is_same)) continue;
     if (event.kernel_only && !policy.allows_kernel()) {
       forbidden.emplace_back(name);
-    } else if (!catalog.why_uncountable(event, trial).empty()) {
+    } else if (!catalog.fit_to_machine(event, trial).empty()) {
       missing.emplace_back(name);
     } else {
       events.push_back(std::move(event));

@@ -20,20 +20,28 @@ const char* row_key(CountRows separation) {
   return separation == CountRows::by_cpu ? "cpu" : "tid";
 }
 
+// A count in its row's unit.
+CountJson quantity_json(const CountReport::Row& row, const std::optional<uint64_t>& count) {
+  if (!count || !row.scale) return value_or_null(count);
+  return static_cast<double>(*count) * *row.scale;
+}
+
 CountJson count_row_json(const CountReport& report, const CountReport::Row& row) {
   CountJson object;
   object["event"] = row.label;
   if (report.separation != CountRows::total) object[row_key(report.separation)] = row.id;
-  object["count"] = value_or_null(row.count);
+  object["count"] = quantity_json(row, row.count);
   object["unit"] = row.unit;
+  if (row.scale) object["raw_count"] = value_or_null(row.count);
   object["percent_counted"] = value_or_null(row.percent_counted);
   object["scaled"] = row.scaled;
   if (report.runs > 1) {
-    object["standard_deviation"] = row.standard_deviation();
-    object["counts"] = row.runs;
+    object["standard_deviation"] = row.standard_deviation() * row.scale.value_or(1);
+    object["counts"] = CountJson::array();
+    for (const uint64_t count : row.runs) object["counts"].push_back(quantity_json(row, count));
   }
   if (report.has_baseline) {
-    object["baseline"] = value_or_null(row.baseline);
+    object["baseline"] = quantity_json(row, row.baseline);
     object["change_percent"] = value_or_null(row.change_percent());
   }
   return object;
@@ -76,8 +84,9 @@ CountBaseline parse_count_baseline(std::string_view text, CountRows separation) 
       if (separation == CountRows::total ? is_separated : !row.contains(row_key(separation))) {
         fail("its counts are not separated in the same way");
       }
-      if (!row.at("count").is_number_unsigned()) continue;
-      baseline[{row.at("event"), row.value(row_key(separation), 0)}] = row.at("count");
+      const CountJson& count = row.at(row.contains("raw_count") ? "raw_count" : "count");
+      if (!count.is_number_unsigned()) continue;
+      baseline[{row.at("event"), row.value(row_key(separation), 0)}] = count;
     }
   } catch (const CountJson::exception&) {
     fail("it is not the output of `ocount --format=json`");

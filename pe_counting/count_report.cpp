@@ -54,8 +54,10 @@ CountReport summarise_counts(const std::vector<CountPeriod>& runs, const std::ve
     report.elapsed_ns += run.elapsed_ns / runs.size();
     for (const CountTally& tally : run.tallies) {
       CountReport::Row& row = rows[{tally.row, tally.event}];
-      row.label = events[tally.event].label;
-      row.unit = events[tally.event].unit;
+      const Event& event = events[tally.event];
+      row.label = event.label;
+      row.unit = event.scaled_unit.empty() ? event.unit : event.scaled_unit;
+      if (event.scale != 1 || !event.scaled_unit.empty()) row.scale = event.scale;
       row.id = tally.row;
       row.scaled |= tally.scaled;
       if (tally.count) row.runs.push_back(*tally.count);

@@ -18,7 +18,8 @@ struct CountReport {
   struct Row {
     std::string label;
     std::string unit;
-    int id = 0;  // the CPU or thread, if rows are separated
+    std::optional<double> scale;  // if sysfs says so, the counts times this are in `unit`
+    int id = 0;                   // the CPU or thread, if rows are separated
     std::optional<uint64_t> count;
     std::optional<double> percent_counted;
     bool scaled = false;

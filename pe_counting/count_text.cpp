@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
@@ -12,10 +14,23 @@ constexpr size_t kCountIdWidth = 10;
 constexpr size_t kCountValueWidth = 25;
 constexpr size_t kCountExtraWidth = 19;
 
-std::string grouped_digits(uint64_t number) {
-  std::string digits = std::to_string(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return digits;
+// A count in its row's unit. A fraction has two decimals, or three digits if it is small.
+std::string quantity_digits(const CountReport::Row& row, uint64_t count) {
+  if (!row.scale) return std::to_string(count);
+  const double value = static_cast<double>(count) * *row.scale;
+  if (*row.scale == std::floor(*row.scale)) return fmt::format("{:.0f}", value);
+  const int decimals =
+      value > 0 && value < 1 ? 2 - static_cast<int>(std::floor(std::log10(value))) : 2;
+  return fmt::format("{:.{}f}", value, decimals);
+}
+
+std::string quantity_cell(const CountReport::Row& row, const std::optional<uint64_t>& count) {
+  if (!count) return "-";
+  std::string text = quantity_digits(row, *count);
+  for (size_t end = std::min(text.find('.'), text.size()); end > 3; end -= 3) {
+    text.insert(end - 3, 1, ',');
+  }
+  return text;
 }
 
 std::string counted_time(uint64_t ns) {
@@ -92,12 +107,17 @@ std::string format_count_table(const CountReport& report, bool is_interval) {
     const auto change = row.change_percent();
     out += count_table_line(
         report, width,
-        {row.label, std::to_string(row.id), row.count ? grouped_digits(*row.count) : "-",
+        {row.label, std::to_string(row.id), quantity_cell(row, row.count),
          percent_counted_text(row), fmt::format("{:.2f}%", spread_percent(row)),
-         row.baseline ? grouped_digits(*row.baseline) : "-",
-         change ? fmt::format("{:+.2f}%", *change) : "-"});
+         quantity_cell(row, row.baseline), change ? fmt::format("{:+.2f}%", *change) : "-"});
   }
 
+  // After the table, so that its columns stay as scripts know them.
+  std::set<std::string> explained;
+  for (const CountReport::Row& row : report.rows) {
+    if (!row.scale || row.unit == "events" || !explained.insert(row.label).second) continue;
+    out += fmt::format("{} is in {}.\n", row.label, row.unit);
+  }
   if (!report.metrics.empty()) out += "Derived from these:\n";
   for (const CountReport::Metric& metric : report.metrics) {
     const bool separated = report.separation != CountRows::total;
@@ -112,8 +132,9 @@ std::string format_count_brief(const CountReport& report) {
   for (const CountReport::Row& row : report.rows) {
     if (report.separation != CountRows::total) out += fmt::format("{},", row.id);
     const char* quote = row.label.find(',') == std::string::npos ? "" : "\"";
-    out += fmt::format("{0}{1}{0},{2},{3}", quote, row.label,
-                       row.count ? std::to_string(*row.count) : "", percent_counted_text(row));
+    out +=
+        fmt::format("{0}{1}{0},{2},{3}", quote, row.label,
+                    row.count ? quantity_digits(row, *row.count) : "", percent_counted_text(row));
     if (report.runs > 1) out += fmt::format(",{:.2f}", spread_percent(row));
     if (report.has_baseline) {
       const auto change = row.change_percent();

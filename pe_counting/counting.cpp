@@ -83,7 +83,8 @@ void report_failed_command(const Ending& ending, const Notify& notify) {
 int count_events(const CountSettings& settings, const Notify& print, const Notify& notify) {
   check_count_settings(settings);
   const std::vector<Event> events =
-      choose_count_events(settings, EventCatalog(), PerfPolicy::current(), try_event, notify);
+      choose_count_events(settings, EventCatalog(), PerfPolicy::current(),
+                          settings.target.is_cpu_wide() ? try_cpu_wide_event : try_event, notify);
   for (const Event& event : events) {
     if (settings.verbose) notify(describe_encodings(event));
   }

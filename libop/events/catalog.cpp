@@ -29,7 +29,8 @@ bool is_permission_error(int error) {
 }
 
 int try_encoding(const Event& event, const Encoding& encoding, const TrialOpen& trial) {
-  if (encoding.system_wide_only) return 0;
+  // ocount says itself that it needs --system-wide.
+  if (encoding.system_wide_only && encoding.attr.sample_period == 0) return 0;
   perf_event_attr attr = encoding.attr;
   attr.disabled = 1;
   const int error = trial(attr);
@@ -37,6 +38,38 @@ int try_encoding(const Event& event, const Encoding& encoding, const TrialOpen& 
   attr.exclude_kernel = attr.exclude_hv = 1;
   attr.exclude_user = 0;
   return trial(attr);
+}
+
+// Time in guests is counted wherever it can be. Apple's PMU cannot, and must be told so.
+int fit_encoding(const Event& event, Encoding& encoding, const TrialOpen& trial) {
+  const int error = try_encoding(event, encoding, trial);
+  if (error != EOPNOTSUPP || !event.needs_pmu) return error;
+  encoding.attr.exclude_guest = 1;
+  if (try_encoding(event, encoding, trial) == 0) return 0;
+  encoding.attr.exclude_guest = 0;
+  return error;
+}
+
+// Empty if it is for the real open to diagnose.
+std::string refusal_cause(const Event& event, const Encoding& encoding, int error) {
+  const bool is_sampling = encoding.attr.sample_period != 0;
+  if (error == EINVAL && encoding.pmu.starts_with("ibs_")) {
+    return "this kernel offers AMD's IBS only for the whole system, and in both modes";
+  }
+  if (error == EOPNOTSUPP && is_sampling) return "its counter cannot interrupt to take samples";
+  if (error == EINVAL && is_sampling && !event.needs_pmu) return "it can only be counted";
+  if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV || error == EINVAL) {
+    return fmt::format("this CPU or kernel does not have it ({})", std::strerror(error));
+  }
+  return {};
+}
+
+// Unset unless `encoding` gives a raw code to an Arm core.
+std::optional<CodeSupport> support_on_arm(const EventSources& sources, const Encoding& encoding) {
+  const SysfsPmu* pmu = sources.core_pmu_of(encoding);
+  if (pmu == nullptr || !is_arm_core(*pmu)) return std::nullopt;
+  constexpr uint64_t kEventField = 0xffff;  // the driver ignores the rest
+  return arm_code_support(*pmu, encoding.attr.config & kEventField);
 }
 
 std::string event_label(const Event& event, const EventSpec& spec) {
@@ -106,6 +139,9 @@ std::string EventCatalog::advice_on_unknown(std::string_view spec) const {
       return fmt::format("Did you mean {}?", *guess);
     }
   }
+  if (sources_->needs_newer_libpfm() && (!is_here || sources_->kernel_has_core_pmu())) {
+    return "The installed libpfm4 does not know this CPU; a newer one adds its events.";
+  }
   if (is_here && !sources_->kernel_has_core_pmu()) {
     return fmt::format("ophelp lists the events. They are few because {}; {} measures time.",
                        kNoPmuCause, kTimerEvent);
@@ -168,14 +204,33 @@ std::vector<Event> EventCatalog::select(const std::vector<std::string>& lists, E
     return {default_event(use, trial, notify)};
   }
   std::vector<Event> events = resolve_all(specs, use);
-  for (const Event& event : events) {
-    const std::string cause = why_uncountable(event, trial);
+  for (Event& event : events) {
+    const std::string cause = fit_to_machine(event, trial);
     if (cause.empty()) continue;
     fail(
         "cannot {} {}: {}. {} measures time on any machine, and ophelp lists what else works here.",
         use == EventUse::sampling ? "sample" : "count", event.name, cause, kTimerEvent);
   }
+  for (const Event& event : events) warn_of_gaps(event, notify);
   return events;
+}
+
+void EventCatalog::warn_of_gaps(const Event& event, const Notify& notify) const {
+  if (!notify || !event.needs_pmu) return;
+  for (const SysfsPmu& pmu : sources_->hybrid_pmus()) {
+    const auto is_on_it = [&](const Encoding& encoding) { return encoding.pmu == pmu.name; };
+    if (std::any_of(event.encodings.begin(), event.encodings.end(), is_on_it)) continue;
+    notify(fmt::format("{} is not counted on the {} cores.", event.label, pmu.name));
+  }
+  const auto is_doubtful = [&](const Encoding& encoding) {
+    return support_on_arm(*sources_, encoding) == CodeSupport::unknown &&
+           !sources_->libpfm_has_code(encoding);
+  };
+  if (std::any_of(event.encodings.begin(), event.encodings.end(), is_doubtful)) {
+    notify(fmt::format(
+        "Neither the kernel nor libpfm4 lists {} for this core, so 0 may mean that it lacks it.",
+        event.name));
+  }
 }
 
 Event EventCatalog::default_event(EventUse use, const TrialOpen& trial,
@@ -184,8 +239,9 @@ Event EventCatalog::default_event(EventUse use, const TrialOpen& trial,
   Event probe = choose_unit_mask(*find_portable_event("CYCLES", sources_->hybrid_pmus()), "");
   if (use == EventUse::sampling) probe.set_count(probe.count);
   if (why_uncountable(probe, trial).empty()) {
-    Event cycles = cycles_event(use);
-    return why_uncountable(cycles, trial).empty() ? cycles : resolve("CYCLES", use);
+    for (Event cycles : {cycles_event(use), resolve("CYCLES", use)}) {
+      if (fit_to_machine(cycles, trial).empty()) return cycles;
+    }
   }
   if (notify) {
     notify(fmt::format("No hardware cycle counter is available; using the {} timer.", kTimerEvent));
@@ -195,20 +251,22 @@ Event EventCatalog::default_event(EventUse use, const TrialOpen& trial,
 
 Event EventCatalog::cycles_event(EventUse use) const {
   const std::string& own = sources_->table().cycles;
-  return resolve(sources_->find(own) ? own : "CYCLES", use);
+  const auto definition = sources_->find(own);
+  return resolve(definition && !definition->needs_mask() ? own : "CYCLES", use);
 }
 
-std::string EventCatalog::why_uncountable(const Event& event, const TrialOpen& trial) const {
-  for (const Encoding& encoding : event.encodings) {
-    const int error = try_encoding(event, encoding, trial);
+std::string EventCatalog::fit_to_machine(Event& event, const TrialOpen& trial) const {
+  const auto is_absent = [&](const Encoding& encoding) {
+    return event.needs_pmu && support_on_arm(*sources_, encoding) == CodeSupport::absent;
+  };
+  std::erase_if(event.encodings, is_absent);
+  if (event.encodings.empty()) return "this CPU does not have it, and would always count 0";
+  for (Encoding& encoding : event.encodings) {
+    const int error = fit_encoding(event, encoding, trial);
     if (error == 0) continue;
     if (event.needs_pmu && !sources_->kernel_has_core_pmu()) return kNoPmuCause;
-    const bool is_sampling = encoding.attr.sample_period != 0;
-    if (error == EOPNOTSUPP && is_sampling) return "its counter cannot interrupt to take samples";
-    if (error == EINVAL && is_sampling && !event.needs_pmu) return "it can only be counted";
-    if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV || error == EINVAL) {
-      return fmt::format("this CPU or kernel does not have it ({})", std::strerror(error));
-    }
+    std::string cause = refusal_cause(event, encoding, error);
+    if (!cause.empty()) return cause;
   }
   return {};
 }

@@ -12,7 +12,8 @@
 
 namespace op {
 
-// Opens `attr` for the calling thread on any CPU and closes it again. Gives 0 or the errno.
+// Opens `attr` and closes it again. Gives 0 or the errno. It must open it as the tool will, for a
+// task or for a whole CPU, since some PMUs take only one of those.
 using TrialOpen = std::function<int(const perf_event_attr& attr)>;
 
 inline constexpr size_t kMaxEvents = 24;
@@ -25,6 +26,7 @@ class EventCatalog {
  public:
   // This machine, or the one whose proc/ and sys/ are under `root`.
   explicit EventCatalog(const Path& root = "/");
+  explicit EventCatalog(std::unique_ptr<EventSources> sources);
   // A CPU that need not be here, by its short name. Throws if no table has it.
   static EventCatalog for_cpu_type(std::string_view type);
   EventCatalog(EventCatalog&&) noexcept;
@@ -53,8 +55,12 @@ class EventCatalog {
   // The CPU's own name for cycles, whether or not they can be counted here.
   Event cycles_event(EventUse use) const;
 
-  // Why this machine cannot count `event`; empty if it can, or if only permission is lacking.
-  std::string why_uncountable(const Event& event, const TrialOpen& trial) const;
+  // Leaves `event` as this machine opens it, without the core types that lack it. Gives the reason
+  // if it cannot be counted at all; nothing if it can, or if only permission is lacking.
+  std::string fit_to_machine(Event& event, const TrialOpen& trial) const;
+  std::string why_uncountable(Event event, const TrialOpen& trial) const {
+    return fit_to_machine(event, trial);
+  }
 
   // What to tell someone whose specification names no event: the nearest name, if there is one.
   std::string advice_on_unknown(std::string_view spec) const;
@@ -62,7 +68,7 @@ class EventCatalog {
   const EventSources& sources() const { return *sources_; }
 
  private:
-  explicit EventCatalog(std::unique_ptr<EventSources> sources);
+  void warn_of_gaps(const Event& event, const Notify& notify) const;
 
   std::unique_ptr<EventSources> sources_;
 };

@@ -4,10 +4,10 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "libop/base/text.h"
 #include "libop/events/generic_events.h"
+#include "libop/events/native_masks.h"
 #include "libop/events/pfm.h"
 
 namespace op {
@@ -21,88 +21,6 @@ const CpuTable::Alias* find_alias(const std::vector<CpuTable::Alias>& aliases,
   return nullptr;
 }
 
-const CpuTable::Correction* find_correction(const CpuTable& table, const pfm::NativeEvent& native,
-                                            const UnitMask& mask) {
-  for (const CpuTable::Correction& right : table.corrections) {
-    if (same_name(right.event, native.name) && same_name(right.mask, mask.name)) return &right;
-  }
-  return nullptr;
-}
-
-std::optional<pfm::Config> encode_native(const CpuTable& table, const pfm::NativeEvent& native,
-                                         const UnitMasks& masks) {
-  for (const UnitMask& mask : masks) {
-    const CpuTable::Correction* right = find_correction(table, native, mask);
-    if (right == nullptr) continue;
-    if (masks.size() > 1) return std::nullopt;
-    return pfm::Config{right->config, right->config1};
-  }
-  return pfm::encode(native, masks);
-}
-
-// libpfm4 refuses to combine most of Intel's masks, but the hardware takes any OR of their bits.
-std::optional<pfm::Config> encode_ored(const CpuTable& table, const pfm::NativeEvent& native,
-                                       const UnitMasks& masks) {
-  constexpr uint64_t kMaskField = 0xff00;
-  std::optional<pfm::Config> sum;
-  for (const UnitMask& mask : masks) {
-    const auto one = encode_native(table, native, {mask});
-    if (!one || !std::has_single_bit(mask.value) || (one->config & kMaskField) >> 8 != mask.value) {
-      return std::nullopt;
-    }
-    if (!sum) sum = one;
-    if (((sum->config ^ one->config) & ~kMaskField) != 0 || sum->config1 != one->config1) {
-      return std::nullopt;
-    }
-    sum->config |= one->config;
-  }
-  return sum;
-}
-
-// The defaults of the OFFCORE_RESPONSE events include some that exclude each other.
-void drop_clashing_defaults(pfm::NativeEvent& native) {
-  UnitMasks usual = default_masks(native.masks);
-  if (usual.size() < 2 || pfm::encode(native, usual)) return;
-  usual.clear();
-  for (UnitMask& mask : native.masks) {
-    if (!mask.is_default) continue;
-    usual.push_back(mask);
-    mask.is_default = pfm::encode(native, usual).has_value();
-    if (!mask.is_default) usual.pop_back();
-  }
-}
-
-// libpfm4 leaves many events without a default mask, but OProfile's syntax needs one.
-void ensure_default_mask(pfm::NativeEvent& native, const CpuTable& table) {
-  UnitMasks& masks = native.masks;
-  const auto any = [&](auto wanted) {
-    const auto mask = std::find_if(masks.begin(), masks.end(), wanted);
-    if (mask != masks.end()) mask->is_default = true;
-    return mask != masks.end();
-  };
-  if (masks.empty() || any([](const UnitMask& m) { return m.is_default; }) ||
-      any([](const UnitMask& m) { return m.value == 0; }) ||
-      any([](const UnitMask& m) { return m.name == "ANY" || m.name == "ALL"; })) {
-    return;
-  }
-  if (encode_native(table, native, masks)) {
-    for (UnitMask& mask : masks) mask.is_default = true;
-  } else {
-    any([&](const UnitMask& m) { return pfm::encode(native, {m}).has_value(); });
-  }
-}
-
-void apply_table_masks(pfm::NativeEvent& native, const CpuTable& table, std::string_view name) {
-  const CpuTable::Alias* usual = find_alias(table.default_masks, name);
-  for (UnitMask& mask : native.masks) {
-    if (table.masks_are_bit_positions) mask.value = uint64_t{1} << (mask.value & 63);
-    if (const auto* right = find_correction(table, native, mask)) mask.value = right->config >> 8;
-    if (usual != nullptr) mask.is_default = same_name(mask.name, usual->target);
-  }
-  drop_clashing_defaults(native);
-  ensure_default_mask(native, table);
-}
-
 // `target` is [PMU::]EVENT[:MASK...]. Masks that it names are part of the event.
 std::optional<EventDefinition> native_definition(const CoreType& core, std::string target,
                                                  std::string_view name) {
@@ -114,13 +32,13 @@ std::optional<EventDefinition> native_definition(const CoreType& core, std::stri
   const std::vector<std::string> words = split(target, ':');
   auto native = words.empty() ? std::nullopt : pfm::find_event(pmu, words[0]);
   if (!native) return std::nullopt;
-  apply_table_masks(*native, *core.model.table, name);
+  const UnitMasks uncorrected = correct_mask_values(*native, *core.model.table);
+  mark_default_masks(*native, *core.model.table, name);
 
   UnitMasks fixed;
   for (size_t i = 1; i < words.size(); ++i) fixed.push_back({.name = words[i]});
   const auto encode = [native = *native, fixed, core](const UnitMasks& chosen) {
-    auto codes = encode_native(*core.model.table, native, fixed.empty() ? chosen : fixed);
-    if (!codes) codes = encode_ored(*core.model.table, native, chosen);
+    const auto codes = encode_masks(*core.model.table, native, fixed.empty() ? chosen : fixed);
     if (!codes) return std::vector<Encoding>{};
     Encoding encoding =
         core.pmu ? core.pmu->encoding(codes->config) : make_encoding(PERF_TYPE_RAW, codes->config);
@@ -128,23 +46,31 @@ std::optional<EventDefinition> native_definition(const CoreType& core, std::stri
     return std::vector{encoding};
   };
   // On Intel the code of an architectural event includes its mask.
-  const bool is_arm = pmu.starts_with("arm") || pmu.starts_with("qcom");
-  const bool is_wide = is_arm || pmu.starts_with("amd");
+  const bool is_wide = pfm::is_arm(pmu) || pmu.starts_with("amd");
   return EventDefinition{{.description = native->description,
                           .code = is_wide ? native->code : native->code & 0xff,
                           .needs_pmu = true},
                          fixed.empty() ? native->masks : UnitMasks{},
-                         encode};
+                         encode,
+                         fixed.empty() ? uncorrected : UnitMasks{}};
+}
+
+std::optional<EventDefinition> alias_definition(const CoreType& core,
+                                                const CpuTable::Alias& alias) {
+  if (auto native = native_definition(core, alias.target, alias.name)) return native;
+  return find_portable_event(alias.target,
+                             core.pmu ? std::vector{*core.pmu} : std::vector<SysfsPmu>{});
 }
 
 std::optional<EventDefinition> define_on_core(const CoreType& core, std::string_view name) {
   const CpuTable& table = *core.model.table;
   const CpuTable::Alias* alias = find_alias(table.events, name);
   if (alias == nullptr && name.find(':') != std::string_view::npos) return std::nullopt;
-  auto definition = native_definition(core, alias ? alias->target : std::string(name), name);
-  if (!definition && alias != nullptr) {
-    definition = find_portable_event(alias->target,
-                                     core.pmu ? std::vector{*core.pmu} : std::vector<SysfsPmu>{});
+  auto definition =
+      alias ? alias_definition(core, *alias) : native_definition(core, std::string(name), name);
+  if (!definition) {
+    alias = find_alias(table.fallbacks, name);
+    if (alias != nullptr) definition = alias_definition(core, *alias);
   }
   if (!definition) return std::nullopt;
 
@@ -163,6 +89,54 @@ std::optional<EventDefinition> define_on_core(const CoreType& core, std::string_
   return definition;
 }
 
+// Core types may name the mask for the whole event differently. But a type's only mask is its
+// default for want of another, and need not mean what the other type's does.
+bool defaults_agree(const EventDefinition& a, const EventDefinition& b) {
+  if (a.needs_mask() || b.needs_mask()) return false;
+  const auto is_whole_or_shared = [](const UnitMasks& own, const UnitMasks& other) {
+    return own.size() != 1 || other.empty() || own[0].name == "ANY" || own[0].name == "ALL" ||
+           find_mask(default_masks(other), own[0].name) != nullptr;
+  };
+  return is_whole_or_shared(a.masks, b.masks) && is_whole_or_shared(b.masks, a.masks);
+}
+
+// One core type's own masks of those names, if it has them all.
+std::optional<UnitMasks> masks_named_like(const UnitMasks& chosen, const UnitMasks& own) {
+  UnitMasks masks;
+  for (const UnitMask& wanted : chosen) {
+    const UnitMask* mask = find_mask(own, wanted.name);
+    if (mask == nullptr) return std::nullopt;
+    masks.push_back(*mask);
+  }
+  return masks;
+}
+
+// It has the masks of every core type, and the default of the first that has masks.
+EventDefinition combine_core_types(const std::vector<EventDefinition>& types) {
+  EventDefinition combined{.event = types.front().event};
+  const bool has_default = std::all_of(types.begin(), types.end(), [&](const EventDefinition& one) {
+    return defaults_agree(types.front(), one);
+  });
+  for (const EventDefinition& type : types) {
+    const bool gives_default = has_default && combined.masks.empty();
+    for (UnitMask mask : type.masks) {
+      mask.is_default &= gives_default;
+      if (find_mask(combined.masks, mask.name) == nullptr) combined.masks.push_back(mask);
+    }
+  }
+  combined.encode = [types, usual = default_masks(combined.masks)](const UnitMasks& chosen) {
+    const bool is_usual = chosen.size() == usual.size() && masks_named_like(chosen, usual);
+    std::vector<Encoding> encodings;
+    for (const EventDefinition& type : types) {
+      const auto own = is_usual ? default_masks(type.masks) : masks_named_like(chosen, type.masks);
+      if (!own) continue;
+      for (Encoding& encoding : type.encode(*own)) encodings.push_back(std::move(encoding));
+    }
+    return encodings;
+  };
+  return combined;
+}
+
 }  // namespace
 
 std::vector<std::string> cpu_event_names(const CpuModel& model) {
@@ -173,6 +147,7 @@ std::vector<std::string> cpu_event_names(const CpuModel& model) {
   };
   add(model.table->cycles);
   for (const CpuTable::Alias& alias : model.table->events) add(alias.name);
+  for (const CpuTable::Alias& alias : model.table->fallbacks) add(alias.name);
   for (const std::string& name : pfm::event_names(model.pmu)) add(absl::AsciiStrToUpper(name));
   return names;
 }
@@ -184,15 +159,7 @@ std::optional<EventDefinition> find_cpu_event(const std::vector<CoreType>& cores
     if (auto definition = define_on_core(core, name)) found.push_back(std::move(*definition));
   }
   if (found.empty()) return std::nullopt;
-  EventDefinition combined = found.front();
-  combined.encode = [found](const UnitMasks& chosen) {
-    std::vector<Encoding> encodings;
-    for (const EventDefinition& definition : found) {
-      for (Encoding& encoding : definition.encode(chosen)) encodings.push_back(std::move(encoding));
-    }
-    return encodings;
-  };
-  return combined;
+  return found.size() == 1 ? found.front() : combine_core_types(found);
 }
 
 }  // namespace op

@@ -31,6 +31,21 @@ std::vector<int> table_range(const TableWords& words, size_t index) {
   return *members;
 }
 
+// A word, or "-" for none.
+std::string table_name(const std::string& word) {
+  return word == "-" ? "" : word;
+}
+
+CpuTable::Model table_model(const TableWords& words) {
+  const size_t at = words[1].find('@');
+  return {.pmu = table_name(words[1].substr(0, at)),
+          .kernel_pmu = at == std::string::npos ? "" : words[1].substr(at + 1),
+          .vendor = words[2],
+          .families = table_range(words, 3),
+          .models = table_range(words, 4),
+          .steppings = table_range(words, 5)};
+}
+
 // What a table says itself comes first, and so wins.
 void inherit(CpuTable& table, const CpuTable& group) {
   const auto append = [](auto& to, const auto& from) {
@@ -41,7 +56,9 @@ void inherit(CpuTable& table, const CpuTable& group) {
   if (table.counters == 0) table.counters = group.counters;
   table.masks_are_bit_positions |= group.masks_are_bit_positions;
   append(table.events, group.events);
+  append(table.fallbacks, group.fallbacks);
   append(table.default_masks, group.default_masks);
+  append(table.nibble_events, group.nibble_events);
   append(table.corrections, group.corrections);
   append(table.counts, group.counts);
 }
@@ -93,22 +110,23 @@ class TableParser {
     const std::string& key = words[0];
     const size_t values = words.size() - 1;
     if (key == "model" && values >= 2 && values <= 5) {
-      table.models.push_back({words[1] == "-" ? "" : words[1], words[2], table_range(words, 3),
-                              table_range(words, 4), table_range(words, 5)});
+      table.models.push_back(table_model(words));
     } else if (key == "cycles" && values == 1) {
       table.cycles = words[1];
     } else if (key == "counters" && values == 1 && table_number(words[1]) < 32) {
       table.counters = static_cast<unsigned>(table_number(words[1]));
     } else if (key == "masks" && values == 1 && words[1] == "bit-positions") {
       table.masks_are_bit_positions = true;
-    } else if (key == "event" && values >= 2) {
-      table.events.push_back(
-          {words[1], words[2], absl::StrJoin(words.begin() + 3, words.end(), " ")});
-    } else if (key == "mask" && values == 2) {
-      table.default_masks.push_back({words[1], words[2]});
+    } else if ((key == "event" || key == "fallback") && values >= 2) {
+      auto& aliases = key == "event" ? table.events : table.fallbacks;
+      aliases.push_back({words[1], words[2], absl::StrJoin(words.begin() + 3, words.end(), " ")});
+    } else if (key == "mask" && values >= 2) {
+      table.default_masks.push_back({words[1], {words.begin() + 2, words.end()}});
+    } else if (key == "nibbles" && values >= 1) {
+      table.nibble_events.insert(table.nibble_events.end(), words.begin() + 1, words.end());
     } else if (key == "code" && (values == 3 || values == 4)) {
-      table.corrections.push_back(
-          {words[1], words[2], table_number(words[3]), values == 4 ? table_number(words[4]) : 0});
+      table.corrections.push_back({words[1], table_name(words[2]), table_number(words[3]),
+                                   values == 4 ? table_number(words[4]) : 0});
     } else if (key == "count" && values == 3) {
       table.counts.push_back({words[1], table_number(words[2]), table_number(words[3])});
     } else {
@@ -123,12 +141,14 @@ class TableParser {
 
 int specificity(const CpuTable::Model& model) {
   return (model.vendor != "*") + (model.vendor.find('*') == std::string::npos) +
-         !model.families.empty() + !model.models.empty() + !model.steppings.empty();
+         !model.families.empty() + !model.models.empty() + !model.steppings.empty() +
+         !model.kernel_pmu.empty();
 }
 
 }  // namespace
 
-bool CpuTable::Model::matches(const CpuSignature& cpu) const {
+bool CpuTable::Model::matches(const CpuSignature& cpu, std::string_view core_pmu) const {
+  if (!kernel_pmu.empty() && kernel_pmu != core_pmu) return false;
   const auto allows = [](const std::vector<int>& list, uint32_t value) {
     return list.empty() || std::count(list.begin(), list.end(), static_cast<int>(value)) > 0;
   };
@@ -143,12 +163,12 @@ const CpuTables& CpuTables::built_in() {
   return tables;
 }
 
-CpuModel CpuTables::recognise(const CpuSignature& cpu) const {
+CpuModel CpuTables::recognise(const CpuSignature& cpu, std::string_view core_pmu) const {
   CpuModel best;
   int best_specificity = -1;
   for (const CpuTable& table : tables_) {
     for (const CpuTable::Model& model : table.models) {
-      if (specificity(model) <= best_specificity || !model.matches(cpu)) continue;
+      if (specificity(model) <= best_specificity || !model.matches(cpu, core_pmu)) continue;
       best = {&table, model.pmu};
       best_specificity = specificity(model);
     }

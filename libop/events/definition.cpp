@@ -10,6 +10,13 @@ UnitMasks default_masks(const UnitMasks& masks) {
   return chosen;
 }
 
+const UnitMask* find_mask(const UnitMasks& masks, std::string_view name) {
+  for (const UnitMask& mask : masks) {
+    if (same_name(mask.name, name)) return &mask;
+  }
+  return nullptr;
+}
+
 Encoding make_encoding(uint32_t type, uint64_t config) {
   Encoding encoding;
   encoding.attr.size = sizeof(encoding.attr);

@@ -15,10 +15,12 @@ struct UnitMask {
   std::string description;
   uint64_t value = 0;
   bool is_default = false;
+  bool is_literal = false;  // the value goes to the CPU as it is, whatever a table says of the name
 };
 using UnitMasks = std::vector<UnitMask>;
 
 UnitMasks default_masks(const UnitMasks& masks);
+const UnitMask* find_mask(const UnitMasks& masks, std::string_view name);
 
 // An event as its source knows it, before a specification picks masks, count and modes.
 struct EventDefinition {
@@ -26,6 +28,11 @@ struct EventDefinition {
   UnitMasks masks;
   // Gives nothing if the masks do not go together.
   std::function<std::vector<Encoding>(const UnitMasks& chosen)> encode;
+  // libpfm4's values for masks that a table corrects. Scripts and settings hold these numbers.
+  UnitMasks unlisted_masks;
+
+  // No mask stands for the whole event, so its bare name would count something arbitrary.
+  bool needs_mask() const { return !masks.empty() && default_masks(masks).empty(); }
 };
 
 Encoding make_encoding(uint32_t type, uint64_t config);

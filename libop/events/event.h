@@ -13,8 +13,8 @@ enum class EventUse { sampling, counting };
 // How to open an event on one PMU.
 struct Encoding {
   std::string pmu;  // the kernel's name for it, where that matters: "cpu_atom"
-  // Has size, type, config*, exclude_user, exclude_kernel, exclude_hv and, for sampling,
-  // sample_period. Everything else is the opener's to set.
+  // Has size, type, config*, exclude_user, exclude_kernel, exclude_hv, exclude_guest and, for
+  // sampling, sample_period. Everything else is the opener's to set.
   perf_event_attr attr{};
   std::vector<int> cpus;          // the only CPUs that it works on; empty means all
   bool system_wide_only = false;  // it counts for a whole package, never for one task
@@ -28,6 +28,10 @@ struct Event {
   std::string description;
   std::string unit = "events";  // or "nanoseconds"
   uint64_t code = 0;            // the vendor's event number, or the kernel's
+
+  // From sysfs: a count times `scale` is a quantity, such as Joules.
+  double scale = 1;
+  std::string scaled_unit;  // empty if sysfs names none
 
   uint64_t count = 0;  // events per sample: as given, else the event's default
   uint64_t min_count = 1;

@@ -35,8 +35,11 @@ std::optional<EventListing::Entry> listing_entry(const EventDefinition& definiti
   // Some masks need a further parameter, such as a latency threshold.
   UnitMasks usable = definition.masks;
   std::erase_if(usable, [&](const UnitMask& mask) { return definition.encode({mask}).empty(); });
+  const bool needs_mask = definition.needs_mask();
+  if (needs_mask && usable.empty()) return std::nullopt;
   try {
-    return EventListing::Entry{choose_unit_mask(definition, ""), usable, masks_combine(definition)};
+    return EventListing::Entry{choose_unit_mask(definition, needs_mask ? usable[0].name : ""),
+                               usable, masks_combine(definition), needs_mask};
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -62,6 +65,13 @@ std::string wrap_listing_text(const std::string& text, size_t hanging_indent) {
   return out + "\n";
 }
 
+std::string default_mask_text(const EventListing::Entry& entry) {
+  if (entry.needs_mask) return "none";
+  const Event& event = entry.event;
+  return event.unit_mask_name.empty() ? fmt::format("{:#x}", event.unit_mask)
+                                      : event.unit_mask_name;
+}
+
 std::string format_listing_entry(const EventListing::Entry& entry) {
   const Event& event = entry.event;
   std::string out = event.name + ": (counter: all)\n";
@@ -71,9 +81,7 @@ std::string format_listing_entry(const EventListing::Entry& entry) {
   std::replace(text.begin(), text.end(), '\v', ' ');
   out += text;
   if (entry.masks.empty()) return out;
-  out += fmt::format(
-      "\tUnit masks (default {})\n\t----------\n",
-      event.unit_mask_name.empty() ? fmt::format("0x{:x}", event.unit_mask) : event.unit_mask_name);
+  out += fmt::format("\tUnit masks (default {})\n\t----------\n", default_mask_text(entry));
   for (const UnitMask& mask : entry.masks) {
     out += wrap_listing_text(
         fmt::format("0x{:02x}: (name={}) {}", mask.value, mask.name, mask.description), 14);
@@ -96,6 +104,8 @@ EventListing collect_events(const EventCatalog& catalog, const TrialOpen& trial,
         "This machine has no hardware performance counters (no PMU), as is usual in a virtual\n"
         "machine. The events below need none; `ophelp -c {}` lists the CPU's own.",
         catalog.cpu().type);
+  } else if (sources.needs_newer_libpfm()) {
+    listing.note += "\nThe installed libpfm4 does not know this CPU; a newer one adds its events.";
   }
 
   for (const std::string& name : sources.names()) {

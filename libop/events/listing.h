@@ -11,9 +11,10 @@ namespace op {
 
 struct EventListing {
   struct Entry {
-    Event event;  // with its default mask and count
+    Event event;  // with its default count, and its default mask or else its first
     UnitMasks masks;
     bool masks_combine = false;
+    bool needs_mask = false;
   };
 
   std::string cpu_name;

@@ -24,6 +24,17 @@ struct Config {
   uint64_t config1 = 0;
 };
 
+// A kind of core that libpfm4 finds in this machine.
+struct DetectedPmu {
+  std::string name;
+  std::optional<uint32_t> kernel_type;  // the kernel's PMU that libpfm4 would open it on
+};
+
+std::vector<DetectedPmu> detected_core_pmus();
+bool has_pmu(const std::string& pmu);
+bool has_code(const std::string& pmu, uint64_t code);
+bool is_arm(const std::string& pmu);
+
 // Empty if libpfm4 does not have the PMU.
 std::vector<std::string> event_names(const std::string& pmu);
 std::optional<NativeEvent> find_event(const std::string& pmu, const std::string& name);

@@ -5,6 +5,33 @@
 #include "libop/events/generic_events.h"
 
 namespace op {
+namespace {
+
+#if defined(__aarch64__) || defined(__arm__)
+constexpr bool kIsArm = true;
+#else
+constexpr bool kIsArm = false;
+#endif
+
+// A core that no table knows takes the PMU that libpfm4 finds for it, if that is beyond doubt.
+void adopt_detected_pmus(std::vector<CoreType>& cores, const EventSources::DetectPmus& detect) {
+  for (CoreType& core : cores) {
+    if (!core.model.pmu.empty()) continue;
+    std::vector<pfm::DetectedPmu> candidates = detect();
+    std::erase_if(candidates, [&](const pfm::DetectedPmu& found) {
+      const auto uses_it = [&](const CoreType& other) { return other.model.pmu == found.name; };
+      return (core.pmu && found.kernel_type != core.pmu->type) ||
+             std::any_of(cores.begin(), cores.end(), uses_it);
+    });
+    if (candidates.size() == 1) core.model.pmu = candidates[0].name;
+  }
+}
+
+}  // namespace
+
+// libpfm4 can look only at the real machine.
+EventSources::EventSources(const Path& root)
+    : EventSources(root, root == "/" ? pfm::detected_core_pmus : DetectPmus()) {}
 
 EventSources::EventSources(const CpuModel& absent_cpu)
     : cpu_(CpuInfo{absent_cpu.table->type, absent_cpu.table->name}),
@@ -22,7 +49,16 @@ const std::vector<SysfsPmu>& EventSources::pmus() const {
 }
 
 bool EventSources::is_known_to_libpfm() const {
+  const CpuModel& model = cores().front().model;
+  // An Arm table's fallbacks are portable events, which any architecture would find.
+  if (pfm::is_arm(model.pmu) && !kIsArm) return pfm::has_pmu(model.pmu);
   return find(table().cycles).has_value();
+}
+
+bool EventSources::needs_newer_libpfm() const {
+  return std::any_of(cores().begin(), cores().end(), [](const CoreType& core) {
+    return !core.model.pmu.empty() && !pfm::has_pmu(core.model.pmu);
+  });
 }
 
 bool EventSources::kernel_has_core_pmu() const {
@@ -37,13 +73,35 @@ std::vector<SysfsPmu> EventSources::hybrid_pmus() const {
   return hybrid;
 }
 
+const SysfsPmu* EventSources::core_pmu_of(const Encoding& encoding) const {
+  for (const SysfsPmu& pmu : pmus()) {
+    const bool is_by_default = encoding.pmu.empty() && encoding.attr.type == PERF_TYPE_RAW;
+    if (pmu.is_core && (is_by_default || encoding.attr.type == pmu.type)) return &pmu;
+  }
+  return nullptr;
+}
+
+bool EventSources::libpfm_has_code(const Encoding& encoding) const {
+  return std::any_of(cores().begin(), cores().end(), [&](const CoreType& core) {
+    return (!core.pmu || core.pmu->name == encoding.pmu) &&
+           pfm::has_code(core.model.pmu, encoding.attr.config);
+  });
+}
+
 const std::vector<CoreType>& EventSources::cores() const {
   if (!cores_.empty()) return cores_;
+  cores_ = recognise_cores();
+  if (detect_) adopt_detected_pmus(cores_, detect_);
+  return cores_;
+}
+
+std::vector<CoreType> EventSources::recognise_cores() const {
   const CpuTables& tables = CpuTables::built_in();
   const CpuSignature first = first_processor(root_).signature;
   const std::vector<SysfsPmu> hybrid = hybrid_pmus();
-  if (hybrid.empty()) return cores_ = {{tables.recognise(first), std::nullopt}};
+  if (hybrid.empty()) return {{tables.recognise(first), std::nullopt}};
 
+  std::vector<CoreType> cores;
   const auto processors = parse_cpuinfo(try_read_file(root_ / "proc/cpuinfo").value_or(""));
   for (const SysfsPmu& pmu : hybrid) {
     const auto own = std::find_if(processors.begin(), processors.end(), [&](const Processor& p) {
@@ -52,9 +110,9 @@ const std::vector<CoreType>& EventSources::cores() const {
     // Of a core type that is wholly offline, only the vendor is known.
     const CpuSignature signature =
         own != processors.end() ? own->signature : CpuSignature{.vendor = first.vendor};
-    cores_.push_back({tables.recognise(signature), pmu});
+    cores.push_back({tables.recognise(signature, pmu.name), pmu});
   }
-  return cores_;
+  return cores;
 }
 
 std::optional<EventDefinition> EventSources::find(std::string_view name) const {

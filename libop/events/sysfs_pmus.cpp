@@ -81,6 +81,34 @@ Event sysfs_event(const SysfsPmu& pmu, std::string name, std::string_view terms)
           .needs_pmu = pmu.is_core};
 }
 
+void read_scale(Event& event, const SysfsPmu& pmu, const std::string& listed) {
+  const Path events = pmu.directory / "events";
+  const double scale = parse_real(read_attribute(events / (listed + ".scale"))).value_or(1);
+  event.scale = scale > 0 ? scale : 1;
+  event.scaled_unit = printable(read_attribute(events / (listed + ".unit")));
+  if (!event.scaled_unit.empty()) event.description += ", in " + event.scaled_unit;
+}
+
+// A core and an uncore event of one name are different things, and so are two scales.
+bool can_be_summed(const Event& a, const Event& b) {
+  return a.needs_pmu == b.needs_pmu && a.scale == b.scale && a.scaled_unit == b.scaled_unit;
+}
+
+// The codes that the driver would list if the core had them. It hides SW_INCR and CHAIN.
+bool kernel_can_list(const SysfsPmu& pmu, uint64_t code) {
+  struct Range {
+    uint64_t first, last;
+  };
+  constexpr Range kAlways[] = {{0x01, 0x1d}, {0x1f, 0x30}};
+  constexpr Range kWithCaps[] = {
+      {0x31, 0x3f}, {0x4000, 0x4006}, {0x4009, 0x400b}, {0x4020, 0x4022}, {0x4024, 0x4026}};
+  const auto holds = [&](const Range& range) { return code >= range.first && code <= range.last; };
+  // A driver that is recent enough to have caps/ knows the later events.
+  return std::any_of(std::begin(kAlways), std::end(kAlways), holds) ||
+         (std::any_of(std::begin(kWithCaps), std::end(kWithCaps), holds) &&
+          access((pmu.directory / "caps").c_str(), F_OK) == 0);
+}
+
 EventDefinition event_of_terms(const SysfsPmu& pmu, const std::string& terms) {
   const auto encoding = encode_terms(pmu, terms);
   if (!encoding) {
@@ -127,6 +155,21 @@ std::vector<SysfsPmu> read_sysfs_pmus(const Path& root) {
   return pmus;
 }
 
+bool is_arm_core(const SysfsPmu& pmu) {
+  return pmu.is_core && (pmu.name.starts_with("armv8") || pmu.name.starts_with("armv9"));
+}
+
+CodeSupport arm_code_support(const SysfsPmu& pmu, uint64_t code) {
+  const std::vector<std::string> names = listed_events(pmu);
+  bool lists_any = false;
+  for (const std::string& name : names) {
+    const auto listed = encode_terms(pmu, read_attribute(pmu.directory / "events" / name));
+    if (listed && listed->attr.config == code) return CodeSupport::present;
+    lists_any |= listed.has_value();
+  }
+  return lists_any && kernel_can_list(pmu, code) ? CodeSupport::absent : CodeSupport::unknown;
+}
+
 std::vector<std::string> sysfs_event_names(const std::vector<SysfsPmu>& pmus) {
   std::vector<std::string> names;
   for (const SysfsPmu& pmu : pmus) {
@@ -139,19 +182,22 @@ std::optional<EventDefinition> find_sysfs_event(const std::vector<SysfsPmu>& pmu
                                                 std::string_view name) {
   const std::vector<std::string> parts = split(name, '/');
   if (parts.empty() || parts.size() > 2) return std::nullopt;
-  const bool names_pmu = parts.size() == 2;
+  const bool has_no_terms = parts.size() == 1 && name.ends_with("//");
+  const bool names_pmu = parts.size() == 2 || has_no_terms;
   Event event;
   std::vector<Encoding> encodings;
   for (const SysfsPmu& pmu : pmus) {
     if (names_pmu && !same_name(pmu.name, parts[0])) continue;
+    if (has_no_terms) return event_of_terms(pmu, "");
     if (names_pmu && parts[1].find('=') != std::string::npos) return event_of_terms(pmu, parts[1]);
     for (const std::string& listed : listed_events(pmu)) {
       if (!same_name(listed, parts.back())) continue;
       const std::string terms = read_attribute(pmu.directory / "events" / listed);
       const auto encoding = encode_terms(pmu, terms);
-      // A core and an uncore event of one name are different things.
-      if (!encoding || (!encodings.empty() && event.needs_pmu != pmu.is_core)) continue;
-      event = sysfs_event(pmu, names_pmu ? pmu.name + "/" + listed + "/" : listed, terms);
+      Event own = sysfs_event(pmu, names_pmu ? pmu.name + "/" + listed + "/" : listed, terms);
+      read_scale(own, pmu, listed);
+      if (!encoding || (!encodings.empty() && !can_be_summed(event, own))) continue;
+      event = std::move(own);
       event.code = encoding->attr.config;
       encodings.push_back(*encoding);
     }

@@ -18,7 +18,9 @@ uint64_t mask_union(const UnitMasks& masks) {
 // The mask of that value, else the fewest that OR to it. Scripts write 0 for "whatever is usual".
 std::optional<UnitMasks> masks_by_number(const UnitMasks& masks, uint64_t number) {
   const UnitMasks usual = default_masks(masks);
-  if (number == mask_union(usual) || (number == 0 && usual.size() > 1)) return usual;
+  if (!usual.empty() && (number == mask_union(usual) || (number == 0 && usual.size() > 1))) {
+    return usual;
+  }
   for (const UnitMask& mask : masks) {
     if (mask.value == number) return UnitMasks{mask};
   }
@@ -39,8 +41,20 @@ std::optional<UnitMasks> masks_by_number(const UnitMasks& masks, uint64_t number
   // Intel's manuals number a mask without the threshold that goes with it.
   chosen = masks;
   std::erase_if(chosen, [&](const UnitMask& mask) { return (mask.value & 0xff) != number; });
-  if (chosen.size() != 1) return std::nullopt;
-  return chosen;
+  if (chosen.empty()) return std::nullopt;
+  const auto is_different = [&](const UnitMask& mask) { return mask.value != chosen[0].value; };
+  if (std::any_of(chosen.begin(), chosen.end(), is_different)) return std::nullopt;
+  return UnitMasks{chosen[0]};
+}
+
+std::optional<UnitMasks> masks_by_number(const EventDefinition& definition, uint64_t number) {
+  auto listed = masks_by_number(definition.masks, number);
+  if (definition.unlisted_masks.empty() || (listed && !definition.encode(*listed).empty())) {
+    return listed;
+  }
+  UnitMasks all = definition.masks;
+  all.insert(all.end(), definition.unlisted_masks.begin(), definition.unlisted_masks.end());
+  return masks_by_number(all, number);
 }
 
 std::string mask_advice(const EventDefinition& definition, std::string_view word) {
@@ -51,16 +65,15 @@ std::string mask_advice(const EventDefinition& definition, std::string_view word
     names.push_back(mask.name);
     all += fmt::format("{}{} ({:#x})", all.empty() ? "" : ", ", mask.name, mask.value);
   }
-  const auto guess = nearest(word, names);
+  const auto guess = word.empty() ? std::nullopt : nearest(word, names);
   return guess ? fmt::format("Did you mean {}?", *guess) : fmt::format("Its masks are {}.", all);
 }
 
 UnitMasks masks_by_name(const EventDefinition& definition, std::string_view names) {
   UnitMasks chosen;
   for (const std::string& name : split(names, '+')) {
-    const auto mask = std::find_if(definition.masks.begin(), definition.masks.end(),
-                                   [&](const UnitMask& m) { return same_name(m.name, name); });
-    if (mask == definition.masks.end()) {
+    const UnitMask* mask = find_mask(definition.masks, name);
+    if (mask == nullptr) {
       throw Error(fmt::format("Cannot find unit mask {} for {}\n{}", printable(name),
                               definition.event.name, mask_advice(definition, name)))
           .verbatim();
@@ -79,11 +92,24 @@ bool is_built_in_mask(const EventDefinition& definition, uint64_t number) {
 }
 
 bool number_selects(const EventDefinition& definition, const Event& event) {
-  const auto masks = masks_by_number(definition.masks, event.unit_mask);
+  const auto masks = masks_by_number(definition, event.unit_mask);
   const std::vector<Encoding> encodings =
       masks ? definition.encode(*masks) : std::vector<Encoding>{};
-  return !encodings.empty() && encodings[0].attr.config == event.encodings[0].attr.config &&
-         encodings[0].attr.config1 == event.encodings[0].attr.config1;
+  return std::equal(encodings.begin(), encodings.end(), event.encodings.begin(),
+                    event.encodings.end(), [](const Encoding& a, const Encoding& b) {
+                      return a.pmu == b.pmu && a.attr.config == b.attr.config &&
+                             a.attr.config1 == b.attr.config1;
+                    });
+}
+
+[[noreturn]] void ask_for_mask(const EventDefinition& definition, bool zero_was_given) {
+  const std::string& name = definition.event.name;
+  throw Error(fmt::format("{1}Event {0} needs a unit mask: its name does not say what to count.\n"
+                          "Write {0}::MASK, or {0}:MASK for ocount. {2}",
+                          name,
+                          zero_was_given ? "Invalid unit mask 0x0 for event " + name + "\n" : "",
+                          mask_advice(definition, "")))
+      .verbatim();
 }
 
 }  // namespace
@@ -94,8 +120,9 @@ Event choose_unit_mask(const EventDefinition& definition, std::string_view mask)
   if (mask.empty() || (number && is_built_in_mask(definition, *number))) {
     chosen = default_masks(definition.masks);
   } else {
-    chosen = number ? masks_by_number(definition.masks, *number) : masks_by_name(definition, mask);
+    chosen = number ? masks_by_number(definition, *number) : masks_by_name(definition, mask);
   }
+  if (chosen && chosen->empty() && definition.needs_mask()) ask_for_mask(definition, !mask.empty());
 
   Event event = definition.event;
   event.unit_mask = chosen ? mask_union(*chosen) : number.value_or(0);

@@ -100,6 +100,21 @@ int try_event(const perf_event_attr& attr) {
   return open_event(attr, kThisThread, kAnyCpu) ? 0 : errno;
 }
 
+int try_cpu_wide_event(const perf_event_attr& attr) {
+  int error = ENODEV;
+  for (const int cpu : online_cpus()) {
+    error = open_event(attr, kEveryTask, cpu) ? 0 : errno;
+    // These say that the CPU is of another core type, or has just gone offline.
+    if (error != ENOENT && error != ENODEV) break;
+  }
+  return error;
+}
+
+int try_event_either_way(const perf_event_attr& attr) {
+  const int error = try_event(attr);
+  return error == EINVAL ? try_cpu_wide_event(attr) : error;
+}
+
 perf_event_attr dummy_event() {
   perf_event_attr attr{};
   attr.type = PERF_TYPE_SOFTWARE;

@@ -19,6 +19,10 @@ UniqueFd open_event(const perf_event_attr& attr, pid_t task, int cpu, int group_
 
 // Opens it for the calling thread and closes it again. Gives 0 or the errno.
 int try_event(const perf_event_attr& attr);
+// The same for every task of a CPU, which is the only way that some PMUs work.
+int try_cpu_wide_event(const perf_event_attr& attr);
+// For those who only list or check events: whether either way works.
+int try_event_either_way(const perf_event_attr& attr);
 
 // A software event that counts nothing, disabled and in user mode only.
 perf_event_attr dummy_event();

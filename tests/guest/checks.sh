@@ -84,6 +84,9 @@ derives_instructions_per_cycle() {
 
 refuses_missing_counter() {
   refuses 'cannot count L1D_MISSES.*CPU_CLOCK' ocount -e L1D_MISSES loop
+  # The emulated core lacks L1D_CACHE_REFILL, whose code the hardware would take and count as 0.
+  refuses 'cannot count r03.*does not have it' ocount -e r03 loop
+  refuses 'cannot sample L1D_CACHE_REFILL.*does not have it' operf -e L1D_CACHE_REFILL loop
   ophelp >listing
   grep '^CPU_CYCLES:' listing
   [ "$(grep -c '^L1D_MISSES:' listing)" -eq 0 ]
@@ -106,6 +109,8 @@ encodes_every_arm_table() {
   # libpfm4 has the 32-bit cores only in its 32-bit build.
   awk '$1 == "cpu" && $2 !~ /generic|armv7/ { print $2 }' /events/arm.events >types
   while read -r type; do
+    # A core that this libpfm4 does not know yet has the portable events alone.
+    if ophelp -c "$type" | grep -q 'a newer one'; then continue; fi
     shows 'config=0x11 ' ophelp -c "$type" --encode CPU_CYCLES
     [ "$(ophelp -c "$type" | grep -c '(counter: ')" -gt 35 ]
   done <types

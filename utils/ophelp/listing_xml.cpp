@@ -16,7 +16,7 @@ void append_masks(pugi::xml_node event, const EventListing::Entry& entry) {
   std::erase_if(masks, [](const UnitMask& mask) { return !fits_xml_mask(mask.value); });
   if (masks.empty()) return;
   pugi::xml_node list = event.append_child("unit_masks");
-  const uint64_t usual = entry.event.unit_mask;
+  const uint64_t usual = entry.needs_mask ? 0 : entry.event.unit_mask;
   list.append_attribute("default") = fits_xml_mask(usual) ? usual : 0;
   list.append_attribute("category") = masks.size() == 1     ? "mandatory"
                                       : entry.masks_combine ? "bitmask"

@@ -61,7 +61,7 @@ std::string answer(const HelpRequest& request, const Arguments& operands) {
   if (operands.size() > 1) fail("give one event's name, or use --check-events");
   if (!operands.empty()) return event_code_line(catalog, operands[0]);
 
-  const EventListing listing = collect_events(catalog, try_event, request.search);
+  const EventListing listing = collect_events(catalog, try_event_either_way, request.search);
   if (listing.entries.empty()) {
     fail("no event that {} mentions \"{}\"",
          request.cpu_type.empty() ? "this machine can count" : "that CPU has",

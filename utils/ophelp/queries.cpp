@@ -62,9 +62,10 @@ std::string extra_mask_line(const EventCatalog& catalog, const std::vector<std::
 }
 
 std::string counter_assignment(const EventCatalog& catalog, const std::vector<std::string>& specs) {
-  const std::vector<Event> events = catalog.sources().is_this_machine() && !specs.empty()
-                                        ? catalog.select(specs, EventUse::sampling, try_event, {})
-                                        : catalog.resolve_all(specs, EventUse::sampling);
+  const std::vector<Event> events =
+      catalog.sources().is_this_machine() && !specs.empty()
+          ? catalog.select(specs, EventUse::sampling, try_event_either_way, {})
+          : catalog.resolve_all(specs, EventUse::sampling);
   const auto needed = static_cast<unsigned>(
       std::count_if(events.begin(), events.end(), [](const Event& e) { return e.needs_pmu; }));
   if (const unsigned counters = catalog.sources().table().counters; needed > counters) {

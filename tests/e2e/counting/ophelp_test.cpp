@@ -57,6 +57,8 @@ TEST(Ophelp, ListsInOprofilesLayout) {
   EXPECT_THAT(listing, ContainsRegex("\nL1D: \\(counter: all\\)\n\t[^\n]+ \\(min count: 500\\)\n"
                                      "\tUnit masks \\(default 0x1\\)\n\t----------\n"
                                      "\t0x01: \\(name=REPLACEMENT\\) "));
+  EXPECT_THAT(listing, ContainsRegex("\nCYCLE_ACTIVITY: [^\n]+\n\t[^\n]+\n"
+                                     "\tUnit masks \\(default none\\)\n"));
   for (const std::string& line : split(listing, '\n')) {
     EXPECT_LE(line.size() + (line[0] == '\t' ? 7 : 0), 99) << line;
   }

@@ -44,6 +44,28 @@ TEST(CountReport, HasOprofilesLayouts) {
   EXPECT_EQ(format_count_brief(report), "3,CYCLES,,Event not counted\n");
 }
 
+TEST(CountReport, AScaledEventIsShownInItsUnit) {
+  const Event energy{.scale = 0x1p-32, .scaled_unit = "Joules", .label = "energy-pkg"};
+  const auto report_for = [&](uint64_t count) {
+    return summarise_counts({{"the whole system", kSecondNs, {{0, 0, count, 100}}}}, {energy},
+                            CountRows::total);
+  };
+  const uint64_t count = uint64_t{2469} << 31;
+  const CountReport report = report_for(count);
+  EXPECT_THAT(format_count_table(report, false),
+              testing::EndsWith("\tenergy-pkg         1,234.50                 100.00\n"
+                                "energy-pkg is in Joules.\n"));
+  EXPECT_EQ(format_count_brief(report), "energy-pkg,1234.50,100.00\n");
+  EXPECT_EQ(format_count_brief(report_for(1 << 22)), "energy-pkg,0.000977,100.00\n");
+  const std::string json = format_count_json(report, 0);
+  EXPECT_THAT(json, HasSubstr(R"("count":1234.5,"unit":"Joules","raw_count":5302137126912)"));
+
+  CountReport doubled = report_for(2 * count);
+  ASSERT_TRUE(compare_counts(doubled, parse_count_baseline(json, CountRows::total)));
+  EXPECT_THAT(format_count_json(doubled, 0),
+              HasSubstr(R"("baseline":1234.5,"change_percent":100.0)"));
+}
+
 TEST(CountReport, RepeatsGiveTheMeanAndTheSampleDeviation) {
   EXPECT_EQ(format_count_brief(report_of({"A"}, {{900}, {1000}, {1100}})), "A,1000,100.00,10.00\n");
 }

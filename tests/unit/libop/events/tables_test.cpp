@@ -36,32 +36,35 @@ TEST(Tables, EveryEventOfEveryModelEncodes) {
     SCOPED_TRACE(model.table->type + " " + model.pmu);
     const EventSources sources(model);
     const std::vector<std::string> names = sources.names();
-    EXPECT_GT(names.size(), model.pmu.empty() ? 20 : 40);
+    EXPECT_GT(names.size(), pfm::has_pmu(model.pmu) ? 40 : 20);
     for (const std::string& name : names) {
       const auto definition = sources.find(name);
       ASSERT_TRUE(definition) << name;
       EXPECT_GE(definition->event.count, definition->event.min_count) << name;
       // libpfm4 lists it, but only the server model has it.
       if (model.pmu == "snb" && name == "MEM_LOAD_UOPS_LLC_MISS_RETIRED") continue;
-      EXPECT_NO_THROW(choose_unit_mask(*definition, "")) << name;
+      if (definition->needs_mask()) {
+        EXPECT_THAT([&] { choose_unit_mask(*definition, ""); }, refuses_with("needs a unit mask"));
+      } else {
+        EXPECT_NO_THROW(choose_unit_mask(*definition, "")) << name;
+      }
       expect_masks_select_themselves(*definition);
     }
   }
 }
 
-TEST(Tables, EveryMaskThatATableNamesExists) {
+TEST(Tables, EveryCorrectionTakesEffect) {
   SKIP_UNLESS_X86();
   for (const CpuModel& model : native_models()) {
+    if (!pfm::has_pmu(model.pmu)) continue;
     SCOPED_TRACE(model.table->type + " " + model.pmu);
     const EventSources sources(model);
-    const auto config = [&](const std::string& event, const std::string& mask) {
-      return config_of(choose_unit_mask(sources.find(event).value(), mask));
-    };
-    for (const CpuTable::Alias& usual : model.table->default_masks) {
-      EXPECT_EQ(config(usual.name, ""), config(usual.name, usual.target)) << usual.name;
-    }
     for (const CpuTable::Correction& right : model.table->corrections) {
-      EXPECT_EQ(config(right.event, right.mask), right.config) << right.event << ":" << right.mask;
+      const std::vector<std::string> words = split(right.event, ':');
+      if (words.size() == 2 && words[0] != model.pmu) continue;
+      const Event event = choose_unit_mask(sources.find(words.back()).value(), right.mask);
+      EXPECT_EQ(config_of(event), right.config) << right.event << ":" << right.mask;
+      EXPECT_EQ(event.encodings[0].attr.config1, right.config1) << right.event << ":" << right.mask;
     }
   }
 }
@@ -104,6 +107,22 @@ TEST(Tables, EncodingsAreThePublishedOnes) {
       {"i386/icelake", "L1D:10000:replacement", 0x0151},
       {"i386/sapphirerapids", "CYCLE_ACTIVITY:100000:STALLS_TOTAL", 0x040004a3},
       {"i386/sapphirerapids", "TOPDOWN:100000:BACKEND_BOUND_SLOTS", 0x02a4},
+      // libpfm4 has these wrong.
+      {"i386/atom", "BUS_TRANS_MEM::SELF", 0x406f},
+      {"i386/atom", "CYCLES_DIV_BUSY", 0x0114},
+      {"i386/atom", "L1D_CACHE::LD", 0xa140},
+      {"i386/sandybridge", "L3_LAT_CACHE::MISS", 0x412e},
+      {"i386/haswell", "L2_RQSTS::DEMAND_DATA_RD_HIT", 0xc124},
+      {"i386/broadwell", "L2_RQSTS::L2_PF_MISS", 0x3024},
+      {"i386/skylake", "UOPS_RETIRED::STALL_CYCLES", 0x018002c2},
+      {"i386/skylake", "UOPS_RETIRED::TOTAL_CYCLES", 0x108002c2},
+      {"i386/knightslanding", "PAGE_WALKS::D_SIDE_WALKS", 0x040105},
+      {"i386/icelake", "MEM_LOAD_MISC_RETIRED::UC", 0x04d4},
+      {"i386/sapphirerapids", "ARITH::IDIV_ACTIVE", 0x010008b0},
+      {"i386/sapphirerapids", "ARITH::8", 0x010008b0},
+      // Numbers that scripts and settings hold from before a correction.
+      {"i386/atom", "BUS_TRANS_MEM::0x70", 0x706f},
+      {"i386/haswell", "L2_RQSTS::0x41", 0x4124},
       {"i386/arch_perfmon", "BR_MISS_PRED_RETIRED", 0xc5},
   };
   for (const auto& [type, spec, config] : published) {
@@ -113,6 +132,68 @@ TEST(Tables, EncodingsAreThePublishedOnes) {
     // opcontrol stores this form.
     EXPECT_EQ(config_of(event_on(type, event.full_spec())), config) << event.full_spec();
   }
+}
+
+TEST(Tables, AmxBusyNeedsNoSecondRegister) {
+  SKIP_UNLESS_X86();
+  const Event event = event_on("i386/sapphirerapids", "EXE::AMX_BUSY");
+  EXPECT_EQ(config_of(event), 0x02b7);
+  EXPECT_EQ(event.encodings.at(0).attr.config1, 0);
+}
+
+TEST(Tables, ABareNameCountsWhatItSays) {
+  SKIP_UNLESS_X86();
+  const std::tuple<const char*, const char*, uint64_t> published[] = {
+      {"i386/haswell", "DTLB_LOAD_MISSES", 0x0108},
+      {"i386/haswell", "L2_RQSTS", 0xff24},
+      {"i386/haswell", "MACHINE_CLEARS", 0x010401c3},
+      {"i386/skylake", "FP_ARITH", 0xffc7},
+      {"i386/skylake", "UOPS_EXECUTED", 0x01b1},
+      {"i386/tremont", "ITLB_MISSES", 0x0685},
+      {"i386/icelake", "DTLB_LOAD_MISSES", 0x0e08},
+      {"i386/icelake", "DTLB_STORE_MISSES:10000:0", 0x0e49},
+      {"i386/icelake", "ITLB_MISSES", 0x0e85},
+      {"i386/icelake", "UOPS_EXECUTED", 0x01b1},
+      {"i386/icelake", "FP_ARITH", 0xffc7},
+      {"i386/icelake", "BR_MISP_RETIRED", 0x00c5},
+      {"i386/sapphirerapids", "DTLB_LOAD_MISSES", 0x0e12},
+      {"i386/sapphirerapids", "ITLB_MISSES", 0x0e11},
+      {"i386/sapphirerapids", "UOPS_EXECUTED", 0x01b1},
+      {"i386/sapphirerapids", "UOPS_RETIRED", 0x02c2},
+      {"x86-64/zen3", "L1_DTLB_MISS", 0xff45},
+      {"x86-64/zen4", "RETIRED_FP_OPS_BY_TYPE", 0xff0a},
+      {"x86-64/zen4", "PACKED_FP_OPS_RETIRED", 0xff0c},
+  };
+  for (const auto& [type, spec, config] : published) {
+    const Event event = event_on(type, spec);
+    EXPECT_EQ(config_of(event), config) << type << " " << spec;
+    EXPECT_EQ(config_of(event_on(type, event.full_spec())), config) << event.full_spec();
+  }
+}
+
+TEST(Tables, ANameThatSaysTooLittleAsksForAMask) {
+  SKIP_UNLESS_X86();
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"i386/core_i7", "BR_MISP_RETIRED", "NEAR_CALL"},
+      {"i386/skylake", "MEM_LOAD_RETIRED", "L3_MISS (0x20)"},
+      {"i386/icelake", "MEM_LOAD_RETIRED:10000:0", "L1_HIT"},
+      {"i386/icelake", "L2_RQSTS", "ALL_DEMAND_MISS"},
+      {"i386/sapphirerapids", "CYCLE_ACTIVITY", "STALLS_TOTAL"},
+      {"x86-64/zen4", "DISPATCH_STALLS_1", "BE_STALLS"},
+  };
+  for (const auto& [type, spec, mask] : cases) {
+    const auto resolve = [type = type, spec = spec] { event_on(type, spec); };
+    EXPECT_THAT(resolve, refuses_with("needs a unit mask", mask));
+  }
+}
+
+TEST(Tables, MasksThatAreNumbersAreNotOred) {
+  SKIP_UNLESS_X86();
+  // 1 | 2 would count multiplications.
+  EXPECT_THAT([] { event_on("x86-64/zen4", "RETIRED_FP_OPS_BY_TYPE::SCALAR_ADD+SCALAR_SUB"); },
+              refuses_with("that combination"));
+  EXPECT_EQ(config_of(event_on("x86-64/zen4", "RETIRED_FP_OPS_BY_TYPE::SCALAR_MUL+VECTOR_MUL")),
+            0x330a);
 }
 
 TEST(Tables, RecogniseTheMostSpecificModel) {
@@ -127,7 +208,16 @@ TEST(Tables, RecogniseTheMostSpecificModel) {
       {{"AuthenticAMD", 23, 0x31}, "x86-64/zen2", "amd64_fam17h_zen2"},
       {{"AuthenticAMD", 25, 0x21}, "x86-64/zen3", "amd64_fam19h_zen3"},
       {{"AuthenticAMD", 25, 0x61}, "x86-64/zen4", "amd64_fam19h_zen4"},
-      {{"AuthenticAMD", 26, 2}, "x86-64/generic", ""},
+      {{"AuthenticAMD", 26, 2}, "x86-64/zen5", "amd64_fam1ah_zen5"},
+      {{"AuthenticAMD", 27, 2}, "x86-64/generic", ""},
+      {{"GenuineIntel", 6, 0xb7}, "i386/alderlake", "adl_glc"},
+      {{"GenuineIntel", 6, 0xbe}, "i386/gracemont", "adl_grt"},
+      {{"GenuineIntel", 6, 0xad}, "i386/graniterapids", "gnr"},
+      {{"0x41", 0, 0xd05}, "arm/armv8-ca55", "arm_ac55"},
+      {{"0x41", 0, 0xd08}, "arm/armv8-ca72", "arm_ac72"},
+      {{"0x41", 0, 0xd0b}, "arm/armv8-ca76", "arm_ac76"},
+      {{"0x41", 0, 0xd84}, "arm/armv9-neoverse-v3", "arm_v3"},
+      {{"0x41", 0, 0xd8e}, "arm/armv9-neoverse-n3", "arm_n3"},
       {{"0x41", 0, 0xd0c}, "arm/armv8-neoverse-n1", "arm_n1"},
       {{"0x61", 0, 0x22}, "arm/armv8-generic", ""},
       {{"CentaurHauls", 7, 59}, "generic/unknown", ""},
@@ -138,6 +228,9 @@ TEST(Tables, RecogniseTheMostSpecificModel) {
     EXPECT_EQ(model.table->type, type);
     EXPECT_EQ(model.pmu, pmu);
   }
+  const CpuSignature raptor_lake{"GenuineIntel", 6, 0xb7};
+  EXPECT_EQ(CpuTables::built_in().recognise(raptor_lake, "cpu_core").pmu, "adl_glc");
+  EXPECT_EQ(CpuTables::built_in().recognise(raptor_lake, "cpu_atom").pmu, "adl_grt");
 }
 
 TEST(Tables, OwnLinesWinOverAGroups) {
