@@ -1,7 +1,6 @@
 #include "daemon/control/daemon_events.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "libop/base/clock.h"
 #include "libop/perf/event_open.h"
@@ -14,9 +13,9 @@ std::vector<Event> daemon_events(const EventCatalog& catalog, std::vector<std::s
   constexpr uint64_t kCyclesPerSample = 3'000'000;
   for (std::string& spec : specs) {
     if (spec == "default")
-      spec = catalog.default_event(EventUse::sampling, try_event_here, notify).name;
+      spec = catalog.default_event(EventUse::sampling, try_cpu_wide_event, notify).name;
   }
-  std::vector<Event> events = catalog.select(specs, EventUse::sampling, try_event_here, notify);
+  std::vector<Event> events = catalog.select(specs, EventUse::sampling, try_cpu_wide_event, notify);
   for (Event& event : events) {
     if (event.count_given || !event.is_clock) continue;
     event.set_count(event.unit == "nanoseconds" ? kMillisecondNs : kCyclesPerSample);
@@ -30,10 +29,6 @@ std::vector<std::string> full_specs(const std::vector<Event>& events) {
   specs.reserve(events.size());
   for (const Event& event : events) specs.push_back(event.full_spec());
   return specs;
-}
-
-int try_event_here(const perf_event_attr& attr) {
-  return open_event(attr, kThisThread, kAnyCpu) ? 0 : errno;
 }
 
 }  // namespace op

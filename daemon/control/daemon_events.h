@@ -16,7 +16,4 @@ std::vector<Event> daemon_events(const EventCatalog& catalog, std::vector<std::s
 
 std::vector<std::string> full_specs(const std::vector<Event>& events);
 
-// Opens an event for the calling thread; it fits TrialOpen.
-int try_event_here(const perf_event_attr& attr);
-
 }  // namespace op

@@ -46,7 +46,7 @@ Controller::Controller(const ControlPlaces& places, Orders orders)
     : places_(places), orders_(std::move(orders)), client_(places.runtime), store_(places) {}
 
 void Controller::run() {
-  if (orders_.list_events) return print_result(list_events(EventCatalog(), try_event_here));
+  if (orders_.list_events) return print_result(list_events(EventCatalog(), try_event_either_way));
   if (orders_.status) return show_status();
   if (orders_.action == Action::dump) return dump();
   if (geteuid() != 0) {
