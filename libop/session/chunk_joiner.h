@@ -1,32 +1,41 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <vector>
 
-#include <tuple>
-
+#include "libop/session/count_totals.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/read_plan.h"
+#include "libop/session/session_info.h"
 
 namespace op {
 
-// Makes one profile of a session's chunks.
+// Makes one profile of a session's chunks, with only what a plan asks for.
 class ChunkJoiner {
  public:
-  explicit ChunkJoiner(ReadPlan plan) : plan_(std::move(plan)) {}
+  ChunkJoiner(const SessionInfo& info, ReadPlan plan);
 
-  void add(Profile chunk);
+  void add(Profile& chunk);
+
+  const Coarsening& coarsening() const { return coarsening_; }
   Profile finish() &&;
 
  private:
-  void forget_other_axes(Profile& chunk) const;
-  void join(const Profile& chunk);
+  void add_to_totals(Count count);
+  // False if there is nothing left to give up.
+  bool give_up_some_detail();
+  void stay_within_limit();
 
   const ReadPlan plan_;
-  size_t chunks_ = 0;
-  Profile first_;  // a lone chunk needs no joining
+  std::vector<bool> wanted_metrics_;
+  std::optional<DimensionSet> kept_;
+  bool keeps_time_;
+  // What stay_within_limit() may give up, first things last.
+  std::vector<uint64_t> wider_buckets_ns_;
+  std::vector<std::string> spare_dimensions_;
+  Coarsening coarsening_;
+
   ProfileBuilder builder_;
-  std::vector<Count> totals_;  // the builder's counts, added up, if time is not kept
-  absl::flat_hash_map<std::tuple<MetricId, ContextId, StackId>, uint32_t> rows_of_totals_;
+  CountTotals totals_;  // the builder's counts, unless the plan keeps them as they are
 };
 
 }  // namespace op

@@ -149,6 +149,11 @@ struct Context {
 struct Interval {
   uint64_t begin_ns = 0;
   uint64_t end_ns = 0;
+
+  // Meeting at an end is enough.
+  bool touches(Interval other) const {
+    return begin_ns <= other.end_ns && other.begin_ns <= end_ns;
+  }
 };
 
 struct Count {
@@ -160,6 +165,12 @@ struct Count {
   uint64_t samples = 0;
   uint64_t weight = 0;  // the sum of their periods, in the metric's unit
 
+  Interval bucket() const { return {begin_ns, begin_ns + span_ns}; }
+  void widen_bucket(uint64_t to_ns) {
+    if (span_ns >= to_ns) return;
+    begin_ns -= begin_ns % to_ns;
+    span_ns = to_ns;
+  }
   bool operator==(const Count&) const = default;
 };
 

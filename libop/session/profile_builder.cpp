@@ -96,6 +96,12 @@ FrameId ProfileBuilder::frame(const Frame& frame) {
 }
 
 StackId ProfileBuilder::stack(StackId parent, FrameId frame) {
+  if (parent == kStackRoot) {
+    if (frame >= stacks_of_one_frame_.size()) stacks_of_one_frame_.resize(frame + 1, kNotCopied);
+    StackId& id = stacks_of_one_frame_[frame];
+    if (id == kNotCopied) id = stacks_.find_or_add(profile_.stacks, {parent, frame});
+    return id;
+  }
   return stacks_.find_or_add(profile_.stacks, {parent, frame});
 }
 
@@ -115,6 +121,14 @@ void ProfileBuilder::add(const Profile& other) {
   for (const Arc& arc : other.arcs) {
     add(Arc{arc.metric, copier.context(arc.context), copier.frame(arc.caller),
             copier.frame(arc.callee), arc.samples});
+  }
+}
+
+void ProfileBuilder::adopt(Profile& other) {
+  Copier copier(other, *this);
+  for (Count& count : other.counts) {
+    count.stack = copier.stack(count.stack);
+    count.context = copier.context(count.context);
   }
 }
 

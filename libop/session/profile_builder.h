@@ -25,10 +25,11 @@ class ProfileBuilder {
   void add(const Arc& arc) { profile_.arcs.push_back(arc); }
   // Everything that the counts and arcs of `other` refer to, and those rows.
   void add(const Profile& other);
+  // The same, but the counts stay in `other`, and refer to this profile's tables from then on.
+  void adopt(Profile& other);
 
   // Adds up the counts that have the same key.
   void combine();
-  std::vector<Count> take_counts() { return std::exchange(profile_.counts, {}); }
 
   const Profile& profile() const { return profile_; }
   Profile finish() &&;
@@ -41,6 +42,7 @@ class ProfileBuilder {
   absl::flat_hash_map<ImageKey, ImageId> images_;
   absl::flat_hash_map<std::tuple<ImageId, FileOffset, bool>, FrameId> frames_;
   StackIndex stacks_;
+  std::vector<StackId> stacks_of_one_frame_;  // by frame, so that flat profiles need no probe
   absl::flat_hash_map<Context, ContextId> contexts_;
 };
 

@@ -1,5 +1,6 @@
 #include "libop/session/session_reader.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -13,25 +14,51 @@ namespace {
 
 Session read_listed_files(const Path& directory, const Manifest& manifest, const ReadPlan& plan) {
   Session session = {.directory = directory, .info = manifest.info};
-  ChunkJoiner joiner(plan);
+  ChunkReader reader(manifest, plan);
+  ChunkJoiner joiner(manifest.info, plan);
   for (const SampleFile& file : manifest.files) {
+    const auto is_wanted = [&](const ChunkGroup& group) { return reader.wants(group); };
+    if (std::ranges::none_of(file.groups, is_wanted)) continue;
     const Path path = directory / file.name;
     const UniqueFd fd = open_regular(path);
     if (!fd) {
       session.warnings.push_back(fmt::format("sample file {} cannot be read ({}) and was skipped",
                                              path.native(), std::strerror(errno)));
-    } else if (!read_chunks(fd.get(), 0, file.groups, manifest,
-                            [&](Profile& chunk) { joiner.add(std::move(chunk)); })) {
+    } else if (!reader.read(fd.get(), 0, file.groups, [&](Profile& chunk) { joiner.add(chunk); })) {
       session.warnings.push_back(
           fmt::format("sample file {} is damaged; the samples in its damaged parts were skipped",
                       path.native()));
     }
   }
+  session.coarsening = joiner.coarsening();
   session.profile = std::move(joiner).finish();
   return session;
 }
 
+std::optional<Extent> extent_of(const Manifest& manifest) {
+  Extent extent;
+  for (const SampleFile& file : manifest.files) {
+    for (const ChunkGroup& group : file.groups) {
+      if (group.chunks.empty() && group.bytes != 0) return std::nullopt;
+      for (const ChunkSummary& chunk : group.chunks) {
+        const auto [begin_ns, end_ns] = chunk.time;
+        extent.add({.first = {begin_ns, begin_ns + chunk.bucket_ns},
+                    .last = {end_ns - chunk.bucket_ns, end_ns},
+                    .samples = chunk.samples});
+      }
+    }
+  }
+  return extent;
+}
+
 }  // namespace
+
+void Extent::add(const Extent& other) {
+  samples += other.samples;
+  if (other.last.end_ns == 0) return;  // it has no times
+  if (other.first.begin_ns < first.begin_ns) first = other.first;
+  if (other.last.end_ns > last.end_ns) last = other.last;
+}
 
 bool is_native_session(const Path& directory) {
   std::error_code ignored;
@@ -56,9 +83,10 @@ Session read_session(const Path& directory, const ReadPlan& plan) {
   }
 }
 
-SessionInfo read_session_info(const Path& directory) {
+SessionOutline read_outline(const Path& directory) {
   const Path path = directory / kManifestName;
-  return open_manifest(read_file(path, kMaxPayloadBytes), path).info;
+  const Manifest manifest = open_manifest(read_file(path, kMaxPayloadBytes), path);
+  return {manifest.info, extent_of(manifest)};
 }
 
 Path kept_image_path(const Path& directory, const Image& image) {

@@ -16,6 +16,22 @@ struct Session {
   SessionInfo info;
   Profile profile;
   std::vector<std::string> warnings;  // one for each damaged file that was skipped
+  Coarsening coarsening;
+};
+
+// The earliest and the latest time bucket of some counts, and their samples.
+struct Extent {
+  Interval first{UINT64_MAX, UINT64_MAX};
+  Interval last;
+  uint64_t samples = 0;
+
+  void add(const Extent& other);
+};
+
+// What a session's manifest alone can tell.
+struct SessionOutline {
+  SessionInfo info;
+  std::optional<Extent> extent;  // not known if version 1 wrote some of the samples
 };
 
 // Whether `directory` holds a session in our own format, sound or not.
@@ -25,8 +41,8 @@ bool is_native_session(const Path& directory);
 // damaged or from a newer release.
 Session read_session(const Path& directory, const ReadPlan& plan = {});
 
-// As read_session, but only how the session describes itself.
-SessionInfo read_session_info(const Path& directory);
+// Throws as read_session does.
+SessionOutline read_outline(const Path& directory);
 
 // Where a session keeps its copy of `image`, if it has one.
 Path kept_image_path(const Path& directory, const Image& image);

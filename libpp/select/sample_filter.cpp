@@ -11,33 +11,6 @@
 namespace op {
 namespace {
 
-class NumberSet {
- public:
-  explicit NumberSet(const Specification::Numbers& numbers)
-      : numbers_(numbers.begin(), numbers.end()) {}
-  bool allows(int64_t number) const { return numbers_.empty() || numbers_.contains(number); }
-
- private:
-  absl::flat_hash_set<int64_t> numbers_;
-};
-
-std::vector<bool> match_events(const std::vector<Metric>& events,
-                               const Specification& specification) {
-  const NumberSet counts(specification.counts);
-  const NumberSet masks(specification.unit_masks);
-  const std::vector<std::string>& names = specification.events;
-  std::vector<bool> matches;
-  for (const Metric& event : events) {
-    const auto fits = [&](const std::string& name) {
-      return name == event.name || fnmatch(name.c_str(), event.name.c_str(), FNM_CASEFOLD) == 0;
-    };
-    matches.push_back((names.empty() || std::any_of(names.begin(), names.end(), fits)) &&
-                      counts.allows(static_cast<int64_t>(event.count)) &&
-                      masks.allows(static_cast<int64_t>(event.unit_mask)));
-  }
-  return matches;
-}
-
 std::vector<bool> match_contexts(const Selection& selection, const Specification& specification) {
   const std::vector<Context>& contexts = selection.profile.contexts;
   std::vector<bool> matches(contexts.size(), true);
@@ -62,19 +35,31 @@ std::vector<bool> match_contexts(const Selection& selection, const Specification
 
 }  // namespace
 
+bool selects_metric(const Specification& specification, const Metric& metric) {
+  const auto fits = [&](const std::string& name) {
+    return name == metric.name || fnmatch(name.c_str(), metric.name.c_str(), FNM_CASEFOLD) == 0;
+  };
+  const auto allows = [](const Specification::Numbers& numbers, uint64_t number) {
+    return numbers.empty() || std::ranges::count(numbers, static_cast<int64_t>(number)) != 0;
+  };
+  return (specification.events.empty() || std::ranges::any_of(specification.events, fits)) &&
+         allows(specification.counts, metric.count) &&
+         allows(specification.unit_masks, metric.unit_mask);
+}
+
 Interval recorded_interval(const Selection& selection) {
+  Extent extent;
+  for (const Count& count : selection.profile.counts) extent.add({count.bucket(), count.bucket()});
+  return recorded_interval(selection.info, extent);
+}
+
+Interval recorded_interval(const SessionInfo& info, const Extent& extent) {
   constexpr uint64_t kNever = std::numeric_limits<uint64_t>::max();
-  Interval first{kNever, kNever};  // the earliest and the latest time bucket
-  Interval last;
-  for (const Count& count : selection.profile.counts) {
-    const Interval bucket{count.begin_ns, count.begin_ns + count.span_ns};
-    if (bucket.end_ns == 0) continue;
-    if (bucket.begin_ns < first.begin_ns) first = bucket;
-    if (bucket.end_ns > last.end_ns) last = bucket;
-  }
+  const Interval first = extent.first;
+  const Interval last = extent.last;
   if (last.end_ns == 0) return {};
   Interval runs{kNever, 0};
-  for (const RunInfo& run : selection.info.runs) {
+  for (const RunInfo& run : info.runs) {
     if (run.start_ns != 0) runs.begin_ns = std::min(runs.begin_ns, run.start_ns);
     runs.end_ns = std::max(runs.end_ns, run.end_ns);
   }
@@ -88,8 +73,10 @@ SampleFilter::SampleFilter(const Selection& selection, const Specification& spec
                            const SelectOptions& options)
     : selection_(selection),
       options_(options),
-      events_(match_events(selection.info.metrics, specification)),
       contexts_(match_contexts(selection, specification)) {
+  for (const Metric& metric : selection.info.metrics) {
+    metrics_.push_back(selects_metric(specification, metric));
+  }
   const auto image_set = [&](const Specification::Patterns& patterns) {
     return patterns.empty() ? ImageSet() : match_images(selection.profile.images, patterns);
   };
@@ -100,7 +87,8 @@ SampleFilter::SampleFilter(const Selection& selection, const Specification& spec
   excluded_libraries_ = image_set(specification.excluded_libraries);
   if (!specification.time) return;
 
-  session_ = recorded_interval(selection);
+  session_ = selection.extent ? recorded_interval(selection.info, *selection.extent)
+                              : recorded_interval(selection);
   time_ = place_in_session(*specification.time, session_);
   const std::vector<Count>& counts = selection.profile.counts;
   any_overlap_counts_ = std::none_of(counts.begin(), counts.end(),
@@ -108,7 +96,7 @@ SampleFilter::SampleFilter(const Selection& selection, const Specification& spec
 }
 
 bool SampleFilter::keeps(const Count& count) const {
-  return events_[count.metric] && contexts_[count.context] &&
+  return metrics_[count.metric] && contexts_[count.context] &&
          keeps_images(count.context, selection_.leaf_image(count)) && keeps_time(count);
 }
 
@@ -116,7 +104,7 @@ bool SampleFilter::keeps(const Arc& arc) const {
   const std::vector<Frame>& frames = selection_.profile.frames;
   const bool caller = keeps_images(arc.context, frames[arc.caller].image);
   const bool callee = keeps_images(arc.context, frames[arc.callee].image);
-  return events_[arc.metric] && contexts_[arc.context] && !time_ &&
+  return metrics_[arc.metric] && contexts_[arc.context] && !time_ &&
          (options_.exclude_dependent ? caller && callee : caller || callee);
 }
 

@@ -9,6 +9,9 @@ namespace op {
 
 // From the start of the first run to the last sample.
 Interval recorded_interval(const Selection& selection);
+Interval recorded_interval(const SessionInfo& info, const Extent& extent);
+
+bool selects_metric(const Specification& specification, const Metric& metric);
 
 // Tells which rows of a whole session a specification asks for.
 class SampleFilter {
@@ -32,7 +35,7 @@ class SampleFilter {
 
   const Selection& selection_;
   SelectOptions options_;
-  std::vector<bool> events_;
+  std::vector<bool> metrics_;
   std::vector<bool> contexts_;
   ImageSet any_images_;
   ImageSet applications_;

@@ -33,6 +33,30 @@ std::string why_session_is_empty(const Selection& selection) {
       place);
 }
 
+void read_by_plan(Selection& selection, const ReadPlan& plan, const SelectOptions& options) {
+  if (!plan.period && !plan.metrics) selection.extent.reset();
+  read_sessions(selection, plan);
+  selection.session_samples =
+      selection.extent ? selection.extent->samples : total_samples(selection.profile);
+  // Names are matched before --merge=lib, which only regroups what they select.
+  const DimensionSet separated = separated_dimensions(selection, options.separate);
+  selection.charging = {.libraries = separated.contains(dimension::kLibrary),
+                        .kernel = separated.contains(dimension::kKernel)};
+}
+
+void read_what_is_needed(Selection& selection, const SelectOptions& options) {
+  ReadPlan plan = plan_reading(selection, options);
+  read_by_plan(selection, plan, options);
+  if (!selection.extent) return;
+  const SampleFilter filter(selection, selection.specification, options);
+  const auto is_kept = [&](const Count& count) { return filter.keeps(count); };
+  if (std::ranges::any_of(selection.profile.counts, is_kept)) return;
+  // The error will say what the sessions hold instead.
+  plan.metrics = nullptr;
+  plan.period.reset();
+  read_by_plan(selection, plan, options);
+}
+
 void apply_filter(Selection& selection, const SelectOptions& options) {
   std::vector<Count>& counts = selection.profile.counts;
   const SampleFilter filter(selection, selection.specification, options);
@@ -77,8 +101,7 @@ Selection select_samples(const Specification& specification, const SelectOptions
   describe_sessions(selection);
   explain_declared_tags(selection.specification, selection.dimensions);
   selection.merged = merged_dimensions(selection.dimensions, options.merge);
-  read_sessions(selection, plan_reading(selection, options));
-  selection.session_samples = total_samples(selection.profile);
+  read_what_is_needed(selection, options);
   for (const std::string& warning : selection.warnings) {
     notify(warning.starts_with("warning: ") ? warning : "warning: " + warning);
   }
@@ -86,16 +109,12 @@ Selection select_samples(const Specification& specification, const SelectOptions
     fail_no_samples(why_session_is_empty(selection));
   }
 
-  // Names are matched before --merge=lib, which only regroups what they select.
-  const DimensionSet separated = separated_dimensions(selection, options.separate);
-  selection.charging = {.libraries = separated.contains(dimension::kLibrary),
-                        .kernel = separated.contains(dimension::kKernel)};
   refuse_misspelt_tags(selection);
   for (const std::string& warning : warn_of_unknown_images(selection)) notify(warning);
   apply_filter(selection, options);
   if (selection.merged.contains(dimension::kLibrary)) selection.charging = {false, false, false};
   if (selection.merged.contains(dimension::kUnitMask)) merge_unit_masks(selection);
-  selection.apart = dimensions_apart(selection, separated);
+  selection.apart = dimensions_apart(selection, separated_dimensions(selection, options.separate));
   keep_highest_readings(selection);
   selection.period_varied = find_varied_periods(selection);
   assign_classes(selection);

@@ -7,7 +7,7 @@
 #include "libop/base/error.h"
 #include "libop/base/files.h"
 #include "libop/session/profile.h"
-#include "libop/session/session_info.h"
+#include "libop/session/session_reader.h"
 #include "libpp/select/specification.h"
 
 namespace op {
@@ -23,6 +23,8 @@ struct SelectOptions {
   bool whole_stacks = false;
   // Keeps each count's time and context, even if nothing selects or separates by them.
   bool every_dimension = false;
+  // If not 0, it keeps them only as finely as about this many counts allow.
+  size_t most_counts = 0;
   bool allow_empty = false;  // otherwise a selection without samples is an Error
 };
 
@@ -60,6 +62,8 @@ struct Selection {
   Charging charging;                  // after --merge and --separate
   std::optional<Interval> time;       // what the buckets that `time:` selected really cover
   std::vector<std::string> warnings;  // damaged files
+  Coarsening coarsening;              // to stay within SelectOptions::most_counts
+  std::optional<Extent> extent;       // of the whole sessions, if only a part of them was read
 
   std::vector<ClassKey> classes;     // those with samples, in column order
   std::vector<ClassId> class_table;  // by context, then metric

@@ -76,12 +76,17 @@ void renumber_after(const SessionInfo& earlier, Profile& profile) {
 
 void describe_sessions(Selection& selection) {
   bool is_first = true;
+  selection.extent.emplace();
   for (const Path& directory : selection.directories) {
-    if (!is_native_session(directory)) continue;
+    const SessionOutline outline =
+        is_native_session(directory) ? read_outline(directory) : SessionOutline();
+    if (!outline.extent) selection.extent.reset();
+    if (selection.extent) selection.extent->add(*outline.extent);
+    if (outline.info.format_version == 0) continue;
     if (std::exchange(is_first, false)) {
-      selection.info = read_session_info(directory);
+      selection.info = outline.info;
     } else {
-      append_info(selection.info, read_session_info(directory));
+      append_info(selection.info, outline.info);
     }
   }
   selection.dimensions = selection.info.dimensions();
@@ -92,6 +97,7 @@ void read_sessions(Selection& selection, const ReadPlan& plan) {
   selection.info = std::move(first.info);
   selection.profile = std::move(first.profile);
   selection.warnings = std::move(first.warnings);
+  selection.coarsening = std::move(first.coarsening);
   if (selection.directories.size() > 1) {
     ProfileBuilder builder;
     builder.add(selection.profile);
@@ -100,6 +106,9 @@ void read_sessions(Selection& selection, const ReadPlan& plan) {
       renumber_after(selection.info, next.profile);
       append_info(selection.info, next.info);
       builder.add(next.profile);
+      selection.coarsening.merged.merge(next.coarsening.merged);
+      selection.coarsening.bucket_ns =
+          std::max(selection.coarsening.bucket_ns, next.coarsening.bucket_ns);
       selection.warnings.insert(selection.warnings.end(), next.warnings.begin(),
                                 next.warnings.end());
     }

@@ -8,7 +8,7 @@
 namespace op {
 
 // Fills in what is known of `selection.directories` before their samples are read: the
-// dimensions, and the info of those in our own format. OProfile's are always read whole.
+// dimensions, and the info and extent of those in our own format. OProfile's are always read whole.
 void describe_sessions(Selection& selection);
 
 // Reads them into its info, profile and warnings. Equal metrics become one, and every count gets a

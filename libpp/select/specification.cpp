@@ -43,9 +43,9 @@ bool append_numbers(const std::string& list, std::vector<Number>& numbers) {
     if (item == "all") return false;
     const std::optional<uint64_t> number = parse_decimal_or_hex(item);
     if (number && *number <= uint64_t{std::numeric_limits<int64_t>::max()}) {
-      numbers.push_back(static_cast<int64_t>(*number));
+      numbers.emplace_back(static_cast<int64_t>(*number));
     } else if (const auto range = parse_range_list(item)) {
-      for (const int64_t member : *range) numbers.push_back(member);
+      for (const int64_t member : *range) numbers.emplace_back(member);
     } else {
       fail("\"{}\" is not a number", printable(item));
     }

@@ -10,11 +10,6 @@
 namespace op {
 namespace {
 
-template <typename... Columns>
-bool all_have_size(int rows, const Columns&... columns) {
-  return ((columns.size() == rows) && ...);
-}
-
 SavedSymbol load_symbol(const stored::Symbol& from) {
   SavedSymbol symbol = {FileOffset(from.offset()),      from.size(), from.name(),
                         RuntimeAddress(from.address()), from.code(), {}};
@@ -62,77 +57,29 @@ bool load_contexts(const stored::Chunk& chunk, Profile& profile) {
   return true;
 }
 
-bool load_frames(const stored::Chunk& chunk, Profile& profile) {
-  const int rows = chunk.frame_image_size();
-  if (!all_have_size(rows, chunk.frame_offset_step(), chunk.frame_is_return_address()))
-    return false;
-  profile.frames.reserve(rows);
-  FileOffset offset;
-  for (int row = 0; row < rows; ++row) {
-    if (chunk.frame_image(row) >= profile.images.size()) return false;
-    offset = offset + static_cast<uint64_t>(chunk.frame_offset_step(row));
-    profile.frames.push_back({chunk.frame_image(row), offset, chunk.frame_is_return_address(row)});
-  }
-  return true;
-}
-
-bool load_stacks(const stored::Chunk& chunk, Profile& profile) {
-  const int rows = chunk.stack_parent_size();
-  if (!all_have_size(rows, chunk.stack_frame())) return false;
-  profile.stacks.reserve(rows);
-  std::vector<uint16_t> depths(rows, 1);
-  for (int row = 0; row < rows; ++row) {
-    const uint32_t code = chunk.stack_parent(row);
-    if (code > row + 1U || chunk.stack_frame(row) >= profile.frames.size()) return false;
-    const StackId parent = code < 2 ? kStackRoot - code : row - (code - 1);
-    if (!is_root(parent)) depths[row] = depths[parent] + 1;
-    if (depths[row] > kMaxStoredDepth) return false;
-    profile.stacks.push_back({parent, chunk.stack_frame(row)});
-  }
-  return true;
-}
-
-bool load_counts(const stored::Chunk& chunk, size_t event_count, Profile& profile) {
-  const int rows = chunk.count_event_size();
-  if (!all_have_size(rows, chunk.count_context(), chunk.count_stack_step(),
-                     chunk.count_begin_step(), chunk.count_span(), chunk.count_samples(),
-                     chunk.count_period(), chunk.count_extra_weight())) {
-    return false;
-  }
-  profile.counts.reserve(rows);
-  uint64_t stack = 0;
-  uint64_t begin = 0;
-  for (int row = 0; row < rows; ++row) {
-    stack += static_cast<uint64_t>(chunk.count_stack_step(row));
-    begin += static_cast<uint64_t>(chunk.count_begin_step(row));
-    if (chunk.count_event(row) >= event_count || stack >= profile.stacks.size() ||
-        chunk.count_context(row) >= profile.contexts.size()) {
-      return false;
-    }
-    const uint64_t samples = chunk.count_samples(row);
-    profile.counts.push_back(
-        {.metric = chunk.count_event(row),
-         .stack = static_cast<StackId>(stack),
-         .context = chunk.count_context(row),
-         .begin_ns = begin * chunk.time_unit_ns(),
-         .span_ns = chunk.count_span(row) * chunk.time_unit_ns(),
-         .samples = samples,
-         .weight = samples * chunk.count_period(row) + chunk.count_extra_weight(row)});
-  }
-  return true;
-}
-
 }  // namespace
 
-std::optional<Profile> decode_chunk(std::string_view payload, size_t event_count) {
+Profile* ChunkDecoder::decode(std::string_view payload) {
   const BoundedMessage<stored::Chunk> parsed(payload);
-  if (parsed.get() == nullptr) return std::nullopt;
-  const stored::Chunk& chunk = *parsed.get();
-  Profile profile;
-  const bool sound = load_images(chunk, profile) && load_contexts(chunk, profile) &&
-                     load_frames(chunk, profile) && load_stacks(chunk, profile) &&
-                     load_counts(chunk, event_count, profile);
-  return sound ? std::optional(std::move(profile)) : std::nullopt;
+  const stored::Chunk* chunk = parsed.get();
+  profile_.images.clear();
+  profile_.frames.clear();
+  profile_.stacks.clear();
+  profile_.contexts.clear();
+  profile_.counts.clear();
+  if (chunk == nullptr || !load_images(*chunk, profile_) || !load_contexts(*chunk, profile_)) {
+    return nullptr;
+  }
+  const bool sound = chunk->has_tables()
+                         ? load_tables(chunk->tables(), metric_count_, plan_, column_, profile_)
+                         : load_version_1_tables(*chunk, metric_count_, profile_);
+  return sound ? &profile_ : nullptr;
+}
+
+std::optional<Profile> decode_chunk(std::string_view payload, size_t metric_count) {
+  ChunkDecoder decoder(metric_count);
+  Profile* chunk = decoder.decode(payload);
+  return chunk != nullptr ? std::optional(std::move(*chunk)) : std::nullopt;
 }
 
 }  // namespace op

@@ -6,13 +6,14 @@
 #include <numeric>
 #include <tuple>
 
+#include "libop/session/format/column.h"
 #include "libop/session/format/envelope.h"
 
 namespace op {
 namespace {
 
-// Counts plus stacks. It bounds the memory that writing, compacting and reading a chunk take.
-constexpr size_t kRowsPerChunk = 300'000;
+// Counts plus callers. It bounds the memory that writing, compacting and reading a chunk take.
+constexpr size_t kRowsPerChunk = 200'000;
 
 void store_symbol(const SavedSymbol& symbol, stored::Symbol* to) {
   to->set_offset(symbol.offset.value);
@@ -44,8 +45,14 @@ bool is_too_large_to_read(const stored::Chunk& chunk, size_t payload_bytes) {
   return lines > kLinesPerChunk || payload_bytes > kMaxPayloadBytes;
 }
 
-int64_t step_to(uint64_t value, uint64_t& previous) {
-  return static_cast<int64_t>(value - std::exchange(previous, value));
+// The longest time that divides the start and the span of every bucket.
+uint64_t time_unit_of(std::span<const Count> counts) {
+  uint64_t unit_ns = 0;
+  for (const Count& count : counts) {
+    if (unit_ns != 0 && count.begin_ns % unit_ns == 0 && count.span_ns % unit_ns == 0) continue;
+    unit_ns = std::gcd(unit_ns, std::gcd(count.begin_ns, count.span_ns));
+  }
+  return std::max<uint64_t>(unit_ns, 1);
 }
 
 }  // namespace
@@ -81,20 +88,20 @@ ChunkEncoder::ChunkEncoder(const Profile& profile, int32_t run)
       run_(run),
       images_(profile.images.size()),
       frames_(profile.frames.size()),
-      stacks_(profile.stacks.size()),
+      callers_(profile.stacks.size()),
       contexts_(profile.contexts.size()) {}
 
 std::string ChunkEncoder::encode_some(std::span<const Count>& counts) {
-  for (Subset* subset : {&images_, &frames_, &stacks_, &contexts_}) subset->clear();
+  for (Subset* subset : {&images_, &frames_, &callers_, &contexts_}) subset->clear();
   size_t taken = 0;
-  for (; taken < counts.size() && taken + stacks_.ids().size() < kRowsPerChunk; ++taken) {
+  for (; taken < counts.size() && taken + callers_.ids().size() < kRowsPerChunk; ++taken) {
     contexts_.add(counts[taken].context);
     add_stack(counts[taken].stack);
   }
   stored::Chunk chunk;
-  write_counts(counts.first(taken), chunk);
-  write_frames(chunk);
-  write_stacks(chunk);
+  write_frames(*chunk.mutable_tables());
+  write_callers(*chunk.mutable_tables());
+  write_counts(counts.first(taken), *chunk.mutable_tables());
   write_contexts(chunk);
   write_images(chunk);
   std::string payload = chunk.SerializeAsString();
@@ -108,60 +115,81 @@ std::string ChunkEncoder::encode_some(std::span<const Count>& counts) {
 }
 
 void ChunkEncoder::add_stack(StackId stack) {
-  for (; !is_root(stack) && !stacks_.has(stack); stack = profile_.stacks[stack].parent) {
+  frames_.add(profile_.stacks[stack].frame);
+  for (stack = profile_.stacks[stack].parent; !is_root(stack) && !callers_.has(stack);
+       stack = profile_.stacks[stack].parent) {
     path_.push_back(stack);
   }
   for (; !path_.empty(); path_.pop_back()) {
-    stacks_.add(path_.back());
+    callers_.add(path_.back());
     frames_.add(profile_.stacks[path_.back()].frame);
   }
 }
 
-void ChunkEncoder::write_counts(std::span<const Count> counts, stored::Chunk& chunk) const {
-  uint64_t unit_ns = 0;
-  for (const Count& count : counts) {
-    if (unit_ns != 0 && count.begin_ns % unit_ns == 0 && count.span_ns % unit_ns == 0) continue;
-    unit_ns = std::gcd(unit_ns, std::gcd(count.begin_ns, count.span_ns));
-  }
-  unit_ns = std::max<uint64_t>(unit_ns, 1);
-  chunk.set_time_unit_ns(unit_ns);
-
-  uint64_t stack = 0;
-  uint64_t begin = 0;
-  for (const Count& count : counts) {
-    const uint64_t period = count.samples == 0 ? 0 : count.weight / count.samples;
-    chunk.add_count_event(count.metric);
-    chunk.add_count_context(contexts_.number(count.context));
-    chunk.add_count_stack_step(step_to(stacks_.number(count.stack), stack));
-    chunk.add_count_begin_step(step_to(count.begin_ns / unit_ns, begin));
-    chunk.add_count_span(count.span_ns / unit_ns);
-    chunk.add_count_samples(count.samples);
-    chunk.add_count_period(period);
-    chunk.add_count_extra_weight(count.weight - period * count.samples);
-  }
+template <typename Rows, typename ValueOf>
+std::span<uint64_t> ChunkEncoder::column(const Rows& rows, ValueOf value_of) {
+  column_.resize(rows.size());
+  std::transform(rows.begin(), rows.end(), column_.begin(), value_of);
+  return column_;
 }
 
-void ChunkEncoder::write_frames(stored::Chunk& chunk) {
-  frames_.sort_by([&](FrameId id) {
-    return std::pair(profile_.frames[id].image, profile_.frames[id].offset.value);
-  });
-  uint64_t offset = 0;
-  for (const FrameId id : frames_.ids()) {
-    const Frame& frame = profile_.frames[id];
-    chunk.add_frame_image(images_.add(frame.image));
-    chunk.add_frame_offset_step(step_to(frame.offset.value, offset));
-    chunk.add_frame_is_return_address(frame.is_return_address);
-  }
+void ChunkEncoder::write_frames(stored::Tables& to) {
+  const std::vector<Frame>& frames = profile_.frames;
+  frames_.sort_by([&](FrameId id) { return std::pair(frames[id].image, frames[id].offset.value); });
+  const std::vector<FrameId>& ids = frames_.ids();
+  to.set_frames(ids.size());
+  store_column(column(ids, [&](FrameId id) { return images_.add(frames[id].image); }),
+               to.mutable_frame_image());
+  store_steps(column(ids, [&](FrameId id) { return frames[id].offset.value; }),
+              to.mutable_frame_offset());
+  store_column(column(ids, [&](FrameId id) { return frames[id].is_return_address; }),
+               to.mutable_frame_is_return_address());
 }
 
-void ChunkEncoder::write_stacks(stored::Chunk& chunk) const {
-  for (const StackId id : stacks_.ids()) {
-    const Stack& stack = profile_.stacks[id];
-    chunk.add_stack_parent(is_root(stack.parent)
-                               ? kStackRoot - stack.parent
-                               : stacks_.number(id) - stacks_.number(stack.parent) + 1);
-    chunk.add_stack_frame(frames_.number(stack.frame));
-  }
+void ChunkEncoder::write_callers(stored::Tables& to) {
+  const std::vector<Stack>& stacks = profile_.stacks;
+  const auto parent_code = [&](StackId id) {
+    const StackId parent = stacks[id].parent;
+    return is_root(parent) ? kStackRoot - parent
+                           : callers_.number(id) - callers_.number(parent) + 1;
+  };
+  const std::vector<StackId>& ids = callers_.ids();
+  to.set_callers(ids.size());
+  store_column(column(ids, parent_code), to.mutable_caller_parent());
+  store_column(column(ids, [&](StackId id) { return frames_.number(stacks[id].frame); }),
+               to.mutable_caller_frame());
+}
+
+void ChunkEncoder::write_counts(std::span<const Count> counts, stored::Tables& to) {
+  const auto frame = [&](const Count& count) {
+    return frames_.number(profile_.stacks[count.stack].frame);
+  };
+  const auto caller_code = [&](const Count& count) {
+    const StackId caller = profile_.stacks[count.stack].parent;
+    return is_root(caller) ? kStackRoot - caller : callers_.number(caller) + 2;
+  };
+  const auto period = [](const Count& count) {
+    return count.samples <= 1 ? count.weight * count.samples : count.weight / count.samples;
+  };
+  const auto write = [&](auto store, stored::Column* place, auto value_of) {
+    store(column(counts, value_of), place);
+  };
+  const uint64_t unit_ns = time_unit_of(counts);
+  to.set_counts(counts.size());
+  to.set_time_unit_ns(unit_ns);
+  write(store_column, to.mutable_count_metric(), [](const Count& count) { return count.metric; });
+  write(store_column, to.mutable_count_context(),
+        [&](const Count& count) { return contexts_.number(count.context); });
+  write(store_steps, to.mutable_count_frame(), frame);
+  write(store_steps, to.mutable_count_caller(), caller_code);
+  write(store_steps, to.mutable_count_begin(),
+        [&](const Count& count) { return count.begin_ns / unit_ns; });
+  write(store_column, to.mutable_count_span(),
+        [&](const Count& count) { return count.span_ns == unit_ns ? 1 : count.span_ns / unit_ns; });
+  write(store_column, to.mutable_count_samples(), [](const Count& count) { return count.samples; });
+  write(store_column, to.mutable_count_period(), period);
+  write(store_column, to.mutable_count_extra_weight(),
+        [&](const Count& count) { return count.weight - period(count) * count.samples; });
 }
 
 void ChunkEncoder::write_contexts(stored::Chunk& chunk) {

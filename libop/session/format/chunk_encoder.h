@@ -10,7 +10,8 @@ namespace op {
 
 namespace stored {
 class Chunk;
-}
+class Tables;
+}  // namespace stored
 
 // Turns some counts of a profile, and only what they refer to, into the payload of a chunk.
 class ChunkEncoder {
@@ -43,16 +44,20 @@ class ChunkEncoder {
   };
 
   void add_stack(StackId stack);
-  void write_counts(std::span<const Count> counts, stored::Chunk& chunk) const;
-  void write_frames(stored::Chunk& chunk);
-  void write_stacks(stored::Chunk& chunk) const;
+  // Valid until the next call.
+  template <typename Rows, typename ValueOf>
+  std::span<uint64_t> column(const Rows& rows, ValueOf value_of);
+  void write_frames(stored::Tables& to);
+  void write_callers(stored::Tables& to);
+  void write_counts(std::span<const Count> counts, stored::Tables& to);
   void write_contexts(stored::Chunk& chunk);
   void write_images(stored::Chunk& chunk) const;
 
   const Profile& profile_;
   const int32_t run_;
-  Subset images_, frames_, stacks_, contexts_;
+  Subset images_, frames_, callers_, contexts_;
   std::vector<StackId> path_;
+  std::vector<uint64_t> column_;
 };
 
 }  // namespace op

@@ -130,6 +130,24 @@ RunInfo load(const stored::Run& from) {
                      load(from.incidents())}};
 }
 
+void store(const ChunkSummary& chunk, const ChunkGroup& group, stored::ChunkSummary* to) {
+  to->set_bytes(chunk.bytes);
+  to->set_samples(chunk.samples);
+  to->set_metrics(chunk.metrics);
+  to->set_before_end_ns(group.end_ns - chunk.time.end_ns);
+  to->set_length_ns(chunk.time.end_ns - chunk.time.begin_ns);
+  to->set_bucket_ns(chunk.bucket_ns);
+}
+
+ChunkSummary load(const stored::ChunkSummary& from, const stored::Group& group) {
+  const uint64_t end_ns = group.end_ns() - from.before_end_ns();
+  return {.bytes = from.bytes(),
+          .samples = from.samples(),
+          .metrics = from.metrics(),
+          .time = {end_ns - from.length_ns(), end_ns},
+          .bucket_ns = from.bucket_ns()};
+}
+
 void store(const SampleFile& file, stored::SampleFile* to) {
   to->set_name(file.name);
   to->set_application(file.application);
@@ -139,6 +157,7 @@ void store(const SampleFile& file, stored::SampleFile* to) {
     entry->set_bytes(group.bytes);
     entry->set_end_ns(group.end_ns);
     entry->set_attributed(group.attributed);
+    for (const ChunkSummary& chunk : group.chunks) store(chunk, group, entry->add_chunks());
   }
 }
 
@@ -146,6 +165,9 @@ SampleFile load(const stored::SampleFile& from) {
   SampleFile file = {from.name(), from.application(), from.level(), {}};
   for (const stored::Group& group : from.groups()) {
     file.groups.push_back({group.bytes(), group.end_ns(), group.attributed()});
+    for (const stored::ChunkSummary& chunk : group.chunks()) {
+      file.groups.back().chunks.push_back(load(chunk, group));
+    }
   }
   return file;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,11 +17,23 @@ inline constexpr char kManifestName[] = "manifest";
 inline constexpr char kSampleFileSuffix[] = ".samples";
 inline constexpr char kKeptImagesName[] = "images";
 
+// What a reader needs to know in order to pass over a chunk.
+struct ChunkSummary {
+  uint64_t bytes = 0;
+  uint64_t samples = 0;
+  uint64_t metrics = 0;    // bit_of() each that it has counts of
+  Interval time;           // that its buckets cover
+  uint64_t bucket_ns = 0;  // the widest
+
+  static uint64_t bit_of(MetricId metric) { return uint64_t{1} << std::min(metric, 63U); }
+};
+
 // The chunks that one flush or one compaction appended to a file.
 struct ChunkGroup {
   uint64_t bytes = 0;
   uint64_t end_ns = 0;
   uint64_t attributed = 0;
+  std::vector<ChunkSummary> chunks;  // none if version 1 wrote it
 };
 
 struct SampleFile {

@@ -28,11 +28,11 @@ uint64_t newest_end_ns(const Manifest& manifest) {
   return newest_ns;
 }
 
-void coarsen(Profile& chunk, uint64_t bucket_ns, const std::function<bool(int32_t)>& is_running) {
+void coarsen(Profile& chunk, const std::vector<Metric>& metrics, uint64_t bucket_ns,
+             const std::function<bool(int32_t)>& is_running) {
   for (Count& count : chunk.counts) {
-    if (count.span_ns >= bucket_ns) continue;
-    count.begin_ns -= count.begin_ns % bucket_ns;
-    count.span_ns = bucket_ns;
+    // Two readings of a level in one bucket would be taken for their sum.
+    if (metrics[count.metric].combining == Combining::sum) count.widen_bucket(bucket_ns);
   }
   if (!is_running) return;
   for (Context& context : chunk.contexts) {
@@ -57,7 +57,7 @@ void merge_older_half(Transaction& transaction, Transaction::FileIndex index,
 
   ProfileBuilder merged;
   const bool sound = transaction.read(file.name, 0, older, [&](Profile& chunk) {
-    coarsen(chunk, bucket_ns, is_running);
+    coarsen(chunk, transaction.manifest().info.metrics, bucket_ns, is_running);
     merged.add(chunk);
     merged.combine();
     if (merged.profile().stacks.size() + merged.profile().counts.size() > kRowsPerMerge) {

@@ -23,6 +23,18 @@ std::string safe_label(std::string_view label) {
   return safe.empty() || !absl::ascii_isalnum(safe[0]) ? "_" + safe : safe;
 }
 
+ChunkSummary summarize(std::span<const Count> counts, uint64_t bytes) {
+  ChunkSummary chunk{.bytes = bytes, .time = counts.front().bucket()};
+  for (const Count& count : counts) {
+    chunk.samples += count.samples;
+    chunk.metrics |= ChunkSummary::bit_of(count.metric);
+    chunk.time.begin_ns = std::min(chunk.time.begin_ns, count.begin_ns);
+    chunk.time.end_ns = std::max(chunk.time.end_ns, count.bucket().end_ns);
+    chunk.bucket_ns = std::max(chunk.bucket_ns, count.span_ns);
+  }
+  return chunk;
+}
+
 }  // namespace
 
 std::string_view label_of(const SampleFile& file) {
@@ -83,7 +95,9 @@ void Transaction::append(FileIndex index, const Profile& profile, ChunkEncoder& 
   }
   const UniqueFd fd = open_at_end(file);
   while (!counts.empty()) {
+    const std::span<const Count> before = counts;
     const std::string chunk = seal(encoder.encode_some(counts), draft_.session_id);
+    group.chunks.push_back(summarize(before.first(before.size() - counts.size()), chunk.size()));
     write_all(fd.get(), chunk, session_.path_of(file.name));
     group.bytes += chunk.size();
   }
@@ -100,7 +114,7 @@ bool Transaction::read(const std::string& name, uint64_t offset, std::span<const
                        const ChunkVisitor& visit) const {
   const UniqueFd fd = open_regular(name, session_.fd(), O_NOFOLLOW);
   if (!fd && errno != ENOENT) fail_errno("read", session_.path_of(name));
-  return fd && read_chunks(fd.get(), offset, groups, draft_, visit);
+  return fd && ChunkReader(draft_).read(fd.get(), offset, groups, visit);
 }
 
 SampleFile Transaction::start_afresh(FileIndex index) {
