@@ -37,4 +37,5 @@ foreach(topic IN LISTS topics)
   oprofile_tests(e2e_${topic} e2e/${topic} e2e op_session nlohmann_json::nlohmann_json
                  PkgConfig::pugixml)
 endforeach()
+target_link_libraries(e2e_formats PRIVATE op_output)
 add_subdirectory(stress/replay)

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "libop/base/clock.h"
+#include "libop/base/draft_file.h"
 #include "libop/base/error.h"
 
 namespace op {
@@ -80,22 +80,9 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
 }
 
 void write_file(const Path& path, std::string_view bytes, mode_t mode) {
-  struct stat status {};
-  const bool in_place = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  const Path draft =
-      in_place ? path : path.parent_path() / fmt::format(".draft-{}-{}", getpid(), monotonic_ns());
-  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (in_place ? O_TRUNC : O_EXCL);
-  UniqueFd fd(open(draft.c_str(), flags, mode));
-  if (!fd) fail_errno("write", path.native());
-  try {
-    write_all(fd.get(), bytes, path.native());
-    if (close(fd.release()) != 0 || (!in_place && rename(draft.c_str(), path.c_str()) != 0)) {
-      fail_errno("write", path.native());
-    }
-  } catch (const Error&) {
-    if (!in_place) unlink(draft.c_str());
-    throw;
-  }
+  DraftFile file(path, mode);
+  file.write(bytes);
+  file.commit();
 }
 
 }  // namespace op

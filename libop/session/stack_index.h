@@ -12,14 +12,20 @@ namespace op {
 // next. Only the first of a run is hashed, so the index stays small enough for the CPU's caches.
 class StackIndex {
  public:
-  // `stacks` must have been filled through this index alone.
-  StackId find_or_add(std::vector<Stack>& stacks, const Stack& wanted) {
+  // Rows that were added in some other way may be parents, but are not sure to be found.
+  // A row may be any type that has a `parent`; `step` is the member that tells siblings apart.
+  template <typename Row>
+  StackId find_or_add(std::vector<Row>& stacks, const Row& wanted,
+                      uint32_t Row::*step = &Row::frame) {
     const auto fresh = static_cast<StackId>(stacks.size());
     const StackId next_in_run = wanted.parent + 1;
     if (is_root(wanted.parent) || next_in_run != fresh) {
-      if (next_in_run < fresh && stacks[next_in_run] == wanted) return next_in_run;
+      if (next_in_run < fresh && stacks[next_in_run].parent == wanted.parent &&
+          stacks[next_in_run].*step == wanted.*step) {
+        return next_in_run;
+      }
       const auto [found, is_new] =
-          run_starts_.try_emplace(uint64_t{wanted.parent} << 32 | wanted.frame, fresh);
+          run_starts_.try_emplace(uint64_t{wanted.parent} << 32 | wanted.*step, fresh);
       if (!is_new) return found->second;
     }
     stacks.push_back(wanted);

@@ -54,13 +54,14 @@ class NumberedNames {
 
 class CallgrindWriter {
  public:
-  explicit CallgrindWriter(const ResolvedProfile& profile)
+  CallgrindWriter(const ResolvedProfile& profile, OutputStream& out)
       : profile_(profile),
         selection_(profile.selection()),
         events_(sampled_metrics(selection_)),
-        last_stack_of_(profile.function_count(), kStackRoot) {}
+        last_stack_of_(profile.function_count(), kStackRoot),
+        out_(out) {}
 
-  std::string write() && {
+  void write() {
     absl::flat_hash_map<StackId, Amounts> stacks;
     Amounts totals;
     for (const Count& count : selection_.profile.counts) {
@@ -77,7 +78,6 @@ class CallgrindWriter {
       std::sort(keys.begin(), keys.end());
       write_function(function, keys);
     }
-    return std::move(out_);
   }
 
  private:
@@ -128,7 +128,7 @@ class CallgrindWriter {
   }
 
   void write_header(const Amounts& totals) {
-    out_ += fmt::format(
+    out_.print(
         "# callgrind format\nversion: 1\ncreator: opreport {}\ncmd: {}\npositions: instr line\n",
         version(), profile_title(selection_));
     std::set<std::string> taken;
@@ -141,36 +141,36 @@ class CallgrindWriter {
       if (selection_.period_varied[event]) columns += fmt::format(" {}_weight", name);
       columns += " " + name;
     }
-    out_ += fmt::format("events:{}\nsummary:{}\n", columns, cost_columns(totals));
+    out_.print("events:{}\nsummary:{}\n", columns, cost_columns(totals));
   }
 
   void write_function(FunctionId function, const std::vector<CostKey>& keys) {
     const std::string_view own_file = profile_.location(function).file;
     std::string_view file = own_file;
-    out_ += fmt::format("\nob={}\nfl={}\nfn={}\n", objects_(profile_.image_of(function).path),
-                        files_(file), functions_(profile_.name(function)));
+    out_.print("\nob={}\nfl={}\nfn={}\n", objects_(profile_.image_of(function).path), files_(file),
+               functions_(profile_.name(function)));
     for (const CostKey& key : keys) {
       const SourceLine line = site_of(key).line;
       if (const std::string_view next = line.known() ? line.file : own_file; next != file) {
         file = next;
-        out_ += fmt::format("fi={}\n", files_(file));
+        out_.print("fi={}\n", files_(file));
       }
       const CallgrindCost& cost = costs_.at(key);
       if (key.callee != kNoCallee) write_call(key.callee, cost.calls, file);
       const LinkAddress address =
           key.frame == kTruncatedFrame ? LinkAddress() : profile_.symbolizer().address(key.frame);
-      out_ += fmt::format("0x{:x} {}{}\n", address.value, line.line, cost_columns(cost.by_event));
+      out_.print("0x{:x} {}{}\n", address.value, line.line, cost_columns(cost.by_event));
     }
   }
 
   void write_call(FunctionId callee, uint64_t calls, std::string_view current_file) {
     const SourceLine start = profile_.location(callee);
-    out_ += fmt::format("cob={}\n", objects_(profile_.image_of(callee).path));
+    out_.print("cob={}\n", objects_(profile_.image_of(callee).path));
     // callgrind_annotate strips its working directory from every file name but this one, and then
     // takes the callee for another function. So, as Valgrind does, say it only where it differs.
-    if (start.file != current_file) out_ += fmt::format("cfi={}\n", files_(start.file));
-    out_ += fmt::format("cfn={}\ncalls={} 0x{:x} {}\n", functions_(profile_.name(callee)), calls,
-                        profile_.function(callee).address.value, start.line);
+    if (start.file != current_file) out_.print("cfi={}\n", files_(start.file));
+    out_.print("cfn={}\ncalls={} 0x{:x} {}\n", functions_(profile_.name(callee)), calls,
+               profile_.function(callee).address.value, start.line);
   }
 
   const ResolvedProfile& profile_;
@@ -181,13 +181,22 @@ class CallgrindWriter {
   NumberedNames objects_;
   NumberedNames files_;
   NumberedNames functions_;
-  std::string out_;
+  OutputStream& out_;
 };
+
+void write_callgrind(const Report& report, OutputStream& out) {
+  CallgrindWriter(report.profile, out).write();
+}
 
 }  // namespace
 
-std::string write_callgrind(const Report& report) {
-  return CallgrindWriter(report.profile).write();
+Format callgrind_format() {
+  using namespace flag;
+  return {
+      .name = "callgrind",
+      .endings = {".callgrind"},
+      .views = {{.view = View::calls, .takes = kInStacks | kInAddresses, .write = write_callgrind}},
+      .needs = {.callers = true, .detail = SymbolDetail::lines}};
 }
 
 }  // namespace op

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // Costs by instruction, line and call, as KCachegrind and callgrind_annotate read them.
-std::string write_callgrind(const Report& report);
+Format callgrind_format();
 
 }  // namespace op

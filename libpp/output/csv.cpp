@@ -22,17 +22,34 @@ struct CsvField {
   }
 };
 
+class CsvRows final : public RowSink {
+ public:
+  CsvRows(OutputStream& out, bool has_titles) : out_(out), has_titles_(has_titles) {}
+
+  void begin(std::string_view /*kind*/, const std::vector<std::string>& columns) override {
+    if (has_titles_) row({columns.begin(), columns.end()});
+  }
+  void row(const std::vector<DataValue>& values) override {
+    for (const DataValue& value : values) {
+      out_.write(std::visit(CsvField(), value));
+      out_.write(&value == &values.back() ? "\n" : ",");
+    }
+  }
+
+ private:
+  OutputStream& out_;
+  bool has_titles_;
+};
+
+void write_csv(const Report& report, OutputStream& out) {
+  CsvRows rows(out, !report.request.no_header);
+  write_data_rows(report, rows);
+}
+
 }  // namespace
 
-std::string write_csv(const Report& report) {
-  const DataRows table = build_data_rows(report);
-  std::string csv;
-  if (!report.request.no_header) csv = fmt::format("{}\n", fmt::join(table.columns, ","));
-  for (const std::vector<DataValue>& row : table.rows) {
-    for (const DataValue& value : row) csv += std::visit(CsvField(), value) + ',';
-    csv.back() = '\n';
-  }
-  return csv;
+Format csv_format() {
+  return format_of_rows("csv", ".csv", flag::kNoHeader, write_csv);
 }
 
 }  // namespace op

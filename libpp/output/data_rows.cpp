@@ -12,18 +12,24 @@ namespace {
 
 using DataRow = std::vector<DataValue>;
 
-// Starts with the columns that every kind of row has.
-DataRows data_table(std::string_view kind, std::initializer_list<std::string_view> columns) {
-  DataRows table{kind, {"event", "pid", "tid", "cpu", "application"}};
-  table.columns.insert(table.columns.end(), columns);
-  return table;
-}
+// Announces the columns, starting with those that every kind of row has.
+struct DataTable {
+  DataTable(RowSink& to, std::string_view kind, std::initializer_list<const char*> own_columns)
+      : sink(to) {
+    std::vector<std::string> columns = {"event", "pid", "tid", "cpu", "application"};
+    columns.insert(columns.end(), own_columns.begin(), own_columns.end());
+    sink.begin(kind, columns);
+  }
+
+  RowSink& sink;
+};
 
 // Adds values to a row in the order of its columns.
 class DataRowBuilder {
  public:
-  DataRowBuilder(DataRows& table, const ResolvedProfile& profile, ClassId id, ImageId application)
-      : profile_(profile), class_(id), row_(table.rows.emplace_back()) {
+  DataRowBuilder(const DataTable& table, const ResolvedProfile& profile, ClassId id,
+                 ImageId application)
+      : table_(table), profile_(profile), class_(id) {
     const ClassKey& sample_class = profile.selection().classes[id];
     row_.emplace_back(printable(profile.selection().info.metrics[sample_class.metric].name));
     for (const int32_t number :
@@ -58,17 +64,19 @@ class DataRowBuilder {
         .optional(known, part[class_].weight)
         .optional(known, rounded(percent(part[class_], whole[class_])));
   }
+  void send() { table_.sink.row(row_); }
 
   static double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
  private:
+  const DataTable& table_;
   const ResolvedProfile& profile_;
   ClassId class_;
-  DataRow& row_;
+  DataRow row_;
 };
 
-DataRows summary_rows(const Report& report) {
-  DataRows table = data_table("summary", {"image", "samples", "weight", "percent"});
+void summary_rows(const Report& report, RowSink& sink) {
+  const DataTable table(sink, "summary", {"image", "samples", "weight", "percent"});
   const double threshold = report.request.threshold.value_or(0);
   const SummaryReport summary =
       build_summary(report.profile.selection(), 0, report.request.reverse_sort);
@@ -80,17 +88,17 @@ DataRows summary_rows(const Report& report) {
       for (const Amounts::Entry& entry : part.amounts) {
         DataRowBuilder(table, report.profile, entry.sample_class, application.image)
             .image(part.image)
-            .amount(part.amounts, summary.totals);
+            .amount(part.amounts, summary.totals)
+            .send();
       }
     }
   }
-  return table;
 }
 
-DataRows symbol_rows(const Report& report) {
-  DataRows table =
-      data_table("symbols", {"image", "symbol", "address", "file", "line", "samples", "weight",
-                             "percent", "total_samples", "total_weight", "total_percent"});
+void symbol_rows(const Report& report, RowSink& sink) {
+  const DataTable table(sink, "symbols",
+                        {"image", "symbol", "address", "file", "line", "samples", "weight",
+                         "percent", "total_samples", "total_weight", "total_percent"});
   const ResolvedProfile& profile = report.profile;
   const bool inclusive = report.request.inclusive;
   const FlatReport flat = build_flat_report(profile, report.request.flat_options());
@@ -102,15 +110,16 @@ DataRows symbol_rows(const Report& report) {
           .function(row.function)
           .position(profile.function(row.function).address, line)
           .amount(row.self, flat.totals)
-          .amount(row.total, flat.totals, inclusive);
+          .amount(row.total, flat.totals, inclusive)
+          .send();
     }
   }
-  return table;
 }
 
-DataRows detail_rows(const Report& report) {
-  DataRows table = data_table(
-      "details", {"image", "symbol", "address", "file", "line", "samples", "weight", "percent"});
+void detail_rows(const Report& report, RowSink& sink) {
+  const DataTable table(
+      sink, "details",
+      {"image", "symbol", "address", "file", "line", "samples", "weight", "percent"});
   const FlatReport flat = build_flat_report(report.profile, report.request.flat_options());
   for (const FlatRow& row : flat.rows) {
     for (const Detail& detail : row.details) {
@@ -118,16 +127,17 @@ DataRows detail_rows(const Report& report) {
         DataRowBuilder(table, report.profile, entry.sample_class, row.application)
             .function(row.function)
             .position(detail.address, detail.line)
-            .amount(detail.amounts, flat.totals);
+            .amount(detail.amounts, flat.totals)
+            .send();
       }
     }
   }
-  return table;
 }
 
-DataRows call_rows(const Report& report) {
-  DataRows table = data_table("calls", {"caller_image", "caller", "callee_image", "callee",
-                                        "samples", "weight", "percent"});
+void call_rows(const Report& report, RowSink& sink) {
+  const DataTable table(
+      sink, "calls",
+      {"caller_image", "caller", "callee_image", "callee", "samples", "weight", "percent"});
   const ResolvedProfile& profile = report.profile;
   FlatOptions options = report.request.flat_options();
   const double threshold = std::exchange(options.threshold, 0);
@@ -140,17 +150,18 @@ DataRows call_rows(const Report& report) {
         DataRowBuilder(table, profile, entry.sample_class, caller.application)
             .function(caller.function)
             .function(graph.nodes[call.node].row.function)
-            .amount(call.amounts, profile.totals());
+            .amount(call.amounts, profile.totals())
+            .send();
       }
     }
   }
-  return table;
 }
 
-DataRows difference_rows(const Report& report, const ResolvedProfile& baseline) {
-  DataRows table = data_table(
-      "difference", {"image", "symbol", "samples_before", "weight_before", "percent_before",
-                     "samples", "weight", "percent", "change_percent"});
+void difference_rows(const Report& report, RowSink& sink) {
+  const DataTable table(sink, "difference",
+                        {"image", "symbol", "samples_before", "weight_before", "percent_before",
+                         "samples", "weight", "percent", "change_percent"});
+  const ResolvedProfile& baseline = *report.baseline;
   const DifferenceReport difference =
       build_difference(baseline, report.profile, report.request.flat_options());
   const auto measure = report.request.inclusive ? &FlatRow::total : &FlatRow::self;
@@ -167,24 +178,50 @@ DataRows difference_rows(const Report& report, const ResolvedProfile& baseline) 
           .function(named.function)
           .amount(before, difference.totals_before)
           .amount(after, difference.totals_after)
-          .optional(std::isfinite(change), DataRowBuilder::rounded(change));
+          .optional(std::isfinite(change), DataRowBuilder::rounded(change))
+          .send();
     }
   }
-  return table;
+}
+
+void check_rows_request(const ReportRequest& request, Flags given) {
+  if (request.tree) fail("--tree has no rows for scripts; use --callgraph, or --format=folded");
+  if ((given & flag::kComparison) != 0 && (request.call_graph || request.details)) {
+    fail("differential profiles are incompatible with --callgraph and --details");
+  }
 }
 
 }  // namespace
 
-DataRows build_data_rows(const Report& report) {
-  const ReportRequest& request = report.request;
-  if (request.tree) fail("--tree has no rows for scripts; use --callgraph, or --format=folded");
-  if (report.baseline && (request.call_graph || request.details)) {
-    fail("differential profiles are incompatible with --callgraph and --details");
+void write_data_rows(const Report& report, RowSink& sink) {
+  switch (report.view) {
+    case View::difference:
+      return difference_rows(report, sink);
+    case View::calls:
+      return call_rows(report, sink);
+    case View::details:
+      return detail_rows(report, sink);
+    case View::functions:
+      return symbol_rows(report, sink);
+    default:
+      return summary_rows(report, sink);
   }
-  if (report.baseline) return difference_rows(report, *report.baseline);
-  if (request.call_graph) return call_rows(report);
-  if (request.details) return detail_rows(report);
-  return request.symbols || request.inclusive ? symbol_rows(report) : summary_rows(report);
+}
+
+Format format_of_rows(std::string_view name, std::string_view ending, Flags takes,
+                      decltype(FormatView::write) write) {
+  using namespace flag;
+  const Flags any = takes | kLongNames | kThreshold | kReverse;
+  const Flags named = any | kSymbols | kInline | kSort;
+  const Flags placed = named | kDebugInfo | kAddress;
+  return {.name = name,
+          .endings = {ending},
+          .views = {{View::difference, kComparison, named | kInclusive, write},
+                    {View::calls, kCallGraph, named | kInclusive | kGlobalPercent, write},
+                    {View::details, kDetails, placed | kGlobalPercent, write},
+                    {View::functions, kSymbols | kInclusive, placed, write},
+                    {.view = View::summary, .takes = any | kGlobalPercent, .write = write}},
+          .check = check_rows_request};
 }
 
 }  // namespace op

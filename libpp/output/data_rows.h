@@ -6,21 +6,27 @@
 #include <variant>
 #include <vector>
 
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // Text is `printable`; monostate is a value that is unknown or was not asked for.
 using DataValue = std::variant<std::monostate, std::string, uint64_t, double>;
 
-// A report as scripts read it, with one row for each item and class. Scripts rely on the columns
-// that doc/formats.md lists, so new ones only ever go at the end.
-struct DataRows {
-  std::string_view kind;  // "summary", "symbols", "details", "calls" or "difference"
-  std::vector<std::string_view> columns;
-  std::vector<std::vector<DataValue>> rows;
+// Receives a report as scripts read it, with one row for each item and class. Scripts rely on the
+// columns that doc/formats.md lists, so new ones only ever go at the end.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+  // `kind` is "summary", "symbols", "details", "calls" or "difference".
+  virtual void begin(std::string_view kind, const std::vector<std::string>& columns) = 0;
+  virtual void row(const std::vector<DataValue>& values) = 0;
 };
 
-DataRows build_data_rows(const Report& report);
+void write_data_rows(const Report& report, RowSink& sink);
+
+// A format that shows these rows through `write`. `takes` are the flags that it adds.
+Format format_of_rows(std::string_view name, std::string_view ending, Flags takes,
+                      decltype(FormatView::write) write);
 
 }  // namespace op

@@ -35,9 +35,9 @@ class DotWriter {
         graph_(build_call_graph(profile_, {.inclusive = true})),
         whole_(amount(profile_.totals())) {}
 
-  std::string write() const {
+  void write(OutputStream& out) const {
     const Selection& selection = profile_.selection();
-    std::string dot = fmt::format(
+    out.print(
         "digraph profile {{\n"
         "  graph [label=\"{}\\n{}, {} samples\", labelloc=t, fontname=Helvetica, samples={}];\n"
         "  node [shape=box, style=\"filled,rounded\", color=\"#b8bec8\", fontname=Helvetica];\n"
@@ -45,9 +45,9 @@ class DotWriter {
         dot_text(profile_title(selection), 120), dot_text(selection.info.metrics[event_].name, 80),
         whole_.samples, whole_.samples);
     for (uint32_t node = 0; node < graph_.nodes.size(); ++node) {
-      if (is_drawn(node)) dot += function_statement(node) + call_statements(node);
+      if (is_drawn(node)) out.write(function_statement(node) + call_statements(node));
     }
-    return dot + "}\n";
+    out.write("}\n");
   }
 
  private:
@@ -100,10 +100,20 @@ class DotWriter {
   Amount whole_;
 };
 
+void write_dot(const Report& report, OutputStream& out) {
+  DotWriter(report).write(out);
+}
+
 }  // namespace
 
-std::string write_dot(const Report& report) {
-  return DotWriter(report).write();
+Format dot_format() {
+  using namespace flag;
+  return {.name = "dot",
+          .endings = {".dot", ".gv"},
+          .views = {{.view = View::calls,
+                     .takes = kInStacks | kLongNames | kThreshold,
+                     .write = write_dot}},
+          .needs = {.callers = true}};
 }
 
 }  // namespace op

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // One event's call graph, for Graphviz.
-std::string write_dot(const Report& report);
+Format dot_format();
 
 }  // namespace op

@@ -95,16 +95,14 @@ std::string frame_element(const FlameFrame& frame, Amount whole, uint32_t top_de
       frame.colour, x + 3, y + 12, letters < 3 ? "" : svg_text(abbreviate(frame.name, letters)));
 }
 
-}  // namespace
-
-std::string write_flamegraph(const Report& report) {
+void write_flamegraph(const Report& report, OutputStream& out) {
   const Selection& selection = report.profile.selection();
   const MetricId event = event_to_draw(report);
   const std::vector<FlameFrame> frames = lay_out_flames(report, event);
   uint32_t top_depth = 0;
   for (const FlameFrame& frame : frames) top_depth = std::max(top_depth, frame.depth);
 
-  std::string svg = fmt::format(
+  out.print(
       R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}"
      font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="11" fill="#1c2128">
@@ -118,8 +116,21 @@ std::string write_flamegraph(const Report& report) {
       svg_text(abbreviate(profile_title(selection), 120)),
       svg_text(printable(selection.info.metrics[event].name)), frames[0].amount.samples,
       kSvgWidth - kSvgMargin);
-  for (const FlameFrame& frame : frames) svg += frame_element(frame, frames[0].amount, top_depth);
-  return svg + fmt::format("</g>\n<script><![CDATA[\n{}]]></script>\n</svg>\n", kFlameGraphScript);
+  for (const FlameFrame& frame : frames)
+    out.write(frame_element(frame, frames[0].amount, top_depth));
+  out.print("</g>\n<script><![CDATA[\n{}]]></script>\n</svg>\n", kFlameGraphScript);
+}
+
+}  // namespace
+
+Format flamegraph_format() {
+  using namespace flag;
+  return {.name = "flamegraph",
+          .endings = {".svg"},
+          .views = {{.view = View::tree,
+                     .takes = kInStacks | kTree | kInvertedTree | kThreshold,
+                     .write = write_flamegraph}},
+          .needs = {.callers = true}};
 }
 
 }  // namespace op

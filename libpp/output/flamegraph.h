@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // A standalone SVG of one event's stacks, which zooms and searches in a browser.
-std::string write_flamegraph(const Report& report);
+Format flamegraph_format();
 
 }  // namespace op

@@ -86,24 +86,28 @@ void share_samples_by_weight(const ResolvedProfile& profile, std::vector<FoldedS
   }
 }
 
-}  // namespace
-
-std::string write_folded(const Report& report) {
+void write_folded(const Report& report, OutputStream& out) {
   std::vector<FoldedStack> stacks = fold_stacks(report);
   join_equal_stacks(stacks);
   share_samples_by_weight(report.profile, stacks);
   const double threshold = report.request.threshold.value_or(0) - kPercentRounding;
-  size_t size = 0;
-  for (const FoldedStack& stack : stacks) size += stack.frames.size() + sizeof " 1000000";
-  std::string text;
-  text.reserve(size);
-  for (FoldedStack& stack : stacks) {
+  for (const FoldedStack& stack : stacks) {
     const Amount whole = report.profile.totals()[stack.sample_class];
     if (stack.amount.samples == 0 || percent(stack.amount, whole) < threshold) continue;
-    text.append(std::exchange(stack.frames, {})).append(" ");
-    text.append(std::to_string(stack.amount.samples)).append("\n");
+    out.print("{} {}\n", stack.frames, stack.amount.samples);
   }
-  return text;
+}
+
+}  // namespace
+
+Format folded_format() {
+  using namespace flag;
+  return {.name = "folded",
+          .endings = {".folded"},
+          .views = {{.view = View::stacks,
+                     .takes = kInStacks | kTree | kLongNames | kNoHeader | kThreshold,
+                     .write = write_folded}},
+          .needs = {.callers = true}};
 }
 
 }  // namespace op

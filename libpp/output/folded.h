@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // "application;root;...;leaf count", one sorted line for each distinct stack.
-std::string write_folded(const Report& report);
+Format folded_format();
 
 }  // namespace op

@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
+
 #include "libop/base/text.h"
 #include "libpp/output/callgrind.h"
 #include "libpp/output/csv.h"
@@ -18,32 +20,20 @@
 namespace op {
 
 std::span<const Format> formats() {
+  // clang-format off
   static const std::vector<Format> table = {
-      {.name = "text", .endings = {".txt"}, .compares = true, .write = write_text},
-      {.name = "xml", .endings = {".xml"}, .write = write_xml},
-      {.name = "folded", .endings = {".folded"}, .needs = {.callers = true}, .write = write_folded},
-      {.name = "html",
-       .endings = {".html", ".htm"},
-       .compares = true,
-       .needs = {.callers = true, .detail = SymbolDetail::lines, .every_dimension = true},
-       .write = write_html},
-      {.name = "flamegraph",
-       .endings = {".svg"},
-       .needs = {.callers = true},
-       .write = write_flamegraph},
-      {.name = "pprof",
-       .endings = {".pprof", ".pb.gz"},
-       .binary = true,
-       .needs = {.callers = true, .every_dimension = true},
-       .write = write_pprof},
-      {.name = "callgrind",
-       .endings = {".callgrind"},
-       .needs = {.callers = true, .detail = SymbolDetail::lines},
-       .write = write_callgrind},
-      {.name = "dot", .endings = {".dot", ".gv"}, .needs = {.callers = true}, .write = write_dot},
-      {.name = "json", .endings = {".json"}, .compares = true, .write = write_json},
-      {.name = "csv", .endings = {".csv"}, .compares = true, .write = write_csv},
+      text_format(),
+      xml_format(),
+      folded_format(),
+      html_format(),
+      flamegraph_format(),
+      pprof_format(),
+      callgrind_format(),
+      dot_format(),
+      json_format(),
+      csv_format(),
   };
+  // clang-format on
   return table;
 }
 
@@ -64,6 +54,27 @@ const Format& choose_format(const ReportRequest& request) {
     }
   }
   return formats().front();
+}
+
+const FormatView& choose_view(const Format& format, const ReportRequest& request, bool compares,
+                              const Notify& notify) {
+  const Flags given = flags_given(request) | (compares ? flag::kComparison : 0);
+  const FormatView& view =
+      *std::find_if(format.views.begin(), format.views.end() - 1,
+                    [&](const FormatView& each) { return (each.chosen_by & given) != 0; });
+  const Flags ignored = given & ~(view.chosen_by | view.takes);
+
+  refuse_if(request.call_graph && request.details, "--callgraph is incompatible with --details");
+  refuse_if((ignored & flag::kStats) != 0, "--stats describes one profile, and only as text");
+  if (format.check != nullptr) format.check(request, given);
+  refuse_if((ignored & flag::kComparison) != 0,
+            fmt::format("differential profiles are incompatible with --format={}", format.name));
+
+  if (const std::vector<std::string> names = flag_names(request, ignored); !names.empty()) {
+    notify(fmt::format("warning: {} {} no effect on this {} report.", absl::StrJoin(names, ", "),
+                       names.size() == 1 ? "has" : "have", format.name));
+  }
+  return view;
 }
 
 }  // namespace op

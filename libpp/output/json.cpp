@@ -1,5 +1,7 @@
 #include "libpp/output/json.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <nlohmann/json.hpp>
 
 #include "libop/base/text.h"
@@ -38,22 +40,55 @@ OrderedJson profile_as_json(const ResolvedProfile& profile) {
           {"cut_stacks", ledger.total_cut_stacks()}};
 }
 
+// The document is written member by member and row by row, so that no more than one is in memory.
+class JsonRows final : public RowSink {
+ public:
+  JsonRows(const Report& report, OutputStream& out) : report_(report), out_(out) {}
+
+  void begin(std::string_view kind, const std::vector<std::string>& columns) override {
+    columns_ = columns;
+    out_.write("{\n");
+    member("version", kJsonVersion);
+    member("report", kind);
+    member("profile", profile_as_json(report_.profile));
+    if (report_.baseline) member("baseline", profile_as_json(*report_.baseline));
+    out_.write("  \"rows\": [");
+  }
+
+  void row(const std::vector<DataValue>& values) override {
+    for (size_t i = 0; i < values.size(); ++i)
+      row_[columns_[i]] = std::visit(JsonField(), values[i]);
+    out_.print("{}\n    {}", std::exchange(has_rows_, true) ? "," : "", indented(row_, "\n    "));
+  }
+
+  void end() { out_.write(has_rows_ ? "\n  ]\n}\n" : "]\n}\n"); }
+
+ private:
+  static std::string indented(const OrderedJson& value, const char* line_start) {
+    return absl::StrReplaceAll(value.dump(2), {{"\n", line_start}});
+  }
+
+  void member(std::string_view name, const OrderedJson& value) {
+    out_.print("  \"{}\": {},\n", name, indented(value, "\n  "));
+  }
+
+  const Report& report_;
+  OutputStream& out_;
+  std::vector<std::string> columns_;
+  OrderedJson row_;
+  bool has_rows_ = false;
+};
+
+void write_json(const Report& report, OutputStream& out) {
+  JsonRows rows(report, out);
+  write_data_rows(report, rows);
+  rows.end();
+}
+
 }  // namespace
 
-std::string write_json(const Report& report) {
-  const DataRows table = build_data_rows(report);
-  OrderedJson document = {{"version", kJsonVersion},
-                          {"report", table.kind},
-                          {"profile", profile_as_json(report.profile)}};
-  if (report.baseline) document["baseline"] = profile_as_json(*report.baseline);
-  OrderedJson& rows = document["rows"] = OrderedJson::array();
-  for (const std::vector<DataValue>& values : table.rows) {
-    OrderedJson& row = rows.emplace_back();
-    for (size_t i = 0; i < values.size(); ++i) {
-      row[std::string(table.columns[i])] = std::visit(JsonField(), values[i]);
-    }
-  }
-  return document.dump(2) + '\n';
+Format json_format() {
+  return format_of_rows("json", ".json", 0, write_json);
 }
 
 }  // namespace op

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // The rows of data_rows.h, with what the session says of itself.
-std::string write_json(const Report& report);
+Format json_format();
 
 }  // namespace op

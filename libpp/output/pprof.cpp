@@ -20,15 +20,16 @@ constexpr int kMappingSizeBits = 40;
 
 class PprofWriter {
  public:
-  explicit PprofWriter(const ResolvedProfile& resolved)
+  PprofWriter(const ResolvedProfile& resolved, OutputStream& out)
       : resolved_(resolved),
         selection_(resolved.selection()),
         profile_(resolved.profile()),
         events_(sampled_metrics(selection_)),
         mappings_(profile_.images.size()),
-        location_ids_(profile_.frames.size()) {}
+        location_ids_(profile_.frames.size()),
+        gzip_([&out](std::string_view bytes) { out.write(bytes); }) {}
 
-  std::string write() && {
+  void write() {
     text("");
     describe_recording();
     std::map<std::pair<ContextId, StackId>, Amounts> samples;  // by event
@@ -38,7 +39,8 @@ class PprofWriter {
     if (const std::optional<ImageId> main = busiest_application(profile_)) mapping(*main);
     add_locations();
     for (const auto& [key, by_event] : samples) add_sample(key.first, key.second, by_event);
-    return gzip(out_.SerializeAsString());
+    gzip_.write(out_.SerializeAsString());
+    gzip_.finish();
   }
 
  private:
@@ -147,8 +149,10 @@ class PprofWriter {
     return entry->second;
   }
 
+  // Messages that follow one another read as one, so a sample is written as soon as it is made.
   void add_sample(ContextId context_id, StackId stack, const Amounts& by_event) {
-    pprof::Sample& sample = *out_.add_sample();
+    one_sample_.Clear();
+    pprof::Sample& sample = *one_sample_.add_sample();
     const UnrolledStack unrolled = unroll_stack(profile_, stack);
     for (const FrameId frame : unrolled.frames) sample.add_location_id(location_ids_[frame]);
     if (unrolled.truncated) sample.add_location_id(truncated_id_);
@@ -169,24 +173,38 @@ class PprofWriter {
     if (context.pid != kMerged) add_label("pid", std::to_string(context.pid));
     if (context.tid != kMerged) add_label("tid", std::to_string(context.tid));
     if (context.cpu != kMerged) add_label("cpu", std::to_string(context.cpu));
+    gzip_.write(one_sample_.SerializeAsString());
   }
 
   const ResolvedProfile& resolved_;
   const Selection& selection_;
   const Profile& profile_;
   std::vector<MetricId> events_;
-  pprof::Profile out_;
+  pprof::Profile out_;  // all but the samples
+  pprof::Profile one_sample_;
   absl::flat_hash_map<std::string, int64_t> strings_;
   absl::flat_hash_map<std::pair<const Function*, std::string_view>, uint64_t> function_ids_;
   std::vector<pprof::Mapping*> mappings_;  // by image
   std::vector<uint64_t> location_ids_;     // by frame
   uint64_t truncated_id_ = 0;
+  GzipStream gzip_;
 };
+
+void write_pprof(const Report& report, OutputStream& out) {
+  PprofWriter(report.profile, out).write();
+}
 
 }  // namespace
 
-std::string write_pprof(const Report& report) {
-  return PprofWriter(report.profile).write();
+Format pprof_format() {
+  using namespace flag;
+  return {.name = "pprof",
+          .endings = {".pprof", ".pb.gz"},
+          .views = {{.view = View::stacks,
+                     .takes = kInStacks | kTree | kInAddresses,
+                     .write = write_pprof}},
+          .needs = {.callers = true, .every_dimension = true},
+          .binary = true};
 }
 
 }  // namespace op

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // A gzipped profile.proto, as pprof, Pyroscope and Parca read it.
-std::string write_pprof(const Report& report);
+Format pprof_format();
 
 }  // namespace op

@@ -50,9 +50,13 @@ struct ReportRequest {
   }
 };
 
+// What a report shows, whatever its format.
+enum class View { summary, functions, details, calls, tree, stacks, difference, stats };
+
 // What a format is given.
 struct Report {
   const ReportRequest& request;
+  View view;
   const ResolvedProfile& profile;   // B of `{ A } { B }`
   const ResolvedProfile* baseline;  // A; null unless two profiles are compared
   const Notify& notify;             // for stderr

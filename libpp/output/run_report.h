@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/formats.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
-// Reads the sessions and gives the whole report. Throws Error for options that do not go together,
-// before it reads anything.
-std::string run_report(const ReportRequest& request, const Format& format, const Notify& notify);
+// Reads the sessions, writes the report and finishes `out`. Throws Error for options that do not go
+// together, before it reads anything.
+void run_report(const ReportRequest& request, const Format& format, OutputStream& out,
+                const Notify& notify);
 
 }  // namespace op

@@ -1,9 +1,10 @@
 #include "libpp/report/call_paths.h"
 
-#include <absl/container/flat_hash_map.h>
-
+#include <algorithm>
 #include <map>
 #include <utility>
+
+#include "libop/session/stack_index.h"
 
 namespace op {
 namespace {
@@ -20,7 +21,7 @@ class CallPathBuilder {
     root_ = paths_.nodes.size();
     paths_.nodes.emplace_back();
     paths_.roots.push_back({root_, sample_class, application});
-    wide_children_.clear();
+    index_.clear();
     for (const Count* count : counts) {
       const PathId leaf = path_of(count->stack);
       paths_.nodes[leaf].self += amount_of(*count);
@@ -59,24 +60,17 @@ class CallPathBuilder {
     return path;
   }
 
-  // Most nodes have one child, so the first stays at the head of the list and out of the table.
   PathId child(PathId parent, FunctionId function) {
     std::vector<CallPaths::Node>& nodes = paths_.nodes;
-    const PathId first = nodes[parent].first_child;
-    const auto fresh = static_cast<PathId>(nodes.size());
-    if (first == kNoPath) {
-      nodes[parent].first_child = fresh;
-      nodes.push_back({.parent = parent, .function = function});
-      return fresh;
-    }
-    if (nodes[first].function == function) return first;
-    const auto [entry, is_new] =
-        wide_children_.try_emplace(uint64_t{parent} << 32 | function, fresh);
-    if (is_new) {
-      const PathId next = std::exchange(nodes[first].next_sibling, fresh);
-      nodes.push_back({.parent = parent, .next_sibling = next, .function = function});
-    }
-    return entry->second;
+    const size_t known = nodes.size();
+    const PathId id = index_.find_or_add(nodes, {.parent = parent, .function = function},
+                                         &CallPaths::Node::function);
+    if (id < known) return id;
+    // The first child stays first, and the others follow it, the latest first.
+    PathId& first = nodes[parent].first_child;
+    nodes[id].next_sibling =
+        std::exchange(first == kNoPath ? first : nodes[first].next_sibling, id);
+    return id;
   }
 
   const ResolvedProfile& profile_;
@@ -84,10 +78,15 @@ class CallPathBuilder {
   PathId root_ = 0;
   std::vector<PathId> path_of_stack_;
   std::vector<StackId> unknown_;
-  absl::flat_hash_map<uint64_t, PathId> wide_children_;
+  StackIndex index_;
 };
 
 }  // namespace
+
+bool has_stacks(const Profile& profile) {
+  return std::ranges::any_of(profile.stacks,
+                             [](const Stack& stack) { return stack.parent != kStackRoot; });
+}
 
 CallPaths build_call_paths(const ResolvedProfile& profile) {
   std::map<std::pair<ImageId, ClassId>, std::vector<const Count*>> trees;

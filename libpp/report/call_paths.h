@@ -52,6 +52,9 @@ struct CallPaths {
   }
 };
 
+// Whether any of its stacks has a caller. It must have been read with them.
+bool has_stacks(const Profile& profile);
+
 // `profile` must have been resolved with `callers`.
 CallPaths build_call_paths(const ResolvedProfile& profile);
 

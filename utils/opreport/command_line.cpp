@@ -24,9 +24,8 @@ constexpr char kReportExamples[] =
     "lib-image-exclude:LIST, event:NAME, count:N, unit-mask:N, cpu:LIST, tgid:LIST, tid:LIST\n"
     "and time:FROM..TO.\n"
     "\n"
-    "html, flamegraph, pprof, callgrind and dot ignore the options for views, columns and order,\n"
-    "except that all take --inline, flamegraph takes --tree and -t, and dot takes -t and -f.\n"
-    "json and csv have fixed columns, and ignore -a, -w, -f and -%.";
+    "Text takes every option for views, columns and order. Another format says which of those\n"
+    "given have no effect on it.";
 
 void choose_format_name(ReportRequest& request, const std::string& name) {
   if (!request.format.empty() && request.format != name) {
@@ -46,7 +45,7 @@ void declare_classic_options(Options& options, ReportRequest& request, double& t
                request.global_percent);
   options.flag({"long-filenames", 'f'}, "show whole paths", request.long_filenames);
   options.flag({"no-header", 'n'}, "leave out the heading and the titles", request.no_header);
-  options.flag({"xml", 'X'}, "write XML, which has its own order and ignores --sort",
+  options.flag({"xml", 'X'}, "write XML, which has its own order",
                [&request] { choose_format_name(request, "xml"); });
   options.value({"output-file", 'o'}, "FILE", "write to FILE; a known ending picks the format",
                 request.output_file);

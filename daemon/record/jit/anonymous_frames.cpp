@@ -57,9 +57,7 @@ class JitImageAppender {
   }
 
   StackId stack(StackId parent, FrameId frame) {
-    const auto [entry, is_new] = stacks_.try_emplace({parent, frame}, profile_.stacks.size());
-    if (is_new) profile_.stacks.push_back({parent, frame});
-    return entry->second;
+    return stacks_.find_or_add(profile_.stacks, {parent, frame});
   }
 
   void finish() {
@@ -74,7 +72,7 @@ class JitImageAppender {
   int32_t pid_;
   std::map<FileOffset, const SavedSymbol*> symbols_;
   absl::flat_hash_map<std::pair<FileOffset, bool>, FrameId> frames_;
-  absl::flat_hash_map<std::pair<StackId, FrameId>, StackId> stacks_;
+  StackIndex stacks_;
 };
 
 }  // namespace

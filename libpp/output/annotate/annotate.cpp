@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/annotate/assembly_text.h"
 #include "libpp/output/annotate/source_text.h"
+#include "libpp/report/call_paths.h"
 #include "libpp/report/heading.h"
 #include "libpp/report/notices.h"
 #include "libpp/select/classes.h"
@@ -116,7 +117,7 @@ void annotate(const AnnotateRequest& given, const AnnotationPrinter& print, cons
                                                given.profile, annotation_needs(given), notify);
   const Selection& selection = profile.selection();
   column_dimension(selection);  // refuses columns in two dimensions
-  if (given.inclusive && (selection.info.legacy || !selection.info.has_stacks())) {
+  if (given.inclusive && !has_stacks(selection.profile)) {
     notify(
         "warning: the session has no stacks, so only inlined calls are charged. Record with operf "
         "-g.");

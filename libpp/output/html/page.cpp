@@ -56,11 +56,10 @@ PageJson page_events(const Selection& selection) {
 }
 
 PageJson page_stacks(const PageTables& tables) {
-  std::vector<std::array<int32_t, 2>> stacks = tables.stacks.rows();
-  int32_t row = 0;
-  for (auto& [parent, place] : stacks) {
-    parent = parent == kNoRow ? 0 : row - parent;
-    ++row;
+  std::vector<std::array<uint32_t, 2>> stacks;
+  for (const Stack& stack : tables.stacks) {
+    const auto row = static_cast<StackId>(stacks.size());
+    stacks.push_back({is_root(stack.parent) ? 0 : row - stack.parent, stack.frame});
   }
   return page_columns(stacks, {"up", "place"});
 }
@@ -128,15 +127,28 @@ PageJson page_profile(const Report& report) {
   return page;
 }
 
+// No name is ever part of the markup: they all travel as base64, and the script shows them as text.
+void write_html(const Report& report, OutputStream& out) {
+  std::string compressed;
+  GzipStream gzip([&](std::string_view bytes) { compressed += bytes; });
+  gzip.write(page_profile(report).dump(-1, ' ', false, PageJson::error_handler_t::replace));
+  gzip.finish();
+  out.write(absl::StrReplaceAll(std::string(kPageMarkup),
+                                {{"{{style}}", std::string(kPageStyle)},
+                                 {"{{script}}", std::string(kPageScript)},
+                                 {"{{profile}}", absl::Base64Escape(compressed)}}));
+}
+
 }  // namespace
 
-// No name is ever part of the markup: they all travel as base64, and the script shows them as text.
-std::string write_html(const Report& report) {
-  const std::string profile = absl::Base64Escape(
-      gzip(page_profile(report).dump(-1, ' ', false, PageJson::error_handler_t::replace)));
-  return absl::StrReplaceAll(std::string(kPageMarkup), {{"{{style}}", std::string(kPageStyle)},
-                                                        {"{{script}}", std::string(kPageScript)},
-                                                        {"{{profile}}", profile}});
+Format html_format() {
+  using namespace flag;
+  constexpr Flags kTakes = kInStacks | kTree | kDetails | kDebugInfo | kSource;
+  return {.name = "html",
+          .endings = {".html", ".htm"},
+          .views = {{View::difference, kComparison, kTakes, write_html},
+                    {.view = View::stacks, .takes = kTakes, .write = write_html}},
+          .needs = {.callers = true, .detail = SymbolDetail::lines, .every_dimension = true}};
 }
 
 }  // namespace op

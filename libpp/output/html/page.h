@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // One interactive page that holds its own data, style and script.
-std::string write_html(const Report& report);
+Format html_format();
 
 }  // namespace op

@@ -151,7 +151,7 @@ class PageSide {
     int32_t row = is_root(id) ? root(count, id == kTruncatedRoot) : known_stacks_[id].row;
     for (auto added = new_stacks_.rbegin(); added != new_stacks_.rend(); ++added) {
       for (const int32_t place : places(profile_.stacks[*added].frame)) {
-        row = tables_.stacks({row, place});
+        row = tables_.stack(row, place);
       }
       known_stacks_[*added] = {application, row};
     }
@@ -167,7 +167,7 @@ class PageSide {
             tables_.places({static_cast<int32_t>(tables_.functions.size()), kNoRow, 0, kNoRow});
         tables_.functions.emplace_back(name, kNoRow);
       }
-      row = tables_.stacks({row, entry->second});
+      row = tables_.stack(row, entry->second);
     };
     if (groups_.by_application) {
       descend(base_name(profile_.images[profile_.contexts[count.context].application].path));
@@ -240,12 +240,8 @@ PageTables build_page_tables(const Report& report, const PageListings& listings)
 }
 
 bool page_has_stacks(const Report& report) {
-  const auto has_callers = [](const ResolvedProfile& side) {
-    const std::vector<Stack>& stacks = side.profile().stacks;
-    return std::any_of(stacks.begin(), stacks.end(),
-                       [](const Stack& stack) { return stack.parent != kStackRoot; });
-  };
-  return has_callers(report.profile) || (report.baseline && has_callers(*report.baseline));
+  return has_stacks(report.profile.profile()) ||
+         (report.baseline && has_stacks(report.baseline->profile()));
 }
 
 }  // namespace op

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "libop/session/stack_index.h"
 #include "libpp/output/html/page_code.h"
 #include "libpp/output/report.h"
 
@@ -38,7 +39,8 @@ struct PageTables {
   InternedRows<std::string_view> files;
   std::vector<std::tuple<std::string, int32_t>> functions;  // name, binary
   InternedRows<std::array<int32_t, 4>> places;              // function, file, line, instruction
-  InternedRows<std::array<int32_t, 2>> stacks;              // parent, place
+  std::vector<Stack> stacks;                                // their frames are places
+  StackIndex stack_index;
   // pid, tid, CPU, program, thread
   InternedRows<std::tuple<int32_t, int32_t, int32_t, std::string_view, std::string_view>> contexts;
   InternedRows<std::array<uint64_t, 2>> periods;  // begin, end
@@ -48,6 +50,11 @@ struct PageTables {
   std::vector<std::tuple<int32_t, int32_t, int32_t, int32_t, int32_t, uint64_t>> arcs;
 
   int32_t file(SourceLine line) { return line.known() ? files(line.file) : kNoRow; }
+  int32_t stack(int32_t parent, int32_t place) {
+    static_assert(static_cast<StackId>(kNoRow) == kStackRoot);
+    return static_cast<int32_t>(stack_index.find_or_add(
+        stacks, {static_cast<StackId>(parent), static_cast<FrameId>(place)}));
+  }
 };
 
 bool page_has_stacks(const Report& report);

@@ -28,7 +28,13 @@ void FieldWriter::number(uint64_t value, size_t width) {
 
 void FieldWriter::end_line() {
   text_.resize(text_.find_last_not_of(' ') + 1);
-  text_ += '\n';
+  line("");
+}
+
+void FieldWriter::line(std::string_view value) {
+  text_.append(value).push_back('\n');
+  out_.write(text_);
+  text_.clear();
 }
 
 RowLabels::RowLabels(const ResolvedProfile& profile, bool long_names)

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "libpp/output/output_stream.h"
 #include "libpp/output/report.h"
 
 namespace op {
@@ -16,6 +17,8 @@ std::string percent_text(double value, bool with_sign = false);
 class FieldWriter {
  public:
   static constexpr size_t kNumberWidth = 9;
+
+  explicit FieldWriter(OutputStream& out) : out_(out) {}
 
   void field(std::string_view value, size_t width) {
     text_ += value;
@@ -29,12 +32,11 @@ class FieldWriter {
   void blanks(size_t count) { text_.append(count, ' '); }
   // The last field is not padded.
   void end_line();
-  void line(std::string_view value) { text_.append(value).push_back('\n'); }
-
-  std::string finish() && { return std::move(text_); }
+  void line(std::string_view value);
 
  private:
-  std::string text_;
+  OutputStream& out_;
+  std::string text_;  // of the current line
 };
 
 // The `printable` names of a profile's parts, each worked out once.

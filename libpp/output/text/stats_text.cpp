@@ -68,14 +68,13 @@ void write_run(const RunInfo& run, FieldWriter& out) {
   }
   if (!run.finished) write_fact(out, "  state", "still recording, or ended by a crash");
   write_fact(out, "  call stacks", describe_unwinding(run));
-  out.append(format_ledger(run.ledger));
 }
 
 }  // namespace
 
-std::string write_stats_text(const ResolvedProfile& profile) {
+void write_stats_text(const ResolvedProfile& profile, OutputStream& stream) {
   const Selection& selection = profile.selection();
-  FieldWriter out;
+  FieldWriter out(stream);
   for (const Path& directory : selection.directories) write_fact(out, "Session", directory);
   write_machine(selection.info, out);
   write_events(selection, out);
@@ -83,11 +82,11 @@ std::string write_stats_text(const ResolvedProfile& profile) {
   for (size_t i = 0; i < runs.size(); ++i) {
     out.line(fmt::format("Run {}:", i + 1));
     write_run(runs[i], out);
+    stream.write(format_ledger(runs[i].ledger));
   }
-  if (runs.size() > 1) out.append("All runs:\n" + format_ledger(selection.info.ledger()));
+  if (runs.size() > 1) stream.write("All runs:\n" + format_ledger(selection.info.ledger()));
   for (const std::string& warning : selection.warnings) out.line("warning: " + warning);
   for (const std::string& notice : every_notice(profile)) out.line(notice);
-  return std::move(out).finish();
 }
 
 }  // namespace op

@@ -26,11 +26,12 @@ std::vector<std::string> summary_titles(const Selection& selection) {
 
 }  // namespace
 
-std::string write_summary_text(const Selection& selection, const ReportRequest& request) {
+void write_summary_text(const Selection& selection, const ReportRequest& request,
+                        OutputStream& stream) {
   const std::vector<std::string> titles = summary_titles(selection);
   const SummaryReport summary =
       build_summary(selection, request.threshold.value_or(0), request.reverse_sort);
-  FieldWriter out;
+  FieldWriter out(stream);
   const auto write_titles = [&](const std::string& indent) {
     if (request.no_header) return;
     for (const std::string& line : titles) out.line(indent + line);
@@ -56,7 +57,6 @@ std::string write_summary_text(const Selection& selection, const ReportRequest& 
                 request.global_percent ? summary.totals : application.amounts);
     }
   }
-  return std::move(out).finish();
 }
 
 }  // namespace op

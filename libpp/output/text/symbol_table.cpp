@@ -16,11 +16,6 @@ constexpr size_t kLocationWidth = 28;
 constexpr size_t kImageWidth = 25;
 constexpr size_t kRuleWidth = 79;
 
-bool has_any_caller(const Profile& profile) {
-  return std::any_of(profile.stacks.begin(), profile.stacks.end(),
-                     [](const Stack& stack) { return stack.parent != kStackRoot; });
-}
-
 }  // namespace
 
 bool has_several_applications(const Selection& selection) {
@@ -36,19 +31,19 @@ bool has_several_applications(const Selection& selection) {
 
 void write_heading(const Report& report, FieldWriter& out) {
   for (const std::string& line : heading_lines(report.profile.selection())) out.line(line);
-  if ((report.request.inclusive || report.request.tree) &&
-      !has_any_caller(report.profile.profile())) {
+  if ((report.request.inclusive || report.request.tree) && !has_stacks(report.profile.profile())) {
     out.line("No whole call stacks were recorded; operf -g records them");
   }
 }
 
-SymbolTableWriter::SymbolTableWriter(const Report& report)
+SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
     : report_(report),
       request_(report.request),
       classes_(report.profile.selection().classes.size()),
       labels_(report.profile, request_.long_filenames),
       has_addresses_(request_.show_address || request_.details),
-      has_applications_(has_several_applications(report.profile.selection())) {
+      has_applications_(has_several_applications(report.profile.selection())),
+      out_(out) {
   if (report.baseline == nullptr) return;
   baseline_labels_.emplace(*report.baseline, request_.long_filenames);
   has_applications_ |= has_several_applications(report.baseline->selection());

@@ -19,7 +19,7 @@ class SymbolTableWriter {
     Amounts so_far;
   };
 
-  explicit SymbolTableWriter(const Report& report);
+  SymbolTableWriter(const Report& report, OutputStream& out);
 
   // Which columns there are depends on the rows, so each is announced before the heading.
   void expect(const ResolvedProfile& profile, const FlatRow& row);
@@ -30,8 +30,6 @@ class SymbolTableWriter {
   void detail(const Detail& detail, Group& group);
   void difference(const DifferenceReport& report, const DifferenceReport::Row& row, Group& group);
   void rule();
-
-  std::string finish() && { return std::move(out_).finish(); }
 
  private:
   void address(LinkAddress value);

@@ -1,5 +1,7 @@
 #include "libpp/output/text/text_report.h"
 
+#include <algorithm>
+
 #include "libpp/output/text/symbol_table.h"
 #include "libpp/report/call_graph.h"
 
@@ -8,9 +10,9 @@ namespace {
 
 using Group = SymbolTableWriter::Group;
 
-std::string write_flat_text(const Report& report) {
+void write_flat_text(const Report& report, OutputStream& out) {
   const FlatReport flat = build_flat_report(report.profile, report.request.flat_options());
-  SymbolTableWriter table(report);
+  SymbolTableWriter table(report, out);
   for (const FlatRow& row : flat.rows) table.expect(report.profile, row);
   table.heading();
   Group rows{shares_base(report)};
@@ -19,12 +21,11 @@ std::string write_flat_text(const Report& report) {
     Group details{report.request.global_percent ? rows.whole : row.self};
     for (const Detail& detail : row.details) table.detail(detail, details);
   }
-  return std::move(table).finish();
 }
 
-std::string write_call_graph_text(const Report& report) {
+void write_call_graph_text(const Report& report, OutputStream& out) {
   const CallGraph graph = build_call_graph(report.profile, report.request.flat_options());
-  SymbolTableWriter table(report);
+  SymbolTableWriter table(report, out);
   for (const CallGraph::Node& node : graph.nodes) table.expect(report.profile, node.row);
   table.heading();
   table.rule();
@@ -44,13 +45,12 @@ std::string write_call_graph_text(const Report& report) {
     write_calls(node.callees, node.callee_sum);
     table.rule();
   }
-  return std::move(table).finish();
 }
 
-std::string write_difference_text(const Report& report) {
+void write_difference_text(const Report& report, OutputStream& out) {
   const DifferenceReport difference =
       build_difference(*report.baseline, report.profile, report.request.flat_options());
-  SymbolTableWriter table(report);
+  SymbolTableWriter table(report, out);
   for (const DifferenceReport::Row& row : difference.rows) {
     table.expect(row.after ? report.profile : *report.baseline,
                  row.after ? *row.after : *row.before);
@@ -58,15 +58,55 @@ std::string write_difference_text(const Report& report) {
   table.heading();
   Group rows{difference.totals_after};
   for (const DifferenceReport::Row& row : difference.rows) table.difference(difference, row, rows);
-  return std::move(table).finish();
+}
+
+void check_text_request(const ReportRequest& request, Flags given) {
+  using namespace flag;
+  const auto has = [given](Flags any) { return (given & any) != 0; };
+  constexpr Flags kEitherTree = kTree | kInvertedTree;
+  const bool shows_functions = has(kInStacks | kDetails | kEitherTree);
+  const auto refuse_without_symbols = [&](bool asked, const std::string& subject) {
+    refuse_if(asked && !shows_functions, subject + " meaningless without --symbols");
+  };
+  refuse_without_symbols(has(kDebugInfo | kAccumulated), "--debug-info and --accumulated are");
+  refuse_without_symbols(has(kAddress), "--show-address is");
+  refuse_without_symbols(
+      !request.profile.include_symbols.empty() || !request.profile.exclude_symbols.empty(),
+      "--exclude-symbols and --include-symbols are");
+  refuse_without_symbols(has(kComparison), "different profiles are");
+  refuse_if(has(kGlobalPercent) && shows_functions &&
+                !has(kDetails | kCallGraph | kEitherTree | kInclusive),
+            "--global-percent is meaningless with --symbols and without --details or --callgraph");
+  refuse_if(has(kComparison) && has(kCallGraph | kDetails | kEitherTree),
+            "differential profiles are incompatible with --callgraph, --details and --tree");
+  refuse_if(has(kEitherTree) && has(kCallGraph | kDetails | kAccumulated | kReverse | kSort),
+            "--tree is incompatible with --callgraph, --details, --accumulated and sorting");
+  refuse_if(!has(kInclusive) && std::ranges::count(request.sort_keys, SortKey::total) > 0,
+            "--sort=total is meaningless without --inclusive");
 }
 
 }  // namespace
 
-std::string write_text(const Report& report) {
-  if (report.baseline != nullptr) return write_difference_text(report);
-  if (report.request.tree) return write_tree_text(report);
-  return report.request.call_graph ? write_call_graph_text(report) : write_flat_text(report);
+Format text_format() {
+  using namespace flag;
+  constexpr Flags kFunctions = kSymbols | kInclusive | kInline;
+  constexpr Flags kAnyTable = kLongNames | kNoHeader | kThreshold;
+  constexpr Flags kColumns = kAnyTable | kFunctions | kDebugInfo | kAddress;
+  constexpr Flags kOrder = kSort | kReverse | kAccumulated;
+  constexpr Flags kListing = kColumns | kOrder | kGlobalPercent | kStats;
+  return {.name = "text",
+          .endings = {".txt"},
+          .views = {{View::difference, kComparison, kColumns | kOrder, write_difference_text},
+                    {View::tree, kTree | kInvertedTree, kListing & ~kOrder, write_tree_text},
+                    {View::calls, kCallGraph, kListing, write_call_graph_text},
+                    {View::details, kDetails, kListing, write_flat_text},
+                    {View::functions, kFunctions, kListing, write_flat_text},
+                    {View::stats, kStats, kLongNames},  // --stats follows any view, even none
+                    {.view = View::summary,
+                     .takes = kAnyTable | kReverse | kGlobalPercent,
+                     .write_unnamed = write_summary_text}},
+          .one_dimension = true,
+          .check = check_text_request};
 }
 
 }  // namespace op

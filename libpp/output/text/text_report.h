@@ -1,20 +1,19 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
-// -l, -d, -c, --tree or a difference, whichever the request asks for.
-std::string write_text(const Report& report);
+// OProfile's tables, and the call tree.
+Format text_format();
 
 // The table of applications and their images, which needs no symbols.
-std::string write_summary_text(const Selection& selection, const ReportRequest& request);
+void write_summary_text(const Selection& selection, const ReportRequest& request,
+                        OutputStream& stream);
 
-std::string write_tree_text(const Report& report);
+void write_tree_text(const Report& report, OutputStream& stream);
 
 // How the sessions were recorded, where their samples went, and all that is doubtful about them.
-std::string write_stats_text(const ResolvedProfile& profile);
+void write_stats_text(const ResolvedProfile& profile, OutputStream& stream);
 
 }  // namespace op

@@ -8,20 +8,20 @@ namespace {
 
 class TreeWriter {
  public:
-  explicit TreeWriter(const Report& report)
+  TreeWriter(const Report& report, OutputStream& out)
       : report_(report),
         request_(report.request),
         tree_(build_tree_report(report.profile, {*request_.tree, request_.threshold.value_or(0),
                                                  request_.global_percent})),
         labels_(report.profile, request_.long_filenames),
         // Otherwise every tree of callers starts where its samples were taken.
-        has_self_(request_.tree == TreeDirection::callees || report.profile.has_include_list()) {}
+        has_self_(request_.tree == TreeDirection::callees || report.profile.has_include_list()),
+        out_(out) {}
 
-  std::string write() && {
+  void write() {
     measure_columns();
     if (!request_.no_header) write_titles();
     for (const TreeReport::Row& row : tree_.rows) write_row(row);
-    return std::move(out_).finish();
   }
 
  private:
@@ -98,8 +98,8 @@ class TreeWriter {
 
 }  // namespace
 
-std::string write_tree_text(const Report& report) {
-  return TreeWriter(report).write();
+void write_tree_text(const Report& report, OutputStream& stream) {
+  TreeWriter(report, stream).write();
 }
 
 }  // namespace op

@@ -10,12 +10,15 @@
 namespace op {
 namespace {
 
-class StringSink final : public pugi::xml_writer {
+class XmlSink final : public pugi::xml_writer {
  public:
+  explicit XmlSink(OutputStream& out) : out_(out) {}
   void write(const void* data, size_t size) override {
-    text.append(static_cast<const char*>(data), size);
+    out_.write({static_cast<const char*>(data), size});
   }
-  std::string text = "<?xml version=\"1.0\" ?>\n";
+
+ private:
+  OutputStream& out_;
 };
 
 // A flat report is a call graph without calls.
@@ -24,7 +27,7 @@ CallGraph build_xml_model(const Report& report) {
       .details = report.request.details,
       .threshold = report.request.threshold.value_or(0),
       .order = {.keys = {SortKey::application, SortKey::image, SortKey::sample}}};
-  if (report.request.call_graph) return build_call_graph(report.profile, options);
+  if (report.view == View::calls) return build_call_graph(report.profile, options);
   CallGraph graph;
   for (FlatRow& row : build_flat_report(report.profile, options).rows) {
     graph.blocks.push_back(graph.nodes.size());
@@ -180,7 +183,7 @@ class XmlWriter {
       details.push_back({detail.address, detail.line, part_of(owner, detail.amounts)});
     }
     tables_.add_details(symbol, node.row.function, details);
-    if (report_.request.call_graph) {
+    if (report_.view == View::calls) {
       const bool in_module = std::string_view(parent.name()) == "module";
       write_calls(symbol.append_child("callers"), owner, node.callers, in_module);
       write_calls(symbol.append_child("callees"), owner, node.callees, in_module);
@@ -227,14 +230,37 @@ class XmlWriter {
   std::vector<ImageId> applications_;  // of the owners, in the order of their rows
 };
 
-}  // namespace
-
-std::string write_xml(const Report& report) {
+void write_xml(const Report& report, OutputStream& out) {
   pugi::xml_document document;
   XmlWriter(report, document.append_child("profile")).write();
-  StringSink sink;
+  out.write("<?xml version=\"1.0\" ?>\n");
+  XmlSink sink(out);
   document.save(sink, "", pugi::format_indent | pugi::format_no_declaration);
-  return std::move(sink.text);
+}
+
+void check_xml_request(const ReportRequest& request, Flags given) {
+  using namespace flag;
+  refuse_if((given & kComparison) != 0, "differential profiles are incompatible with --xml");
+  refuse_if(request.debug_info && !request.tree && (given & (kInStacks | kDetails)) == 0,
+            "--debug-info and --accumulated are meaningless without --symbols");
+  refuse_if(request.accumulated, "--accumulated is incompatible with --xml");
+  refuse_if(request.global_percent, "--global-percent is incompatible with --xml");
+  refuse_if(request.tree || request.inclusive,
+            "--tree and --inclusive are incompatible with --xml");
+}
+
+}  // namespace
+
+Format xml_format() {
+  using namespace flag;
+  constexpr Flags kTakes = kSymbols | kInline | kDebugInfo | kAddress | kLongNames | kThreshold;
+  return {.name = "xml",
+          .endings = {".xml"},
+          .views = {{View::calls, kCallGraph, kTakes, write_xml},
+                    {View::details, kDetails, kTakes, write_xml},
+                    {.view = View::functions, .takes = kTakes, .write = write_xml}},
+          .quiet = true,  // for Eclipse
+          .check = check_xml_request};
 }
 
 }  // namespace op

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "libpp/output/report.h"
+#include "libpp/output/format.h"
 
 namespace op {
 
 // OProfile's XML, as doc/opreport.xsd describes it.
-std::string write_xml(const Report& report);
+Format xml_format();
 
 }  // namespace op

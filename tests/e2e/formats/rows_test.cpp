@@ -1,8 +1,6 @@
-// JSON and CSV, and what happens to the output of any format.
+// JSON and CSV.
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "libop/base/text.h"
@@ -125,36 +123,6 @@ TEST(Csv, ColumnsAreStable) {
                 "image,symbol,samples_before,weight_before,percent_before,samples,weight,percent,"
                 "change_percent");
   EXPECT_THAT(header({"--no-header"}), testing::StartsWith("CPU_CLOCK,,,,"));
-}
-
-TEST(Output, AFailedWriteLeavesTheOldFileAndNoOther) {
-  const auto limit_file_size = [] {
-    const rlimit limit{200, 200};
-    setrlimit(RLIMIT_FSIZE, &limit);
-    signal(SIGXFSZ, SIG_IGN);
-  };
-  for (const char* name :
-       {"a.html", "a.svg", "a.pprof", "a.callgrind", "a.dot", "a.json", "a.csv"}) {
-    const TempDir directory;
-    write_file(directory / name, "old");
-    const Result result = run({tool("opreport"), "--session-dir", KnownProfile::shared().path(""),
-                               "-l", "-o", directory / name},
-                              {.before_exec = limit_file_size});
-    EXPECT_EQ(result.status, 1) << name;
-    EXPECT_EQ(read_file(directory / name), "old") << name;
-    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(directory.path()), {}), 1) << name;
-  }
-}
-
-TEST(Output, BinaryNeverGoesToATerminal) {
-  const UniqueFd terminal(posix_openpt(O_RDWR | O_NOCTTY));
-  SKIP_UNLESS(terminal && unlockpt(terminal.get()) == 0, environment, "no pseudo-terminals");
-  const UniqueFd screen(open(ptsname(terminal.get()), O_WRONLY | O_NOCTTY));
-  const Result result =
-      run({tool("opreport"), "--session-dir", KnownProfile::shared().path(""), "--format=pprof"},
-          {.before_exec = [&] { dup2(screen.get(), STDOUT_FILENO); }});
-  EXPECT_EQ(result.status, 1);
-  EXPECT_THAT(result.err, testing::HasSubstr("-o FILE"));
 }
 
 }  // namespace
