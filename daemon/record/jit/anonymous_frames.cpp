@@ -7,6 +7,8 @@
 #include <map>
 #include <optional>
 
+#include "libop/session/stack_index.h"
+
 namespace op {
 namespace {
 
