@@ -9,8 +9,6 @@
 namespace op {
 namespace {
 
-constexpr char kDebugTree[] = "/usr/lib/debug";
-
 struct DebugLink {
   std::string name;
   uint64_t crc = 0;
@@ -42,11 +40,6 @@ uint64_t file_crc(const ElfFile& file) {
   return crc;
 }
 
-// A link may name a file like the binary itself, which then matches by build ID.
-bool adds_information(const ElfFile& file) {
-  return file.find_section(".symtab") != nullptr || find_debug_section(file, "info") != nullptr;
-}
-
 template <typename Predicate>
 FoundFile first_match(const std::vector<Path>& candidates, Predicate is_wanted) {
   for (const Path& path : candidates) {
@@ -66,6 +59,10 @@ Path build_id_path(std::string_view build_id) {
   const std::string hex = to_hex(build_id);
   const size_t head = std::min<size_t>(hex.size(), 2);
   return Path(kDebugTree) / ".build-id" / hex.substr(0, head) / (hex.substr(head) + ".debug");
+}
+
+bool adds_information(const ElfFile& file) {
+  return file.find_section(".symtab") != nullptr || find_debug_section(file, "info") != nullptr;
 }
 
 std::optional<std::string> debug_link_name(const ElfFile& binary) {

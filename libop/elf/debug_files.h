@@ -9,6 +9,8 @@
 
 namespace op {
 
+inline constexpr char kDebugTree[] = "/usr/lib/debug";
+
 struct FoundFile {
   std::unique_ptr<ElfFile> elf;
   Path path;
@@ -21,6 +23,9 @@ Path under_root(const Path& root, const Path& path);
 
 // "/usr/lib/debug/.build-id/ab/cdef.debug"
 Path build_id_path(std::string_view build_id);
+
+// Whether it has what stripping removes. A file that is named like a debug file need not.
+bool adds_information(const ElfFile& file);
 
 // The name in .gnu_debuglink, or nothing.
 std::optional<std::string> debug_link_name(const ElfFile& binary);

@@ -8,6 +8,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/elf/dynamic_sections.h"
 #include "libop/elf/field_reader.h"
 
 namespace op {
@@ -116,6 +117,9 @@ bool ElfFile::load() {
 
   load_sections();
   if (overlap_heavily(sections_, size_)) sections_.clear();
+  has_section_table_ = sections_.size() > 1;
+  const Section* text = find_section(".text");
+  holds_code_ = text == nullptr || text->type != SHT_NOBITS;
   if (type_ == ET_REL) {
     lay_out_relocatable();
   } else {
@@ -157,14 +161,14 @@ void ElfFile::load_sections() {
 void ElfFile::load_segments() {
   size_t count = 0;
   if (elf_getphdrnum(elf_, &count) != 0 || count > kMaxProgramHeaders) return;
-  std::vector<Segment> segments;
+  std::vector<ProgramHeader> headers;
   for (size_t index = 0; index < count; ++index) {
     GElf_Phdr header;
     if (gelf_getphdr(elf_, static_cast<int>(index), &header) == nullptr) break;
-    if (header.p_type == PT_LOAD) {
-      segments.push_back({FileOffset(header.p_offset), LinkAddress(header.p_vaddr), header.p_filesz,
-                          (header.p_flags & PF_X) != 0});
-    } else if (header.p_type == PT_GNU_EH_FRAME) {
+    headers.push_back({header.p_type, header.p_flags, FileOffset(header.p_offset),
+                       LinkAddress(header.p_vaddr), header.p_filesz, header.p_memsz,
+                       header.p_align});
+    if (header.p_type == PT_GNU_EH_FRAME) {
       unwind_index_ = LinkAddress(header.p_vaddr);
     } else if (header.p_type == PT_NOTE && build_id_.empty()) {
       build_id_ = build_id_in_notes(
@@ -172,7 +176,24 @@ void ElfFile::load_segments() {
           is_big_endian_, header.p_align == 8 ? 8 : 4);
     }
   }
-  segments_ = SegmentMap(std::move(segments));
+  segments_ = holds_code_ ? loaded_segments(headers)
+                          : original_segments(headers, first_segment_offset(headers));
+  if (!has_section_table_) sections_ = sections_from_segments(*this, headers);
+}
+
+// The first segment starts with the file's headers, unless a section is there.
+FileOffset ElfFile::first_segment_offset(std::span<const ProgramHeader> headers) const {
+  const auto first = std::find_if(headers.begin(), headers.end(), [](const ProgramHeader& header) {
+    return header.type == PT_LOAD;
+  });
+  const bool follows_headers =
+      first != headers.end() &&
+      std::any_of(sections_.begin(), sections_.end(), [&](const Section& section) {
+        return (section.flags & SHF_ALLOC) != 0 && section.address == first->address;
+      });
+  return FileOffset(follows_headers ? gelf_fsize(elf_, ELF_T_EHDR, 1, EV_CURRENT) +
+                                          gelf_fsize(elf_, ELF_T_PHDR, headers.size(), EV_CURRENT)
+                                    : 0);
 }
 
 void ElfFile::lay_out_relocatable() {
@@ -206,6 +227,19 @@ const Section* ElfFile::code_section_at(LinkAddress address) const {
   return nullptr;
 }
 
+bool ElfFile::holds(const Section& section) const {
+  return section.has_contents() && section.offset.value <= size_ &&
+         section.size <= size_ - section.offset.value;
+}
+
+std::string_view ElfFile::lasting_contents(const Section& section) const {
+  if (!holds(section)) return {};
+  if (!fd_) return view(section);
+  const auto [known, is_new] = lasting_contents_.try_emplace(section.index);
+  if (is_new) known->second = read(section);
+  return known->second;
+}
+
 size_t ElfFile::read_into(FileOffset offset, std::span<char> out) const {
   if (offset.value >= size_) return 0;
   if (!fd_) return bytes_.copy(out.data(), out.size(), offset.value);
@@ -233,6 +267,7 @@ std::string ElfFile::read(FileOffset offset, uint64_t size) const {
 }
 
 std::string ElfFile::read(LinkAddress address, uint64_t size) const {
+  if (!holds_code_) return {};
   for (const Segment& segment : segments_.all()) {
     const uint64_t inside = address - segment.address;
     if (address < segment.address || inside >= segment.size) continue;

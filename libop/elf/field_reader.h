@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -18,6 +20,10 @@ class FieldReader : public ByteReader {
   uint64_t number(size_t size) {
     const std::string_view raw = bytes(size);
     uint64_t value = 0;
+    if (std::endian::native == std::endian::little && !big_endian_ && size <= sizeof value) {
+      if (!raw.empty()) std::memcpy(&value, raw.data(), size);
+      return value;
+    }
     for (size_t i = 0; i < raw.size(); ++i) {
       value = value << 8 | static_cast<uint8_t>(raw[big_endian_ ? i : raw.size() - 1 - i]);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -18,8 +19,12 @@ struct PltStub {
 // .plt, .plt.sec, .plt.got and .iplt.
 bool is_plt(const Section& section);
 
+// The sections of stubs. In a file without a section table they are found by their code.
+std::vector<Section> find_plt_sections(const ElfFile& file, uint64_t limit);
+
 // By address. Stubs are not in the order of their relocations, so each one's code is decoded.
 // Empty if that takes more than `limit` bytes of the file.
-std::vector<PltStub> read_plt_stubs(const ElfFile& file, uint64_t limit);
+std::vector<PltStub> read_plt_stubs(const ElfFile& file, std::span<const Section> sections,
+                                    uint64_t limit);
 
 }  // namespace op

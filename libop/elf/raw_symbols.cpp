@@ -1,45 +1,57 @@
 #include "libop/elf/raw_symbols.h"
 
-#include <gelf.h>
-
-#include "libop/elf/field_reader.h"
+#include <elf.h>
 
 namespace op {
 
-Elf_Data* table_data(const ElfFile& file, const Section& section, uint64_t limit) {
-  if (!section.has_contents() || section.size > limit) return nullptr;
-  Elf_Data* data = elf_getdata(elf_getscn(file.handle(), section.index), nullptr);
-  return data != nullptr && data->d_buf != nullptr ? data : nullptr;
+RawSymbols::RawSymbols(const ElfFile& file, const Section& table, uint64_t limit)
+    : file_(file),
+      entries_(file, table, file.is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym), limit) {
+  if (entries_.size() == 0 || table.link >= file.sections().size()) return;
+  const Section& names = file.sections()[table.link];
+  if (names.size <= limit) names_ = file.lasting_contents(names);
 }
 
-RawSymbols::RawSymbols(const ElfFile& file, const Section& table, uint64_t limit) : file_(file) {
-  if (table.link >= file.sections().size()) return;
-  symbols_ = table_data(file, table, limit);
-  const Elf_Data* names = table_data(file, file.sections()[table.link], limit);
-  if (symbols_ == nullptr || names == nullptr) return;
-  names_ = {static_cast<const char*>(names->d_buf), names->d_size};
-  count_ = symbols_->d_size / (file.is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
-}
-
-RawSymbol RawSymbols::operator[](size_t index) const {
-  constexpr size_t kMaxNameBytes = 64 << 10;
-  GElf_Sym entry;
-  if (index >= count_ || gelf_getsym(symbols_, static_cast<int>(index), &entry) == nullptr) {
-    return {};
+RawSymbol RawSymbols::without_name(size_t index) const {
+  if (index >= size()) return {};
+  FieldReader entry = entries_.entry(index);
+  RawSymbol symbol{.name_offset = static_cast<uint32_t>(entry.number(4))};
+  if (!file_.is_64_bit()) {
+    symbol.address = LinkAddress(entry.number(4));
+    symbol.size = entry.number(4);
   }
-  RawSymbol symbol{.name = string_at(names_, entry.st_name, kMaxNameBytes),
-                   .address = LinkAddress(entry.st_value),
-                   .size = entry.st_size,
-                   .type = static_cast<uint8_t>(GELF_ST_TYPE(entry.st_info)),
-                   .binding = static_cast<uint8_t>(GELF_ST_BIND(entry.st_info))};
-  const size_t section = entry.st_shndx;
-  if (section != SHN_UNDEF && section < SHN_LORESERVE && section < file_.sections().size()) {
-    symbol.section = &file_.sections()[section];
-    if (file_.type() == ET_REL) symbol.address = symbol.section->address + entry.st_value;
+  const uint8_t info = entry.u8();
+  symbol.type = ELF64_ST_TYPE(info);
+  symbol.binding = ELF64_ST_BIND(info);
+  entry.skip(1);
+  const uint64_t section = entry.number(2);
+  if (file_.is_64_bit()) {
+    symbol.address = LinkAddress(entry.number(8));
+    symbol.size = entry.number(8);
   }
   // The lowest bit marks Thumb code.
   if (file_.machine() == EM_ARM && symbol.type == STT_FUNC) symbol.address.value &= ~uint64_t{1};
+
+  if (section == SHN_UNDEF || section >= SHN_LORESERVE) return symbol;
+  if (!file_.has_section_table()) {
+    // A label may as well be data, which some linkers put in one segment with the code.
+    if (symbol.type != STT_NOTYPE) symbol.section = file_.code_section_at(symbol.address);
+  } else if (section < file_.sections().size()) {
+    symbol.section = &file_.sections()[section];
+    if (file_.type() == ET_REL) symbol.address = symbol.section->address + symbol.address.value;
+  }
   return symbol;
+}
+
+RawSymbol RawSymbols::operator[](size_t index) const {
+  RawSymbol symbol = without_name(index);
+  if (index < size()) symbol.name = symbol_name(names_, symbol.name_offset);
+  return symbol;
+}
+
+std::string_view symbol_name(std::string_view names, uint32_t offset) {
+  constexpr size_t kMaxNameBytes = 64 << 10;
+  return string_at(names, offset, kMaxNameBytes);
 }
 
 }  // namespace op

@@ -1,6 +1,6 @@
 #include "libop/elf/relocations.h"
 
-#include <gelf.h>
+#include <elf.h>
 
 #include "libop/elf/field_reader.h"
 #include "libop/elf/raw_symbols.h"
@@ -26,23 +26,20 @@ size_t absolute_width(uint16_t machine, uint32_t type) {
 
 }  // namespace
 
-std::vector<Relocation> read_relocations(const ElfFile& file, const Section& section) {
-  std::vector<Relocation> relocations;
-  if (section.type != SHT_RELA && section.type != SHT_REL) return relocations;
-  Elf_Data* data = table_data(file, section);
-  for (int index = 0; data != nullptr; ++index) {
-    GElf_Rela entry{};
-    if (section.type == SHT_RELA) {
-      if (gelf_getrela(data, index, &entry) == nullptr) break;
-    } else {
-      GElf_Rel plain;
-      if (gelf_getrel(data, index, &plain) == nullptr) break;
-      entry = {plain.r_offset, plain.r_info, 0};
-    }
-    relocations.push_back({entry.r_offset, static_cast<uint32_t>(GELF_R_TYPE(entry.r_info)),
-                           static_cast<uint32_t>(GELF_R_SYM(entry.r_info)), entry.r_addend});
+void for_each_relocation(const ElfFile& file, const Section& section,
+                         const std::function<void(const Relocation&)>& visit) {
+  if (section.type != SHT_RELA && section.type != SHT_REL) return;
+  const bool has_addend = section.type == SHT_RELA;
+  TableReader table(file, section, (has_addend ? 3 : 2) * file.word_bytes(), kMaxTableBytes);
+  for (size_t index = 0; index < table.size(); ++index) {
+    FieldReader entry = table.entry(index);
+    const auto word = [&] { return file.is_64_bit() ? entry.number(8) : entry.number(4); };
+    const uint64_t place = word();
+    const uint64_t info = word();
+    visit({place, static_cast<uint32_t>(file.is_64_bit() ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info)),
+           static_cast<uint32_t>(file.is_64_bit() ? ELF64_R_SYM(info) : ELF32_R_SYM(info)),
+           has_addend ? word() : 0});
   }
-  return relocations;
 }
 
 void apply_relocations(const ElfFile& file, const Section& target, std::span<char> contents) {
@@ -50,17 +47,17 @@ void apply_relocations(const ElfFile& file, const Section& target, std::span<cha
     if (section.type != SHT_RELA && section.type != SHT_REL) continue;
     if (section.info != target.index || section.link >= file.sections().size()) continue;
     const RawSymbols symbols(file, file.sections()[section.link]);
-    for (const Relocation& relocation : read_relocations(file, section)) {
+    for_each_relocation(file, section, [&](const Relocation& relocation) {
       const size_t width = absolute_width(file.machine(), relocation.type);
-      if (relocation.place > contents.size() || contents.size() - relocation.place < width)
-        continue;
+      if (relocation.place > contents.size() || contents.size() - relocation.place < width) return;
       const std::span<char> place = contents.subspan(relocation.place, width);
       const uint64_t addend =
           section.type == SHT_RELA
-              ? static_cast<uint64_t>(relocation.addend)
+              ? relocation.addend
               : FieldReader({place.data(), width}, file.is_big_endian()).number(width);
-      store_number(place, symbols[relocation.symbol].address.value + addend, file.is_big_endian());
-    }
+      store_number(place, symbols.without_name(relocation.symbol).address.value + addend,
+                   file.is_big_endian());
+    });
   }
 }
 

@@ -57,20 +57,6 @@ bool unpack(const ElfFile& file, const Section& section, const Packing& packing,
                                     nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-// A linker leaves the line rows of the code that it dropped at address 0. libdw sorts all the rows
-// of a unit together, so those of a long function would end up among the real ones.
-void move_discarded_lines(const ElfFile& file, std::span<char> lines) {
-  const size_t word = file.is_64_bit() ? 8 : 4;
-  const std::string set_address_to_zero =
-      std::string{'\0', static_cast<char>(word + 1), '\2'} + std::string(word, '\0');
-  const uint64_t nowhere = uint64_t{0xf} << (8 * word - 4);
-  while (void* found = memmem(lines.data(), lines.size(), set_address_to_zero.data(),
-                              set_address_to_zero.size())) {
-    lines = lines.subspan(static_cast<size_t>(static_cast<char*>(found) - lines.data()) + 3);
-    store_number(lines.first(word), nowhere, file.is_big_endian());
-  }
-}
-
 // Lays out an ELF file that has sections and nothing else.
 class ElfLayout {
  public:
@@ -209,11 +195,7 @@ std::unique_ptr<ElfFile> extract_debug_sections(const ElfFile& file,
   for (std::future<bool>& result : results) sound = result.get() && sound;
   if (!sound) return nullptr;
   for (const Job& job : jobs) {
-    if (file.type() == ET_REL) {
-      apply_relocations(file, *job.section, place(job));
-    } else if (job.section->name.ends_with("debug_line")) {
-      move_discarded_lines(file, place(job));
-    }
+    if (file.type() == ET_REL) apply_relocations(file, *job.section, place(job));
   }
   return ElfFile::from_bytes(std::move(bytes));
 }

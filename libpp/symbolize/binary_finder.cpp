@@ -23,12 +23,6 @@ std::string listing_key(std::string name) {
   return name;
 }
 
-// A separate debug file has the binary's build ID, but neither its code nor its file offsets.
-bool holds_code(const ElfFile& file) {
-  const Section* text = file.find_section(".text");
-  return text == nullptr || text->type != SHT_NOBITS;
-}
-
 Status compare_build(const ElfFile& file, const ImageIdentity& recorded, bool at_recorded_path) {
   const auto verdict = [](bool same) { return same ? Status::found : Status::other_build; };
   if (!recorded.build_id.empty() || recorded.size != 0) {
@@ -65,7 +59,7 @@ std::vector<Path> BinaryFinder::places_for(const Path& path) const {
   return places;
 }
 
-std::vector<Path> BinaryFinder::in_image_paths(std::string name) const {
+const std::multimap<std::string, Path>& BinaryFinder::listing() const {
   std::call_once(listed_, [this] {
     namespace fs = std::filesystem;
     for (const Path& given : paths_.image_paths) {
@@ -79,8 +73,36 @@ std::vector<Path> BinaryFinder::in_image_paths(std::string name) const {
       }
     }
   });
+  return listing_;
+}
+
+std::vector<Path> BinaryFinder::in_image_paths_ending(std::string_view suffix) const {
   std::vector<Path> found;
-  for (auto [at, end] = listing_.equal_range(listing_key(std::move(name))); at != end; ++at) {
+  for (const auto& [name, path] : listing()) {
+    if (name.ends_with(suffix)) found.push_back(path);
+  }
+  return found;
+}
+
+// NAME, NAME.debug, NAME.dbg and the like, and the names in a store of files by build ID.
+std::vector<Path> BinaryFinder::debug_files_in_image_paths(const Image& image,
+                                                           std::string_view build_id) const {
+  const std::string name(base_name(image.path));
+  const std::string hex = to_hex(build_id);
+  std::vector<Path> found;
+  for (const std::string& stem : {name, Path(name).stem().string(), hex, hex.substr(2)}) {
+    for (auto at = listing().lower_bound(stem);
+         at != listing().end() && at->first.starts_with(stem); ++at) {
+      if (at->first == stem || at->first[stem.size()] == '.') found.push_back(at->second);
+    }
+  }
+  for (const Path& directory : in_image_paths(hex)) found.push_back(directory / "debuginfo");
+  return found;
+}
+
+std::vector<Path> BinaryFinder::in_image_paths(std::string name) const {
+  std::vector<Path> found;
+  for (auto [at, end] = listing().equal_range(listing_key(std::move(name))); at != end; ++at) {
     found.push_back(at->second);
   }
   return found;
@@ -123,7 +145,7 @@ FoundBinary BinaryFinder::find_binary(const Image& image) const {
   const bool is_elsewhere = roots_.size() > 1;
   for (const Path& path : candidates(image)) {
     std::unique_ptr<ElfFile> file = ElfFile::open(path);
-    if (!file || (!traits.is_kernel && !holds_code(*file))) continue;
+    if (!file || (!traits.is_kernel && !file->holds_code())) continue;
     const bool at_recorded_path = path == image.path;
     const Status status = compare_build(*file, recorded, at_recorded_path);
     // With a root or an archive, this machine's file of that name needs proof.
@@ -139,8 +161,33 @@ FoundBinary BinaryFinder::find_binary(const Image& image) const {
                         : fetch(traits.is_kernel ? DebuginfodClient::Want::debug_file
                                                  : DebuginfodClient::Want::binary,
                                 recorded.build_id, image.path);
+  if (!other && names_a_file(image)) other = find_lone_debug_file(image);
   if (other) return {Status::found, std::move(other)};
   return best;
+}
+
+// Without the binary, only a build ID can show that a debug file is its own.
+FoundFile BinaryFinder::find_lone_debug_file(const Image& image) const {
+  const ImageIdentity& recorded = image.identity;
+  if (recorded.build_id.empty()) return {};
+  const Path path = image.path;
+  const Path name = path.filename().string() + ".debug";
+  std::vector<Path> places;
+  for (const Path& place :
+       {build_id_path(recorded.build_id), path.parent_path() / ".debug" / name,
+        path.parent_path() / name, under_root(kDebugTree, path.parent_path() / name),
+        path.parent_path() / ".debug" / path.filename(), under_root(kDebugTree, path), path}) {
+    for (Path& each : places_for(place)) places.push_back(std::move(each));
+  }
+  for (Path& each : debug_files_in_image_paths(image, recorded.build_id)) {
+    places.push_back(std::move(each));
+  }
+  for (const Path& place : places) {
+    std::unique_ptr<ElfFile> file = ElfFile::open(place);
+    if (file && compare_build(*file, recorded, false) == Status::found)
+      return {std::move(file), place};
+  }
+  return fetch(DebuginfodClient::Want::debug_file, recorded.build_id, image.path);
 }
 
 FoundFile BinaryFinder::find_debug_file(const Image& image, const FoundFile& binary) const {
@@ -150,13 +197,15 @@ FoundFile BinaryFinder::find_debug_file(const Image& image, const FoundFile& bin
   if (elf.build_id().empty()) return {};
 
   // The image paths may hold the build from before it was stripped.
-  const std::string name(base_name(image.path));
-  for (const std::string& wanted : {debug_link_name(elf).value_or(name + ".debug"), name}) {
-    for (const Path& path : in_image_paths(wanted)) {
-      std::unique_ptr<ElfFile> file = ElfFile::open(path);
-      if (file && file->build_id() == elf.build_id() && file->size() != elf.size()) {
-        return {std::move(file), path};
-      }
+  std::vector<Path> places = in_image_paths(debug_link_name(elf).value_or(""));
+  for (Path& each : debug_files_in_image_paths(image, elf.build_id())) {
+    places.push_back(std::move(each));
+  }
+  for (const Path& path : places) {
+    std::unique_ptr<ElfFile> file = ElfFile::open(path);
+    if (file && file->build_id() == elf.build_id() && file->size() != elf.size() &&
+        adds_information(*file)) {
+      return {std::move(file), path};
     }
   }
   return fetch(DebuginfodClient::Want::debug_file, elf.build_id(), image.path);
@@ -165,6 +214,12 @@ FoundFile BinaryFinder::find_debug_file(const Image& image, const FoundFile& bin
 FoundFile BinaryFinder::find_alt_file(const AltLink& link, const Path& debug_file) const {
   FoundFile file = op::find_alt_file(link, debug_file, roots_);
   if (file) return file;
+  for (const Path& name : {link.path.filename(), build_id_path(link.build_id).filename()}) {
+    for (const Path& path : in_image_paths(name)) {
+      file = {ElfFile::open(path), path};
+      if (file && file.elf->build_id() == link.build_id) return file;
+    }
+  }
   return fetch(DebuginfodClient::Want::debug_file, link.build_id, link.path);
 }
 

@@ -29,16 +29,22 @@ class BinaryFinder {
  public:
   explicit BinaryFinder(SearchPaths paths);
 
+  // Where the binary is nowhere, this may be its debug file, which holds no code.
   FoundBinary find_binary(const Image& image) const;
   // Empty if there is none, or if `binary` has its own debug information.
   FoundFile find_debug_file(const Image& image, const FoundFile& binary) const;
   FoundFile find_alt_file(const AltLink& link, const Path& debug_file) const;
   // The places where a file that was at `path` when it was built may be now.
   std::vector<Path> places_for(const Path& path) const;
+  // The files below the image paths that have this name, or one that ends so.
+  std::vector<Path> in_image_paths(std::string name) const;
+  std::vector<Path> in_image_paths_ending(std::string_view suffix) const;
 
  private:
   std::vector<Path> candidates(const Image& image) const;
-  std::vector<Path> in_image_paths(std::string name) const;
+  const std::multimap<std::string, Path>& listing() const;
+  std::vector<Path> debug_files_in_image_paths(const Image& image, std::string_view build_id) const;
+  FoundFile find_lone_debug_file(const Image& image) const;
   FoundFile fetch(DebuginfodClient::Want want, std::string_view build_id, const Path& path) const;
 
   SearchPaths paths_;

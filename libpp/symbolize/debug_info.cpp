@@ -3,45 +3,12 @@
 #include <dwarf.h>
 #include <elf.h>
 
-#include "libop/elf/symbol_table.h"
+#include <algorithm>
+
+#include "libop/elf/symbol_index.h"
 
 namespace op {
 namespace {
-
-LinkAddress row_address(Dwarf_Line* row) {
-  Dwarf_Addr address = 0;
-  dwarf_lineaddr(row, &address);
-  return LinkAddress(address);
-}
-
-bool starts_statement(Dwarf_Line* row) {
-  bool statement = false;
-  bool is_end = false;
-  dwarf_linebeginstatement(row, &statement);
-  dwarf_lineendsequence(row, &is_end);
-  return statement && !is_end;
-}
-
-std::vector<Dwarf_Line*> statements_at(Dwarf_Die& unit, LinkAddress address) {
-  std::vector<Dwarf_Line*> found;
-  Dwarf_Lines* rows = nullptr;
-  size_t count = 0;
-  if (dwarf_getsrclines(&unit, &rows, &count) != 0) return found;
-  size_t first = 0;
-  for (size_t end = count; first < end;) {
-    const size_t middle = first + (end - first) / 2;
-    if (row_address(dwarf_onesrcline(rows, middle)) < address) {
-      first = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  for (; first < count && row_address(dwarf_onesrcline(rows, first)) == address; ++first) {
-    Dwarf_Line* row = dwarf_onesrcline(rows, first);
-    if (starts_statement(row)) found.push_back(row);
-  }
-  return found;
-}
 
 void list_functions(Dwarf_Die& scope, int depth,
                     absl::flat_hash_map<LinkAddress, Dwarf_Die>& found) {
@@ -75,11 +42,11 @@ InlinedFunction describe_callee(Dwarf_Die& call, uint32_t unit) {
 
 DebugInfo::DebugInfo(const Image& image, const FoundFile& binary, const FoundFile& source,
                      const BinaryFinder& finder)
-    : image_(image),
-      binary_(binary),
+    : source_(*source.elf),
       finder_(finder),
       shift_(debug_file_shift(*binary.elf, *source.elf)),
-      main_(DwarfFile::open(*source.elf)) {
+      main_(DwarfFile::open(*source.elf)),
+      split_files_(image, binary, source, finder) {
   if (!main_) return;
   attach_alt_file(source);
   index_units();
@@ -92,11 +59,20 @@ void DebugInfo::attach_alt_file(const FoundFile& source) {
   if (file) alt_ = DwarfFile::open(*file.elf);
   if (alt_) {
     dwarf_setalt(main_->handle(), alt_->handle());
-    supplements_.push_back({UsedFile::Role::supplement, file.path, build_id_path(link->build_id)});
+    used_alt_ = {UsedFile::Role::supplement, file.path, build_id_path(link->build_id)};
   } else {
-    lacks_alt_ = true;
-    missing_.push_back(link->path);
+    missing_alt_ = link->path;
   }
+}
+
+std::vector<UsedFile> DebugInfo::supplements() const {
+  std::vector<UsedFile> files = split_files_.used();
+  if (used_alt_) files.push_back(*used_alt_);
+  return files;
+}
+
+std::vector<Path> DebugInfo::missing_supplements() const {
+  return missing_alt_ ? std::vector{*missing_alt_} : split_files_.missing();
 }
 
 // .debug_aranges would be quicker, but clang leaves its units out of it.
@@ -118,49 +94,68 @@ void DebugInfo::index_units() {
 }
 
 // A linker leaves the code that it dropped at address 0 or 1, from where it may reach real code.
+bool DebugInfo::is_linked(LinkAddress address) const {
+  return source_.type() == ET_REL || source_.code_section_at(address) != nullptr;
+}
+
 void DebugInfo::drop_discarded(std::vector<AddressRange>& ranges) const {
-  if (binary_.elf->type() == ET_REL) return;
-  std::erase_if(ranges, [&](const AddressRange& range) {
-    return binary_.elf->code_section_at(range.start + shift_) == nullptr;
-  });
+  std::erase_if(ranges, [&](const AddressRange& range) { return !is_linked(range.start); });
 }
 
 std::optional<uint32_t> DebugInfo::unit_at(LinkAddress address) const {
   return unit_ranges_.find(address - shift_);
 }
 
-std::string_view DebugInfo::full_path(Dwarf_Die& unit, const char* name) {
-  if (name == nullptr) return {};
-  const auto [known, is_new] = paths_by_name_.try_emplace(name);
-  if (is_new) {
-    // libdw has put the compiler's directory in front of the names that are directly in it.
-    const std::string directory(inherited_text(unit, DW_AT_comp_dir));
-    const bool has_directory = std::string_view(name).starts_with(directory + '/');
-    const Path path = has_directory ? Path(name) : Path(directory) / name;
-    known->second = *paths_.insert(path.lexically_normal()).first;
+DebugInfo::Lines& DebugInfo::lines_of(Dwarf_Die& unit) {
+  std::unique_ptr<Lines>& lines = lines_[unit.cu];
+  if (lines) return *lines;
+  const DwarfFile& file = alt_ && dwarf_cu_getdwarf(unit.cu) == alt_->handle() ? *alt_ : *main_;
+  LineTable table({file.section("line"), file.section("line_str"), file.section("str"),
+                   source_.is_big_endian()},
+                  number_attribute(unit, DW_AT_stmt_list).value_or(UINT64_MAX),
+                  [this](LinkAddress start) { return is_linked(start); });
+  std::vector<std::string_view> paths(table.files().size());
+  lines = std::make_unique<Lines>(
+      Lines{std::move(table), inherited_text(unit, DW_AT_comp_dir), std::move(paths)});
+  return *lines;
+}
+
+DebugInfo::Lines& DebugInfo::lines_of(Unit& unit) {
+  if (unit.lines == nullptr) unit.lines = &lines_of(unit.die);
+  return *unit.lines;
+}
+
+std::string_view DebugInfo::file_numbered(Lines& lines, uint64_t number) {
+  if (number >= lines.paths.size()) return {};
+  const LineFile& file = lines.table.files()[number];
+  if (lines.paths[number].empty() && !file.name.empty()) {
+    // DWARF 5 lists the compiler's directory among the others, and it may be relative.
+    Path path = Path(file.directory) / file.name;
+    if (!path.native().starts_with(std::string(lines.directory) + '/'))
+      path = lines.directory / path;
+    auto& [known, md5] = *md5_by_path_.try_emplace(path.lexically_normal().native()).first;
+    if (md5.empty()) md5 = file.md5;
+    lines.paths[number] = known;
   }
-  return known->second;
+  return lines.paths[number];
 }
 
-std::string_view DebugInfo::file_numbered(Dwarf_Die& unit, uint64_t number) {
-  Dwarf_Files* files = nullptr;
-  if (dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
-  const char* name = dwarf_filesrc(files, number, nullptr, nullptr);
-  // Before DWARF 5 there is no file 0, and this is libdw's word for it.
-  return name != nullptr && name == std::string_view("???") ? "" : full_path(unit, name);
+std::string_view DebugInfo::source_md5(std::string_view file) const {
+  const auto found = md5_by_path_.find(std::string(file));
+  return found != md5_by_path_.end() ? found->second : std::string_view();
 }
 
-SourceLine DebugInfo::line_of(Dwarf_Die& unit, Dwarf_Line* row) {
-  int line = 0;
-  if (dwarf_lineno(row, &line) != 0 || line <= 0) return {};  // 0: code of no one line
-  return {full_path(unit, dwarf_linesrc(row, nullptr, nullptr)), static_cast<uint32_t>(line)};
+SourceLine DebugInfo::line_of(Lines& lines, const LineRow& row) {
+  if (row.line == 0 || row.line > INT32_MAX) return {};
+  return {file_numbered(lines, row.file), row.line};
 }
 
 SourceLine DebugInfo::line_at(LinkAddress address) {
   const std::optional<uint32_t> unit = unit_at(address);
   if (!unit) return {};
-  Dwarf_Die& die = units_[*unit].die;
-  return line_of(die, dwarf_getsrc_die(&die, (address - shift_).value));
+  Lines& lines = lines_of(units_[*unit]);
+  const std::span<const LineRow> rows = lines.table.rows_at(address - shift_);
+  return rows.empty() ? SourceLine() : line_of(lines, rows.back());
 }
 
 // 0 if no function of the unit starts there.
@@ -178,60 +173,25 @@ SourceLine DebugInfo::entry_line(LinkAddress address) {
   const std::optional<uint32_t> number = unit_at(address);
   if (!number) return {};
   Unit& unit = units_[*number];
-  const std::vector<Dwarf_Line*> rows = statements_at(unit.die, address - shift_);
+  Lines& lines = lines_of(unit);
+  std::vector<LineRow> rows;
+  for (const LineRow& row : lines.table.rows_at(address - shift_)) {
+    if (row.is_statement && row.address == address - shift_) rows.push_back(row);
+  }
   if (rows.empty()) return line_at(address);
   const int declared = rows.size() > 1 ? declared_line(unit, address - shift_) : 0;
-  const auto distance = [&](Dwarf_Line* row) {
-    int line = 0;
-    dwarf_lineno(row, &line);
-    return declared == 0 ? 0 : static_cast<unsigned>(line) - static_cast<unsigned>(declared);
+  const auto distance = [&](const LineRow& row) {
+    return declared == 0 ? 0 : row.line - static_cast<uint32_t>(declared);
   };
-  return line_of(unit.die, *std::min_element(rows.begin(), rows.end(), [&](auto* a, auto* b) {
+  return line_of(lines, *std::min_element(rows.begin(), rows.end(), [&](auto& a, auto& b) {
                    return distance(a) < distance(b);
                  }));
-}
-
-DwarfPackage* DebugInfo::package() {
-  if (package_) return package_->get();
-  package_.emplace();
-  const Path recorded = image_.path + ".dwp";
-  std::vector<Path> places = finder_.places_for(recorded);
-  places.insert(places.begin(), binary_.path.string() + ".dwp");
-  for (const Path& path : places) {
-    if (std::unique_ptr<ElfFile> file = ElfFile::open(path)) {
-      package_ = std::make_unique<DwarfPackage>(std::move(file));
-      supplements_.push_back({UsedFile::Role::supplement, path, recorded});
-      break;
-    }
-  }
-  return package_->get();
-}
-
-std::unique_ptr<SplitUnit> DebugInfo::find_split_unit(const Skeleton& skeleton) {
-  if (DwarfPackage* packed = package()) {
-    if (auto split = SplitUnit::open(skeleton, packed->unit(skeleton.id))) return split;
-  }
-  const Path built_at =
-      (Path(image_.path).parent_path() / skeleton.directory / skeleton.dwo_name).lexically_normal();
-  std::vector<Path> places = finder_.places_for(built_at);
-  places.push_back(binary_.path.parent_path() / skeleton.dwo_name);
-  places.push_back(binary_.path.parent_path() / skeleton.dwo_name.filename());
-  for (const Path& path : places) {
-    const std::unique_ptr<ElfFile> file = ElfFile::open(path);
-    if (!file) continue;
-    if (auto split = SplitUnit::open(skeleton, DwarfFile::open_split(*file))) {
-      supplements_.push_back({UsedFile::Role::supplement, path, built_at});
-      return split;
-    }
-  }
-  missing_.push_back(built_at);
-  return nullptr;
 }
 
 void DebugInfo::index_inlines(Unit& unit) {
   unit.indexed = true;
   if (const std::optional<Skeleton> skeleton = read_skeleton(*main_, unit.die)) {
-    unit.split = find_split_unit(*skeleton);
+    unit.split = split_files_.find(*skeleton);
     if (!unit.split) return;
   }
   const SplitUnit* split = unit.split.get();
@@ -251,7 +211,7 @@ std::vector<InlinedCall> DebugInfo::inlined_calls_at(LinkAddress address) {
   std::vector<InlinedCall> calls;
   const std::optional<uint32_t> number = unit_at(address);
   // Without the dwz file some callees have no name, and a chain with holes would mislead.
-  if (!number || lacks_alt_) return calls;
+  if (!number || missing_alt_) return calls;
   Unit& unit = units_[*number];
   if (!unit.indexed) index_inlines(unit);
   if (!unit.inlines) return calls;
@@ -260,7 +220,7 @@ std::vector<InlinedCall> DebugInfo::inlined_calls_at(LinkAddress address) {
     if (call.callee.name.empty()) continue;
     const auto line = static_cast<uint32_t>(number_attribute(die, DW_AT_call_line).value_or(0));
     const std::optional<uint64_t> file = number_attribute(die, DW_AT_call_file);
-    if (file && line != 0) call.call_site = {file_numbered(unit.die, *file), line};
+    if (file && line != 0) call.call_site = {file_numbered(lines_of(unit), *file), line};
     calls.push_back(call);
   }
   return calls;
@@ -280,7 +240,7 @@ SourceLine DebugInfo::declaration(const InlinedFunction& function) {
   if (!units_[function.unit].split) {
     dwarf_cu_die(attribute.cu, &owner, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
   }
-  return {file_numbered(owner, file), static_cast<uint32_t>(line)};
+  return {file_numbered(lines_of(owner), file), static_cast<uint32_t>(line)};
 }
 
 }  // namespace op

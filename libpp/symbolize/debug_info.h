@@ -1,17 +1,17 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <memory>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
+#include "libop/elf/line_table.h"
 #include "libpp/symbolize/binary_finder.h"
-#include "libpp/symbolize/dwarf_package.h"
 #include "libpp/symbolize/image_symbolizer.h"
 #include "libpp/symbolize/inline_index.h"
-#include "libpp/symbolize/split_unit.h"
+#include "libpp/symbolize/split_files.h"
 
 namespace op {
 
@@ -44,12 +44,20 @@ class DebugInfo {
   SourceLine declaration(const InlinedFunction& function);
 
   // The .dwo, .dwp and dwz files that were needed so far.
-  const std::vector<UsedFile>& supplements() const { return supplements_; }
-  const std::vector<Path>& missing_supplements() const { return missing_; }
+  std::vector<UsedFile> supplements() const;
+  std::vector<Path> missing_supplements() const;
+  // Of a source file that a line has named, as it was compiled; empty if that was not recorded.
+  std::string_view source_md5(std::string_view file) const;
 
  private:
+  struct Lines {
+    LineTable table;
+    std::string_view directory;           // the compiler's
+    std::vector<std::string_view> paths;  // by file number; empty until one is needed
+  };
   struct Unit {
     Dwarf_Die die;
+    Lines* lines = nullptr;
     bool indexed = false;
     std::unique_ptr<SplitUnit> split;
     std::unique_ptr<InlineIndex> inlines;
@@ -58,30 +66,28 @@ class DebugInfo {
 
   void attach_alt_file(const FoundFile& source);
   void index_units();
+  bool is_linked(LinkAddress address) const;
   void drop_discarded(std::vector<AddressRange>& ranges) const;
   std::optional<uint32_t> unit_at(LinkAddress address) const;
   static int declared_line(Unit& unit, LinkAddress entry);
   void index_inlines(Unit& unit);
-  std::unique_ptr<SplitUnit> find_split_unit(const Skeleton& skeleton);
-  DwarfPackage* package();
-  SourceLine line_of(Dwarf_Die& unit, Dwarf_Line* row);
-  std::string_view file_numbered(Dwarf_Die& unit, uint64_t number);
-  std::string_view full_path(Dwarf_Die& unit, const char* name);
+  Lines& lines_of(Dwarf_Die& unit);
+  Lines& lines_of(Unit& unit);
+  SourceLine line_of(Lines& lines, const LineRow& row);
+  std::string_view file_numbered(Lines& lines, uint64_t number);
 
-  const Image& image_;
-  const FoundFile& binary_;
+  const ElfFile& source_;
   const BinaryFinder& finder_;
   uint64_t shift_;
   std::unique_ptr<DwarfFile> alt_;
   std::unique_ptr<DwarfFile> main_;
-  bool lacks_alt_ = false;
-  std::optional<std::unique_ptr<DwarfPackage>> package_;
+  std::optional<UsedFile> used_alt_;
+  std::optional<Path> missing_alt_;
+  SplitFiles split_files_;
   std::vector<Unit> units_;
   RangeIndex unit_ranges_;
-  absl::flat_hash_map<const char*, std::string_view> paths_by_name_;
-  std::unordered_set<std::string> paths_;
-  std::vector<UsedFile> supplements_;
-  std::vector<Path> missing_;
+  absl::flat_hash_map<const Dwarf_CU*, std::unique_ptr<Lines>> lines_;
+  absl::node_hash_map<std::string, std::string_view> md5_by_path_;  // owns the paths
 };
 
 }  // namespace op

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
+#include <forward_list>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "libop/elf/segments.h"
 #include "libop/session/profile.h"
@@ -12,7 +14,8 @@ namespace op {
 
 inline constexpr char kNoSymbols[] = "(no symbols)";
 
-// Each function is one object for as long as its Symbolizer lives, so its address is a key.
+// Each function is one object for as long as its Symbolizer lives, so its address is a key. A
+// report may have a million, so the usual one takes no memory but its own and its name's.
 struct Function {
   enum class Kind : uint8_t {
     symbol,
@@ -23,11 +26,11 @@ struct Function {
 
   ImageId image = 0;
   Kind kind = Kind::symbol;
-  std::string name;                  // mangled
-  std::vector<std::string> aliases;  // its other names, mangled
-  LinkAddress address;               // its entry
-  uint64_t size = 0;                 // of the range that starts there
-  std::vector<AddressRange> ranges;  // that range, then any parts such as NAME.cold
+  std::string name;                             // mangled
+  std::forward_list<std::string> aliases;       // its other names, mangled
+  LinkAddress address;                          // its entry
+  uint64_t size = 0;                            // of the range that starts there
+  absl::InlinedVector<AddressRange, 1> ranges;  // that range, then any parts such as NAME.cold
 };
 
 // `file` lasts as long as the Symbolizer. It is absolute if the compiler recorded its directory.

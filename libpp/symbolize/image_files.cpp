@@ -102,11 +102,11 @@ std::vector<ImageProblem> ImageFiles::problems() const {
   }
   if (auto problem = line_problem()) problems.push_back(std::move(*problem));
   if (debug_info_ && !debug_info_->missing_supplements().empty()) {
-    const std::vector<Path>& missing = debug_info_->missing_supplements();
+    const std::vector<Path> missing = debug_info_->missing_supplements();
     problems.push_back(
         {Problem::missing_dwarf,
          fmt::format("warning: inlined functions of {} are not shown, as {}{} could not be found; "
-                     "restore it or build again",
+                     "give its directory with --image-path, or build again",
                      path, printable(missing.front().string()),
                      missing.size() > 1 ? fmt::format(" (and {} more)", missing.size() - 1) : "")});
   }
@@ -133,7 +133,7 @@ std::vector<UsedFile> ImageFiles::used_files() {
   // Only a dwz file makes it worth decoding the DWARF just for this.
   if (read_alt_link(*(debug_file() ? debug_file() : binary()).elf)) debug_info();
   if (debug_info_) {
-    files.insert(files.end(), debug_info_->supplements().begin(), debug_info_->supplements().end());
+    for (UsedFile& file : debug_info_->supplements()) files.push_back(std::move(file));
   }
   return files;
 }

@@ -1,6 +1,7 @@
 #include "libpp/symbolize/image_symbolizer.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <deque>
@@ -11,6 +12,16 @@
 
 namespace op {
 namespace {
+
+// Lets a set of functions be searched by their entry, at half the memory of a map.
+struct ByEntry {
+  using is_transparent = void;
+
+  static LinkAddress entry(LinkAddress address) { return address; }
+  static LinkAddress entry(const Function* function) { return function->address; }
+  size_t operator()(auto key) const { return absl::Hash<LinkAddress>()(entry(key)); }
+  bool operator()(auto a, auto b) const { return entry(a) == entry(b); }
+};
 
 SourceLine saved_line(const SavedSymbol& symbol, uint64_t offset) {
   const SavedLine* best = nullptr;
@@ -48,24 +59,23 @@ class ImageSymbolizer::State {
     SymbolTable* symbols = files.symbols();
     const std::optional<AddressRange> piece = symbols ? symbols->piece_at(address) : std::nullopt;
     if (!piece) return nullptr;
-    if (const auto known = by_start_.find(piece->start); known != by_start_.end()) {
+    if (const auto known = by_start_.find(piece->start); known != by_start_.end()) return *known;
+    if (const auto known = by_part_.find(piece->start); known != by_part_.end())
       return known->second;
-    }
+
     CodeSymbol symbol = symbols->describe(*piece);
     const AddressRange entry = symbol.ranges.front();
-    const Function* function = by_start_[entry.start];
-    if (function == nullptr) {
+    const Function* function = *by_start_.lazy_emplace(entry.start, [&](const auto& insert) {
       const bool is_named = !symbol.name.empty();
-      function = &add(
+      insert(&add(
           {.kind = is_named ? Function::Kind::symbol : Function::Kind::unnamed,
            .name = is_named ? std::move(symbol.name) : fmt::format("fn_{:#x}", entry.start.value),
-           .aliases = std::move(symbol.aliases),
+           .aliases = {symbol.aliases.begin(), symbol.aliases.end()},
            .address = entry.start,
            .size = entry.size(),
-           .ranges = std::move(symbol.ranges)});
-    }
-    by_start_[piece->start] = function;
-    by_start_[entry.start] = function;
+           .ranges = {symbol.ranges.begin(), symbol.ranges.end()}}));
+    });
+    if (piece->start != entry.start) by_part_[piece->start] = function;
     return function;
   }
 
@@ -153,7 +163,8 @@ class ImageSymbolizer::State {
   ImageId id_;
   std::deque<Function> functions_;
   const Function* rest_ = nullptr;
-  absl::flat_hash_map<LinkAddress, const Function*> by_start_;
+  absl::flat_hash_set<const Function*, ByEntry, ByEntry> by_start_;
+  absl::flat_hash_map<LinkAddress, const Function*> by_part_;  // such as NAME.cold
   absl::flat_hash_map<const SavedSymbol*, const Function*> by_saved_symbol_;
   absl::flat_hash_map<std::pair<std::string_view, uint32_t>, const Function*> by_inlined_name_;
   absl::flat_hash_map<const Function*, const SavedSymbol*> saved_symbols_;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "libpp/symbolize/range_index.h"
+#include "libop/elf/range_index.h"
 
 namespace op {
 

@@ -133,9 +133,12 @@ LinkAddress Symbolizer::address(FrameId frame) {
 }
 
 const std::string& Symbolizer::name(const Function& function) {
-  const auto [known, is_new] = state_->names.try_emplace(&function);
-  if (is_new) known->second = demangle(function.name, state_->demangling);
-  return known->second;
+  if (const auto known = state_->names.find(&function); known != state_->names.end()) {
+    return known->second;
+  }
+  std::string name = demangle(function.name, state_->demangling);
+  if (name == function.name) return function.name;
+  return state_->names[&function] = std::move(name);
 }
 
 SourceLine Symbolizer::location(const Function& function) {

@@ -31,7 +31,7 @@ std::vector<FunctionId> hottest_functions_first(const ResolvedProfile& profile) 
 }
 
 PageListing list_for_page(const Function& function, ImageSymbolizer& image, ImageCode& code) {
-  std::vector<AddressRange> ranges = function.ranges;
+  auto ranges = function.ranges;
   std::sort(ranges.begin(), ranges.end(),
             [](const AddressRange& a, const AddressRange& b) { return a.start < b.start; });
   PageListing listing;

@@ -10,7 +10,7 @@ ImageCode::ImageCode(ImageSymbolizer& image, std::string architecture, Disassemb
       architecture_(std::move(architecture)),
       options_(std::move(options)),
       name_(image.image().path) {
-  if (image.binary() == nullptr) return;
+  if (image.binary() == nullptr || !image.binary()->holds_code()) return;
   const Path binary = image.binary_path();
   if (traits_of(image.image()).lookup != ImageTraits::Lookup::vdso) name_ = binary;
   Path debug_file;

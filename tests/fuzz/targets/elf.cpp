@@ -1,4 +1,5 @@
 // An input is a binary, of which everything is read that a recorder or a report reads itself.
+#include <elf.h>
 #include <sys/mman.h>
 
 #include "daemon/unwind/unwind_table.h"
@@ -63,12 +64,20 @@ Inputs elf_seeds() {
       $link -g1 -gz -fdebug-prefix-map="$PWD"=. -Wl,-z,max-page-size=16 a.c -o library
       $link -fno-asynchronous-unwind-tables -Wl,-z,max-page-size=16 a.c -o no_cfi
       xz -0 -k no_cfi
-      objcopy -S --add-section .gnu_debugdata=no_cfi.xz --add-gnu-debuglink=library no_cfi mini)"},
+      objcopy -S --add-section .gnu_debugdata=no_cfi.xz --add-gnu-debuglink=library no_cfi mini
+      objcopy --only-keep-debug library debug_file)"},
                {.directory = directory.path()});
   Inputs seeds;
-  for (const char* name : {"module", "library", "no_cfi", "mini"}) {
+  for (const char* name : {"module", "library", "no_cfi", "mini", "debug_file"}) {
     seeds.push_back(read_file(directory / name));
   }
+  // Without a section table.
+  seeds.push_back(seeds[1]);
+  const bool wide = seeds.back()[EI_CLASS] == ELFCLASS64;
+  seeds.back().replace(wide ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff), 4, 4,
+                       '\0');
+  seeds.back().replace(wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum), 4, 4,
+                       '\0');
   return seeds;
 }
 

@@ -177,6 +177,73 @@ TEST_F(InlineChains, Dwz) {
   check_side_file(program, dir / "common.debug", expected);
 }
 
+TEST_F(InlineChains, EveryFormOfLineTable) {
+  for (const char* form : {"-gdwarf-2", "-gdwarf-3", "-gdwarf64", "-gno-as-loc-support",
+                           "-ffunction-sections", "-fdebug-prefix-map=/usr=/elsewhere"}) {
+    SCOPED_TRACE(form);
+    expect_chains_of_llvm(build("plain", {form}));
+  }
+}
+
+TEST_F(InlineChains, SplitDwarfIsFoundWhereverItWasPut) {
+  SKIP_UNLESS_INSTALLED("llvm-dwp");
+  SKIP_UNLESS_INSTALLED("clang++");
+  namespace fs = std::filesystem;
+  for (const std::string version : {"-gdwarf-4", "-gdwarf-5"}) {
+    const TempDir tree;
+    for (const char* part : {"build/bin", "build/obj", "store"})
+      fs::create_directories(tree / part);
+    const std::string program = tree / "build/bin/program";
+    const std::string source = source_path("tests/workloads/symbols/inlined.cpp");
+    run_ok({"sh", "-ec", R"(
+        clang++ -O2 -g -gsplit-dwarf $1 -fdebug-compilation-dir=. -c "$0" -o obj/a.o
+        clang++ -Wl,--build-id obj/a.o -o bin/program
+        llvm-dwp obj/a.dwo -o packed)",
+            source, version},
+           {.directory = tree / "build"});
+    const std::vector<uint64_t> addresses = code_addresses(program);
+    const Chains expected = llvm_chains(build("plain", {version}, "clang++"), addresses);
+    split_debug_file(program, tree / "store/program.debug");
+
+    const auto check_at = [&](Path at, std::initializer_list<const char*> places) {
+      for (const char* name : places) {
+        SCOPED_TRACE(version + " " + name);
+        const Path place = tree / name;
+        fs::create_directories(place.parent_path());
+        fs::rename(std::exchange(at, place), place);
+        Subject subject(program);
+        subject.paths.image_paths = {tree / "store"};
+        expect_same_chains(our_chains(subject, addresses), expected);
+      }
+      fs::remove(at);
+    };
+    check_at(tree / "build/obj/a.dwo", {"build/obj/a.dwo", "build/bin/a.dwo", "store/x/a.dwo"});
+    // A package of another build must not hide the right one.
+    fs::copy_file(program, program + ".dwp");
+    check_at(tree / "build/packed", {"store/program.debug.dwp", "store/x/program.dwp",
+                                     "build/bin/deps/program-1a2b.dwp", "store/x/renamed.dwp"});
+  }
+}
+
+TEST_F(InlineChains, RustWithSplitDebugInformation) {
+  SKIP_UNLESS_INSTALLED("rustc");
+  const auto build_rust = [&](const std::string& kind) {
+    std::filesystem::create_directory(dir / kind);
+    // Before version 1.65 the option was not stable on Linux.
+    run_ok({"env", "RUSTC_BOOTSTRAP=1", "rustc", "-Zunstable-options", "-Csplit-debuginfo=" + kind,
+            "-O", "-g", "--crate-type=dylib", "-Cprefer-dynamic", "-o", dir / kind + "/rust.so",
+            source_path("tests/workloads/symbols/inlined.rs")});
+    return dir / kind + "/rust.so";
+  };
+  const std::string plain = build_rust("off");
+  const std::vector<uint64_t> addresses = code_addresses(plain);
+  for (const char* kind : {"packed", "unpacked"}) {
+    Subject subject(build_rust(kind));
+    expect_same_chains(our_chains(subject, addresses), llvm_chains(plain, addresses));
+    EXPECT_EQ(subject.problems(), Problems{}) << kind;
+  }
+}
+
 TEST_F(InlineChains, AnInlinedFunctionIsOneObjectWithItsDeclaration) {
   const std::string program = build("plain", {});
   Subject subject(program);

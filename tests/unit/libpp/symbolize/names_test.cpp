@@ -161,7 +161,7 @@ TEST(Names, ArmStubsAreNamedAndMappingSymbolsAreNot) {
   Subject subject(library);
   auto symbols = nm(library);
   EXPECT_EQ(subject.name(symbols["in_framed"].address + 4), "framed");
-  EXPECT_THAT(subject.function(symbols["leaf"].address).aliases, IsEmpty());
+  EXPECT_TRUE(subject.function(symbols["leaf"].address).aliases.empty());
   const AddressRange plt = subject.image().binary()->find_section(".plt")->range();
   EXPECT_EQ(subject.name(plt.start.value), ".plt");
   EXPECT_EQ(subject.name(plt.end.value - 16), "imported@plt");
