@@ -27,6 +27,8 @@ foreach(directory IN LISTS OPROFILE_LIBRARIES)
   oprofile_tests(unit_${library} unit/${directory} unit op_${library})
 endforeach()
 target_link_libraries(unit_unwind PRIVATE PkgConfig::libdw)  # to compare with
+# These replay the kernel's records.
+target_link_libraries(unit_collect PRIVATE op_sources)
 add_subdirectory(fuzz)
 oprofile_tests(unit_fuzz fuzz unit fuzz_targets)
 

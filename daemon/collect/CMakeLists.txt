@@ -1,1 +1,1 @@
-oprofile_library(op_collect op_perf op_session op_unwind absl::btree)
+oprofile_library(op_collect op_session op_unwind absl::btree)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/collect/ready_frames.h"
 #include "daemon/collect/stack_tracer.h"
 #include "daemon/collect/tally.h"
 #include "libop/base/text.h"
@@ -14,17 +15,10 @@ class Collector::State {
       : settings_(std::move(settings)),
         hooks_(std::move(hooks)),
         processes_(provider),
-        tracer_(settings_, provider, frames_) {}
+        tracer_(settings_, provider, frames_),
+        ready_tracer_(settings_, frames_, tracer_.unknown()) {}
 
-  void add(const Record& record, MetricId event) {
-    processes_.advance(record.time_ns);
-    if (const auto* sample = std::get_if<SampleRecord>(&record.body)) {
-      count(*sample, record.time_ns, event);
-    } else {
-      std::visit([this](const auto& body) { follow(body); }, record.body);
-    }
-  }
-
+  bool count(const Sample& sample);
   Batch take_batch();
 
  private:
@@ -39,46 +33,83 @@ class Collector::State {
   void follow(const ExitRecord& exit) {
     if (processes_.apply(exit) && hooks_.on_exit) hooks_.on_exit(exit.pid);
   }
-  void follow(const LostRecord& lost) { lose(loss::kRingOverflow, lost.count); }
-  void follow(const ThrottleRecord&) { ++ledger_.incidents[incident::kThrottled]; }
-  void follow(const MalformedRecord&) { lose(loss::kMalformed, 1); }
-  void follow(const OtherRecord&) {}
-  void follow(const SampleRecord&) {}
+
+  void advance(uint64_t time_ns) {
+    if (blind_until_ns_ && time_ns > *blind_until_ns_) {
+      blind_until_ns_.reset();
+      processes_.clear();
+    }
+    processes_.advance(time_ns);
+  }
 
   void lose(std::string_view cause, uint64_t samples) {
+    if (samples == 0) return;
     ledger_.received += samples;
     auto found = ledger_.lost.find(cause);
     if (found == ledger_.lost.end()) found = ledger_.lost.emplace(cause, 0).first;
     found->second += samples;
   }
 
-  void count(const SampleRecord& sample, uint64_t time_ns, MetricId event);
+  void charge(const Sample& sample, const ProcessTable::Task& task, const Trace& trace);
   bool passes_filter(const TrackedProcess& process, const Mapping* leaf) const;
-  ContextId context_of(const ProcessTable::Task& task, const SampleRecord& sample);
+  ContextId context_of(const ProcessTable::Task& task, const Sample& sample);
 
   const CollectorSettings settings_;
   const ProcessHooks hooks_;
   ProcessTable processes_;
   FrameTable frames_;
   StackTracer tracer_;
+  ReadyFrameTracer ready_tracer_;
   Tally tally_;
   Ledger ledger_;
   int64_t clock_offset_ns_ = 0;
+  std::optional<uint64_t> blind_until_ns_;
+  bool shed_samples_ = false;
 
-  absl::flat_hash_map<std::pair<uint64_t, int32_t>, ContextId> context_ids_;  // by stamp and CPU
+  struct ContextKey {
+    uint64_t stamp = 0;  // the thread's
+    int32_t cpu = 0;
+    uint32_t labels = 0;  // from label_sets_; 0 for none
+
+    bool operator==(const ContextKey&) const = default;
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const ContextKey& key) {
+      return Hash::combine(std::move(hash), key.stamp, key.cpu, key.labels);
+    }
+  };
+  absl::flat_hash_map<ContextKey, ContextId> context_ids_;
+  absl::flat_hash_map<std::vector<Label>, uint32_t> label_sets_;
+  std::vector<Label> labels_;  // the last sample's
   std::vector<Context> contexts_;
   std::vector<std::shared_ptr<Application>> applications_;  // by ContextId
 };
 
-void Collector::State::count(const SampleRecord& sample, uint64_t time_ns, MetricId event) {
+bool Collector::State::count(const Sample& sample) {
+  advance(sample.time_ns);
+  if (blind_until_ns_ || shed_samples_) {
+    lose(blind_until_ns_ ? kProcessRecordsLost : loss::kOverload, 1);
+    return true;
+  }
   // Tasks outside our PID namespace are reported as 0, like the idle task.
   const bool is_outsider = sample.pid == 0 && sample.mode == CpuMode::user;
   const ProcessTable::Task task = processes_.find(is_outsider ? -1 : sample.pid, sample.tid);
-  if (sample.mode == CpuMode::user) task.process.in_exec = false;
-  const Mapping* leaf = tracer_.locate(sample, task.process, time_ns);
-  if (!passes_filter(task.process, leaf)) return lose(loss::kFiltered, 1);
+  const bool is_ready = !sample.frames.empty();
+  if (sample.mode == CpuMode::user && !is_ready) task.process.in_exec = false;
+  const Mapping* leaf = is_ready ? ReadyFrameTracer::locate(sample.frames.front(), task.process)
+                                 : tracer_.locate(sample, task.process, sample.time_ns);
+  if (!passes_filter(task.process, leaf)) {
+    lose(loss::kFiltered, 1);
+    return true;
+  }
+  const Trace& trace = is_ready ? ready_tracer_.trace(sample.frames, task.process)
+                                : tracer_.trace(sample, leaf, task.process, sample.time_ns);
+  if (was_recalled(sample.recalled)) return false;
+  charge(sample, task, trace);
+  return true;
+}
 
-  const Trace& trace = tracer_.trace(sample, leaf, task.process, time_ns);
+void Collector::State::charge(const Sample& sample, const ProcessTable::Task& task,
+                              const Trace& trace) {
   if (trace.is_mapped) {
     ++ledger_.received;
     ++ledger_.attributed;
@@ -90,15 +121,15 @@ void Collector::State::count(const SampleRecord& sample, uint64_t time_ns, Metri
   const uint64_t span_ns = trace.touches_anonymous
                                ? std::min(kAnonymousBucketNs, settings_.bucket_ns)
                                : settings_.bucket_ns;
-  const uint64_t wall_ns = time_ns + static_cast<uint64_t>(clock_offset_ns_);
+  const uint64_t wall_ns = sample.time_ns + static_cast<uint64_t>(clock_offset_ns_);
   const StackId root = trace.cut != nullptr ? kTruncatedRoot : kStackRoot;
-  tally_.add({.metric = event,
+  tally_.add({.metric = sample.metric,
               .stack = tally_.stack(trace.frames, root, sample.cpu),
               .context = context_of(task, sample),
               .begin_ns = wall_ns - wall_ns % span_ns,
               .span_ns = span_ns,
               .samples = 1,
-              .weight = sample.period},
+              .weight = sample.value},
              settings_.bucket_ns);
 
   if (trace.touches_anonymous && !std::exchange(task.process.ran_anonymous_code, true) &&
@@ -115,11 +146,19 @@ bool Collector::State::passes_filter(const TrackedProcess& process, const Mappin
   return filter.empty() || listed(process.application->binary) || (leaf && listed(leaf->binary));
 }
 
-ContextId Collector::State::context_of(const ProcessTable::Task& task, const SampleRecord& sample) {
-  const auto [found, is_new] =
-      context_ids_.try_emplace(std::pair(task.thread.stamp, sample.cpu), contexts_.size());
+ContextId Collector::State::context_of(const ProcessTable::Task& task, const Sample& sample) {
+  ContextKey key{task.thread.stamp, sample.cpu};
+  labels_.assign(sample.labels.begin(), sample.labels.end());
+  if (!labels_.empty()) {
+    key.labels = label_sets_.try_emplace(labels_, label_sets_.size() + 1).first->second;
+  }
+  const auto [found, is_new] = context_ids_.try_emplace(key, contexts_.size());
   if (is_new) {
-    contexts_.push_back({0, sample.pid, sample.tid, sample.cpu, task.thread.name});
+    contexts_.push_back({.pid = sample.pid,
+                         .tid = sample.tid,
+                         .cpu = sample.cpu,
+                         .thread_name = task.thread.name,
+                         .labels = labels_});
     applications_.push_back(task.process.application);
   }
   return found->second;
@@ -139,6 +178,7 @@ Batch Collector::State::take_batch() {
         frames_.image(program ? program : task_named(contexts_[id].thread_name));
   }
   context_ids_.clear();
+  label_sets_.clear();
   applications_.clear();
 
   Batch batch;
@@ -155,8 +195,17 @@ Collector::Collector(CollectorSettings settings, SystemProvider& provider, Proce
 
 Collector::~Collector() = default;
 
-void Collector::add(const Record& record, MetricId event) {
-  state_->add(record, event);
+bool Collector::add(const Sample& sample) {
+  return state_->count(sample);
+}
+
+void Collector::follow(uint64_t time_ns, const TaskChange& change) {
+  state_->advance(time_ns);
+  std::visit([this](const auto& body) { state_->follow(body); }, change);
+}
+
+void Collector::lose(std::string_view cause, uint64_t samples) {
+  state_->lose(cause, samples);
 }
 
 void Collector::adopt_process(int32_t pid, uint64_t time_ns) {
@@ -168,12 +217,20 @@ void Collector::forget_processes() {
   state_->processes_.clear();
 }
 
+void Collector::lose_track_until(uint64_t time_ns) {
+  state_->blind_until_ns_ = time_ns;
+}
+
 void Collector::set_clock_offset(int64_t offset_ns) {
   state_->clock_offset_ns_ = offset_ns;
 }
 
 void Collector::shed_stacks(bool shed) {
   state_->tracer_.shed_stacks(shed);
+}
+
+void Collector::shed_samples(bool shed) {
+  state_->shed_samples_ = shed;
 }
 
 Ledger& Collector::ledger() {

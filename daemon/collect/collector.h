@@ -4,13 +4,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "daemon/collect/batch.h"
+#include "daemon/collect/sample.h"
 #include "daemon/collect/system_provider.h"
 #include "daemon/unwind/stack_walker.h"
 #include "libop/base/clock.h"
-#include "libop/perf/records.h"
 #include "libop/session/session_info.h"
 
 namespace op {
@@ -30,7 +31,7 @@ struct CollectorSettings {
   std::vector<std::string> image_filter;
 };
 
-// For whoever names JIT code. Each is optional, and is called from Collector::add.
+// For whoever names JIT code. Each is optional, and is called on the collector's thread.
 struct ProcessHooks {
   // The process has mapped a jit-PID.dump file. The path is as that process sees it.
   std::function<void(const MappingRecord&)> on_jit_dump;
@@ -40,26 +41,39 @@ struct ProcessHooks {
   std::function<void(int32_t pid)> on_exit;
 };
 
-// Turns records, in time order, into counts. It makes no system call, and one thread owns it.
+using TaskChange = std::variant<MappingRecord, NameRecord, ForkRecord, ExitRecord>;
+
+// The loss of samples that were taken while it was not known what processes had mapped.
+inline constexpr char kProcessRecordsLost[] = "process records lost";
+
+// Turns samples, and what processes do, into counts. They must come in time order. It reaches the
+// system only through its provider, and one thread owns it.
 class Collector {
  public:
   // `provider` must outlive it.
   Collector(CollectorSettings settings, SystemProvider& provider, ProcessHooks hooks = {});
   ~Collector();
 
-  // `event` matters only for a sample, whose period becomes its weight. Mappings of the kernel
-  // and of modules are ignored here: they are the provider's to know.
-  void add(const Record& record, MetricId event = 0);
+  // False, with nothing charged, if the sample was recalled meanwhile.
+  bool add(const Sample& sample);
+  // Mappings of the kernel and of modules are ignored here: they are the provider's to know.
+  void follow(uint64_t time_ns, const TaskChange& change);
+  // Accounts for samples that were taken but cannot be charged.
+  void lose(std::string_view cause, uint64_t samples);
 
   // Asks the provider about a running process now, in place of whatever was known of it.
   void adopt_process(int32_t pid, uint64_t time_ns);
   // For when process records were lost: each process is asked about again when it next appears.
   void forget_processes();
+  // The same, at that time; until then no mapping can be trusted, so samples are lost.
+  void lose_track_until(uint64_t time_ns);
 
   // What turns a record's time into time since the Unix epoch. Set it between batches.
   void set_clock_offset(int64_t offset_ns);
   // While set, samples keep only their innermost frame, under kTruncatedRoot.
   void shed_stacks(bool shed);
+  // While set, samples are only counted as lost.
+  void shed_samples(bool shed);
 
   // That of the batch under way, for losses and incidents that no record tells of.
   Ledger& ledger();

@@ -8,7 +8,7 @@
 namespace op {
 namespace {
 
-const char* cut_name(StackEnd end, const SampleRecord& sample) {
+const char* cut_name(StackEnd end, const Sample& sample) {
   switch (end) {
     case StackEnd::complete:
       return nullptr;
@@ -51,14 +51,14 @@ StackTracer::StackTracer(const CollectorSettings& settings, SystemProvider& prov
       frames_(frames),
       unknown_(std::make_shared<Binary>(marker_image(ImageKind::unknown))) {}
 
-const Mapping* StackTracer::locate(const SampleRecord& sample, const TrackedProcess& process,
+const Mapping* StackTracer::locate(const Sample& sample, const TrackedProcess& process,
                                    uint64_t time_ns) {
   if (sample.mode == CpuMode::user) return process.space->find(sample.address);
   if (sample.mode == CpuMode::kernel) return provider_.find_kernel_mapping(sample.address, time_ns);
   return nullptr;
 }
 
-const Trace& StackTracer::trace(const SampleRecord& sample, const Mapping* leaf,
+const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
                                 const TrackedProcess& process, uint64_t time_ns) {
   prefetch_stack(sample.stack);
   trace_.frames.clear();
@@ -95,15 +95,6 @@ const Trace& StackTracer::trace(const SampleRecord& sample, const Mapping* leaf,
   return trace_;
 }
 
-StackTracer::Section StackTracer::section_of(const WordView& chain, uint64_t marker) {
-  size_t begin = 0;
-  while (begin < chain.size() && chain[begin++] != marker) {
-  }
-  size_t end = begin;
-  while (end < chain.size() && chain[end] < static_cast<uint64_t>(PERF_CONTEXT_MAX)) ++end;
-  return {begin, end};
-}
-
 void StackTracer::add_kernel_frame(const Mapping* mapping, RuntimeAddress address,
                                    bool is_return_address) {
   if (mapping != nullptr && mapping->binary->path() != kNoVmlinux) {
@@ -125,38 +116,34 @@ FrameTable::Entry& StackTracer::add_user_frame(const Mapping& mapping, RuntimeAd
   return entry;
 }
 
-const char* StackTracer::add_kernel_callers(const SampleRecord& sample, uint64_t time_ns) {
-  const Section section = section_of(sample.call_chain, PERF_CONTEXT_KERNEL);
+const char* StackTracer::add_kernel_callers(const Sample& sample, uint64_t time_ns) {
   // A chain starts with the sampled address itself.
-  for (size_t index = section.begin + 1; index < section.end; ++index) {
+  for (size_t index = 1; index < sample.kernel_chain.size(); ++index) {
     if (trace_.frames.size() >= settings_.max_depth) return cut::kTooDeep;
-    const RuntimeAddress address(sample.call_chain[index]);
+    const RuntimeAddress address(sample.kernel_chain[index]);
     add_kernel_frame(provider_.find_kernel_mapping(address, time_ns), address, true);
   }
-  return section.end - section.begin >= settings_.call_chain_limit ? cut::kTooDeep : nullptr;
+  return sample.kernel_chain.size() >= settings_.call_chain_limit ? cut::kTooDeep : nullptr;
 }
 
-const char* StackTracer::follow_call_chain(const SampleRecord& sample,
-                                           const TrackedProcess& process) {
-  const Section section = section_of(sample.call_chain, PERF_CONTEXT_USER);
+const char* StackTracer::follow_call_chain(const Sample& sample, const TrackedProcess& process) {
+  const size_t user_frames = sample.user_chain.size();
   const bool has_leaf = sample.mode == CpuMode::user;
-  for (size_t index = section.begin + (has_leaf ? 1 : 0); index < section.end; ++index) {
-    const RuntimeAddress address(sample.call_chain[index]);
-    const bool is_return_address = index > section.begin;
-    if (address.value == 0 && index > section.begin + 1) return nullptr;
+  for (size_t index = has_leaf ? 1 : 0; index < user_frames; ++index) {
+    const RuntimeAddress address(sample.user_chain[index]);
+    const bool is_return_address = index > 0;
+    if (address.value == 0 && index > 1) return nullptr;
     if (trace_.frames.size() >= settings_.max_depth) return cut::kTooDeep;
     const Mapping* mapping = process.space->find(address - (is_return_address ? 1 : 0));
     if (mapping == nullptr) return cut::kBadFrame;
     add_user_frame(*mapping, address, is_return_address);
   }
-  const Section kernel = section_of(sample.call_chain, PERF_CONTEXT_KERNEL);
-  const size_t user_frames = section.end - section.begin;
-  if (user_frames + kernel.end - kernel.begin >= settings_.call_chain_limit) return cut::kTooDeep;
+  if (user_frames + sample.kernel_chain.size() >= settings_.call_chain_limit) return cut::kTooDeep;
   // The kernel does not say why it stopped. With no caller at all, there was no frame pointer.
   return user_frames == 1 || (has_leaf && user_frames == 0) ? cut::kNoUnwindInfo : nullptr;
 }
 
-const char* StackTracer::unwind(const SampleRecord& sample, const TrackedProcess& process) {
+const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& process) {
   bool has_leaf = sample.mode == CpuMode::user;
   if (sample.register_abi == PERF_SAMPLE_REGS_ABI_NONE) {
     return has_leaf ? cut::kNoUnwindInfo : nullptr;

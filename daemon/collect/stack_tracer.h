@@ -22,31 +22,23 @@ class StackTracer {
   StackTracer(const CollectorSettings& settings, SystemProvider& provider, FrameTable& frames);
 
   // The mapping that the sample fell in, or null.
-  const Mapping* locate(const SampleRecord& sample, const TrackedProcess& process,
-                        uint64_t time_ns);
+  const Mapping* locate(const Sample& sample, const TrackedProcess& process, uint64_t time_ns);
 
   // `leaf` is what locate() has just given. The result is valid until the next call.
-  const Trace& trace(const SampleRecord& sample, const Mapping* leaf, const TrackedProcess& process,
+  const Trace& trace(const Sample& sample, const Mapping* leaf, const TrackedProcess& process,
                      uint64_t time_ns);
 
   void shed_stacks(bool shed) { shed_ = shed; }
   const std::shared_ptr<Binary>& unknown() const { return unknown_; }
 
  private:
-  // Part of a call chain, between its markers.
-  struct Section {
-    size_t begin = 0;
-    size_t end = 0;
-  };
-  static Section section_of(const WordView& chain, uint64_t marker);
-
   void add_kernel_frame(const Mapping* mapping, RuntimeAddress address, bool is_return_address);
   FrameTable::Entry& add_user_frame(const Mapping& mapping, RuntimeAddress address,
                                     bool is_return_address);
   // Each of these gives the cause of a cut, or null.
-  const char* add_kernel_callers(const SampleRecord& sample, uint64_t time_ns);
-  const char* follow_call_chain(const SampleRecord& sample, const TrackedProcess& process);
-  const char* unwind(const SampleRecord& sample, const TrackedProcess& process);
+  const char* add_kernel_callers(const Sample& sample, uint64_t time_ns);
+  const char* follow_call_chain(const Sample& sample, const TrackedProcess& process);
+  const char* unwind(const Sample& sample, const TrackedProcess& process);
 
   const CollectorSettings& settings_;
   SystemProvider& provider_;

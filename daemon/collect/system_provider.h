@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "daemon/collect/address_space.h"
-#include "libop/perf/records.h"
+#include "libop/base/task_records.h"
 
 namespace op {
 

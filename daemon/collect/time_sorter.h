@@ -16,9 +16,9 @@ struct TimedRecord {
 };
 
 // A queue of undecoded records that are already in time order, such as one CPU's ring.
-class RecordSource {
+class RecordQueue {
  public:
-  virtual ~RecordSource() = default;
+  virtual ~RecordQueue() = default;
 
   // The oldest record, in place; it is valid until pop().
   virtual std::optional<TimedRecord> front() = 0;
@@ -27,15 +27,15 @@ class RecordSource {
 
 inline constexpr uint64_t kEndOfTime = std::numeric_limits<uint64_t>::max();
 
-// Hands over every record up to `horizon_ns`, oldest first, with the index of its source. Of two
-// with the same time, the one from the earlier source goes first. The horizon must be a time that
-// every source has been read past; later records stay where they are.
-void merge_by_time(std::span<RecordSource* const> sources, uint64_t horizon_ns,
-                   const std::function<void(size_t source, const TimedRecord&)>& consume);
+// Hands over every record up to `horizon_ns`, oldest first, with the index of its queue. Of two
+// with the same time, the one from the earlier queue goes first. The horizon must be a time that
+// every queue has been read past; later records stay where they are.
+void merge_by_time(std::span<RecordQueue* const> queues, uint64_t horizon_ns,
+                   const std::function<void(size_t queue, const TimedRecord&)>& consume);
 
-// A source for records that are in memory in any order, as in a perf.data file. It does not own
+// A queue for records that are in memory in any order, as in a perf.data file. It does not own
 // their bytes. Records with the same time keep the order in which they were added.
-class SortingSource final : public RecordSource {
+class SortingQueue final : public RecordQueue {
  public:
   void add(const TimedRecord& record);
 

@@ -40,14 +40,19 @@ RecorderSettings recorder_settings_for(DaemonSettings& settings, const Notify& n
 SystemProfiler::SystemProfiler(DaemonSettings settings, std::vector<std::string> command,
                                Logging logging)
     : settings_(std::move(settings)),
-      command_(std::move(command)),
       logging_(std::move(logging)),
-      session_(settings_),
-      // Everyone can read this session.
-      jit_({.keep_private_code = false, .bucket_ns = kDaemonBucketNs}),
-      recorder_(recorder_settings_for(settings_, std::bind_front(&SystemProfiler::warn, this)),
-                std::bind_front(&SystemProfiler::warn, this), jit_.hooks()) {
-  open_session();
+      session_(settings_.session_dir, SessionDirectory::Policy::system, settings_.max_bytes),
+      log_(session_),
+      recording_(session_,
+                 recorder_settings_for(settings_, std::bind_front(&SystemProfiler::warn, this)),
+                 {.recorder = "oprofiled",
+                  .command = std::move(command),
+                  .target = "the whole system",
+                  .separation = settings_.separation,
+                  .mode = WriterSettings::Mode::append,
+                  .is_public = true},
+                 std::bind_front(&SystemProfiler::warn, this)) {
+  recording_.open();
   log(fmt::format("oprofiled started as pid {}, with {}", getpid(),
                   absl::StrJoin(settings_.events, ",")));
 }
@@ -58,10 +63,10 @@ bool SystemProfiler::poll(std::span<pollfd> descriptors, uint64_t deadline_ns) {
 
 void SystemProfiler::maintain() {
   restore_session();
-  if (!recorder_.is_sampling() && jit_.holds_ended_processes()) recorder_.dump();
-  if (session_.writer() != nullptr) problem_ = recorder_.status().write_error;
-  for (const std::string& notice : jit_.take_notices()) warn(notice);
-  session_.write_log_backlog();
+  recording_.maintain();
+  if (session_.is_open()) problem_ = recorder_.status().write_error;
+  for (const std::string& notice : recording_.take_notices()) warn(notice);
+  log_.write_backlog();
 }
 
 DaemonStatus SystemProfiler::status() const {
@@ -79,93 +84,62 @@ void SystemProfiler::stop() {
     recorder_.pause();
     log("sampling is off");
   }
-  flush_everything();
-  jit_.catch_up(JitNamer::Moment::end);
+  flush_everything(JitNamer::Moment::end);
 }
 
 void SystemProfiler::dump(bool thorough) {
-  flush_everything();
-  if (thorough) jit_.catch_up(JitNamer::Moment::pause);
+  flush_everything(thorough ? std::optional(JitNamer::Moment::pause) : std::nullopt);
   if (logging_.verbose)
     log("dumped:\n" + std::string(trim(format_ledger(recorder_.status().ledger))));
 }
 
 void SystemProfiler::reset() {
-  close_session();
+  recording_.close();
   recorder_.discard();
   session_.directory().reset();
   log("the samples were deleted");
-  open_session();
+  recording_.open();
 }
 
 std::string SystemProfiler::save(const std::string& name) {
   check_session_name_is_free(session_.directory(), name);
-  flush_everything();
-  jit_.catch_up(JitNamer::Moment::end);
-  session_.writer()->finish();
-  close_session();
+  flush_everything(JitNamer::Moment::end);
+  recording_.finish();
+  recording_.close();
   std::string notice = save_session(session_.directory(), name);
   log("the samples were saved as " + name);
-  open_session();
+  recording_.open();
   return notice;
 }
 
 void SystemProfiler::finish() {
   stop();
-  session_.writer()->finish();
+  recording_.finish();
   maintain();
   log("oprofiled stopped:\n" + std::string(trim(format_ledger(recorder_.status().ledger))));
 }
 
-void SystemProfiler::open_session() {
-  RecordingInfo recording = recorder_.describe();
-  recording.separation = settings_.separation;
-  recording.run.recorder = "oprofiled";
-  recording.run.command = command_;
-  recording.run.target = "the whole system";
-  close_session();
-  try {
-    session_.open(std::move(recording));
-  } catch (const Error&) {
-    connection_ = recorder_.connect(session_);
-    throw;
-  }
-  jit_.use_writer(session_.writer());
-  connection_ = recorder_.connect(session_);
-}
-
-// Also disconnects; open_session(), which maintain() retries, connects again.
-void SystemProfiler::close_session() {
-  connection_.reset();
-  jit_.use_writer(nullptr);
-  session_.close();
-}
-
 void SystemProfiler::restore_session() {
-  if (session_.is_in_place()) return;
-  if (session_.writer() != nullptr) warn("the session was deleted or moved; beginning a new one");
   try {
-    open_session();
+    recording_.restore();
   } catch (const Error& error) {
     problem_ = error.what();
   }
 }
 
-void SystemProfiler::flush_everything() {
+void SystemProfiler::flush_everything(std::optional<JitNamer::Moment> naming) {
   restore_session();
-  if (session_.writer() != nullptr) {
-    problem_ = recorder_.dump() ? "" : recorder_.status().write_error;
-  }
+  if (session_.is_open()) problem_ = recording_.dump(naming) ? "" : recorder_.status().write_error;
   if (!problem_.empty()) fail("the samples could not be saved: {}", problem_);
 }
 
 void SystemProfiler::warn(std::string_view line) {
-  session_.log(line);
+  log_.add(line);
   logging_.notice(line);
 }
 
 void SystemProfiler::log(std::string_view line) {
-  session_.log(line);
+  log_.add(line);
   if (logging_.echo) logging_.echo(line);
 }
 

@@ -3,10 +3,9 @@
 #include <span>
 #include <string>
 
-#include "daemon/control/daemon_session.h"
+#include "daemon/control/daemon_log.h"
 #include "daemon/control/protocol.h"
-#include "daemon/record/jit/jit_namer.h"
-#include "daemon/record/recorder.h"
+#include "daemon/record/recording.h"
 
 namespace op {
 
@@ -44,19 +43,16 @@ class SystemProfiler {
 
  private:
   void warn(std::string_view line);
-  void open_session();
-  void close_session();
   void restore_session();
-  void flush_everything();
+  void flush_everything(std::optional<JitNamer::Moment> naming);
 
   DaemonSettings settings_;
-  std::vector<std::string> command_;
   Logging logging_;
   std::string problem_;
-  DaemonSession session_;
-  JitNamer jit_;
-  Recorder recorder_;
-  Recorder::Connection connection_;
+  LiveSession session_;
+  DaemonLog log_;
+  Recording recording_;
+  Recorder& recorder_ = recording_.recorder();
 };
 
 }  // namespace op

@@ -1,1 +1,1 @@
-oprofile_library(op_record op_collect op_events PkgConfig::libzstd)
+oprofile_library(op_record op_sources PkgConfig::libzstd)

@@ -1,6 +1,6 @@
 #include "daemon/record/flusher.h"
 
-#include <csignal>
+#include "daemon/record/quiet_thread.h"
 
 namespace op {
 namespace {
@@ -19,15 +19,8 @@ Ledger as_unwritten(Ledger ledger) {
 
 }  // namespace
 
-Flusher::Flusher(std::function<void(Batch&)> edit_batch) : edit_batch_(std::move(edit_batch)) {
-  // A thread starts with its maker's mask. With SIGXFSZ blocked, a write past the limit just fails.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  thread_ = std::thread(&Flusher::work, this);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
+Flusher::Flusher(std::function<void(Batch&)> edit_batch)
+    : edit_batch_(std::move(edit_batch)), thread_(start_quiet_thread([this] { work(); })) {}
 
 Flusher::~Flusher() {
   {

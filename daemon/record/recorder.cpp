@@ -3,9 +3,11 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "daemon/record/flusher.h"
-#include "daemon/record/sampler.h"
+#include "daemon/record/ring_guard.h"
+#include "daemon/record/source_set.h"
 #include "daemon/record/system/live_system.h"
 #include "libop/base/process_limits.h"
 #include "libop/base/version.h"
@@ -19,7 +21,7 @@ namespace {
 constexpr uint64_t kBriskTickNs = 10 * kMillisecondNs;
 constexpr uint64_t kCalmTickNs = 50 * kMillisecondNs;
 constexpr uint64_t kPausedTickNs = 500 * kMillisecondNs;
-constexpr uint64_t kCpuCheckNs = 250 * kMillisecondNs;
+constexpr uint64_t kMaintenanceNs = 250 * kMillisecondNs;
 
 MachineInfo describe_machine() {
   utsname names{};
@@ -35,26 +37,36 @@ MachineInfo describe_machine() {
           .host_name = names.nodename};
 }
 
-KernelImages::Settings kernel_settings(const RecorderSettings& settings, const SamplingPlan& plan) {
+bool samples_kernel(const SourceSet& sources) {
+  return std::ranges::any_of(sources.declared().metrics, &Metric::kernel);
+}
+
+KernelImages::Settings kernel_settings(const RecorderSettings& settings, const SourceSet& sources) {
   // A hardware sample can skid into the kernel even where that was not asked for.
-  return {settings.no_vmlinux || (!plan.samples_kernel() && settings.vmlinux.empty()),
+  return {settings.no_vmlinux || (!samples_kernel(sources) && settings.vmlinux.empty()),
           settings.vmlinux};
 }
 
-CollectorSettings collector_settings(const RecorderSettings& settings, const SamplingPlan& plan) {
-  return {.unwind = settings.unwind,
-          .machine = plan.machine(),
-          .max_depth = std::clamp(settings.max_depth, 1U, kMaxStackDepth),
-          .call_chain_limit = plan.call_chain_limit(),
-          .bucket_ns = settings.bucket_ns,
-          .image_filter = settings.image_filter};
+CollectorSettings collector_settings(const RecorderSettings& settings, const SourceSet& sources) {
+  CollectorSettings collector{.unwind = settings.unwind,
+                              .max_depth = std::clamp(settings.max_depth, 1U, kMaxStackDepth),
+                              .bucket_ns = settings.bucket_ns,
+                              .image_filter = settings.image_filter};
+  for (const auto& source : sources) source->configure(collector);
+  return collector;
+}
+
+// The rate of process records cannot be foreseen, so the guard never waits long.
+uint64_t guard_interval_ns(const SourceSet& sources) {
+  return std::clamp(sources.time_to_fill_ns() / 4, kMillisecondNs, 10 * kMillisecondNs);
 }
 
 }  // namespace
 
 class Recorder::State {
  public:
-  State(RecorderSettings settings, Notify notify, RecorderHooks hooks);
+  State(RecorderSettings settings, Notify notify, RecorderHooks hooks,
+        std::span<const SourceMaker> sources);
 
   RecordingInfo describe() const;
   bool poll(std::span<pollfd> descriptors, uint64_t deadline_ns);
@@ -69,21 +81,23 @@ class Recorder::State {
 
   void collect();
   void do_chores();
-  void follow_cpus();
+  void maintain_sources();
+  void settle_sources();
+  void set_sampling(bool on);
   void start_flush(bool even_if_empty);
   void finish_flush();
   void report_write_error();
 
   const RecorderSettings settings_;
   const Notify notify_;
-  const PerfPolicy policy_ = PerfPolicy::current();
   const RecordClock clock_;
-  SamplingPlan plan_;
+  SourceSet sources_;
+  RingGuard guard_;
   LiveSystem system_;
-  Sampler sampler_;
   Collector collector_;
   Flusher flusher_;
 
+  bool sampling_ = settings_.starts_sampling();
   ProfileSink* sink_ = nullptr;
   uint64_t sink_number_ = 0;
   std::string write_error_;
@@ -91,22 +105,24 @@ class Recorder::State {
   std::vector<pollfd> descriptors_;
   uint64_t tick_ns_ = kBriskTickNs;
   uint64_t next_flush_ns_;
-  uint64_t next_cpu_check_ns_ = 0;
+  uint64_t next_maintenance_ns_ = 0;
   int passes_behind_ = 0;
 };
 
-Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks hooks)
+Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks hooks,
+                       std::span<const SourceMaker> sources)
     : settings_(std::move(settings)),
       notify_(notify ? std::move(notify) : [](std::string_view) {}),
-      plan_(settings_, policy_, notify_),
-      system_(clock_, kernel_settings(settings_, plan_)),
-      sampler_(settings_, policy_, plan_, notify_),
-      collector_(collector_settings(settings_, plan_), system_, std::move(hooks.processes)),
+      sources_(sources, {settings_, notify_, clock_}),
+      guard_([this] { std::ranges::for_each(sources_, &Source::rescue); },
+             guard_interval_ns(sources_)),
+      system_(clock_, kernel_settings(settings_, sources_)),
+      collector_(collector_settings(settings_, sources_), system_, std::move(hooks.processes)),
       flusher_(std::move(hooks.edit_batch)),
-      totals_(plan_.events().size()),
+      totals_(sources_.declared().metrics.size()),
       next_flush_ns_(monotonic_ns() + settings_.flush_interval_ns) {
   raise_thread_priority();
-  if (plan_.samples_kernel() && system_.kernel().is_hidden()) {
+  if (samples_kernel(sources_) && system_.kernel().is_hidden()) {
     notify_("Kernel functions will have no names: kernel.kptr_restrict hides their addresses");
   }
   collector_.set_clock_offset(clock_.epoch_offset_ns());
@@ -118,41 +134,30 @@ Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks h
 }
 
 RecordingInfo Recorder::State::describe() const {
-  RecordingInfo info{.machine = describe_machine()};
-  for (size_t index = 0; index < totals_.size(); ++index) {
-    const PlannedEvent& planned = plan_.events()[index];
-    const Event& event = planned.event;
-    const EventTotal& total = totals_[index];
-    const bool has_mean = planned.varies_period() && total.samples != 0;
-    info.metrics.push_back(
-        {.name = event.name,
-         .description = event.description,
-         .count = has_mean ? total.weight / total.samples : planned.period(),
-         .frequency_hz = planned.varies_period() ? planned.rate_hz : 0,
-         .unit_mask = event.unit_mask,
-         .unit_mask_description = event.unit_mask_description,
-         .kernel = event.kernel,
-         .user = event.user,
-         .unit = unit_named(event.unit),
-         .quantity = unit_named(event.unit) == Unit::nanoseconds ? kCpuTime : ""});
+  RecordingInfo info = sources_.declared();
+  info.machine = describe_machine();
+  for (MetricId id = 0; id < totals_.size(); ++id) {
+    if (info.metrics[id].frequency_hz == 0 || totals_[id].samples == 0) continue;
+    info.metrics[id].count = totals_[id].weight / totals_[id].samples;
   }
   info.run.recorder_version = version();
   info.run.start_ns = wall_clock_ns();
   info.run.unwind = settings_.unwind;
-  info.run.stack_copy_bytes = plan_.stack_copy_bytes();
   return info;
 }
 
 bool Recorder::State::poll(std::span<pollfd> descriptors, uint64_t deadline_ns) {
   while (true) {
     descriptors_.assign(descriptors.begin(), descriptors.end());
-    sampler_.add_descriptors(descriptors_);
+    for (const auto& source : sources_) source->add_descriptors(descriptors_);
     const uint64_t left_ns = deadline_ns - std::min(deadline_ns, monotonic_ns());
     const timespec timeout{0, static_cast<long>(std::min(left_ns, tick_ns_))};
-    if (ppoll(descriptors_.data(), descriptors_.size(), &timeout, nullptr) < 0) {
-      if (errno != EINTR) fail_errno("wait for samples");
-      continue;
-    }
+    guard_.rest();
+    const int error =
+        ppoll(descriptors_.data(), descriptors_.size(), &timeout, nullptr) < 0 ? errno : 0;
+    guard_.watch();
+    if (error == EINTR) continue;
+    if (error != 0) fail("cannot wait for samples: {}", std::strerror(error));
     collect();
     do_chores();
     std::copy_n(descriptors_.begin(), descriptors.size(), descriptors.begin());
@@ -165,15 +170,17 @@ bool Recorder::State::poll(std::span<pollfd> descriptors, uint64_t deadline_ns) 
 // Overload costs stack depth first, and then samples. Process records are always read.
 void Recorder::State::collect() {
   collector_.shed_stacks(passes_behind_ >= 3);
-  sampler_.drain(collector_, clock_, collector_.pending_rows() > kMaxRows);
-  passes_behind_ = sampler_.is_behind() ? std::min(passes_behind_ + 1, 3) : 0;
-  const uint64_t longest_ns = sampler_.is_sampling() ? kCalmTickNs : kPausedTickNs;
+  collector_.shed_samples(collector_.pending_rows() > kMaxRows);
+  sources_.drain(collector_);
+  const bool is_behind = std::ranges::any_of(sources_, &Source::is_behind);
+  passes_behind_ = is_behind ? std::min(passes_behind_ + 1, 3) : 0;
+  const uint64_t longest_ns = sampling_ ? kCalmTickNs : kPausedTickNs;
   tick_ns_ = system_.binaries().take_new_file() ? kBriskTickNs : std::min(2 * tick_ns_, longest_ns);
 }
 
 void Recorder::State::do_chores() {
   const uint64_t now_ns = monotonic_ns();
-  if (now_ns >= next_cpu_check_ns_) follow_cpus();
+  if (now_ns >= next_maintenance_ns_) maintain_sources();
   if (!flusher_.wait(0)) return;
   const bool is_full = sink_ != nullptr && collector_.pending_rows() > kFlushRows;
   if (now_ns >= next_flush_ns_ || is_full || system_.kernel().take_new_module()) {
@@ -182,17 +189,24 @@ void Recorder::State::do_chores() {
   }
 }
 
-void Recorder::State::follow_cpus() {
-  next_cpu_check_ns_ = monotonic_ns() + kCpuCheckNs;
-  if (settings_.scope == Scope::system) {
-    sampler_.follow_cpus(collector_);
-  } else {
-    sampler_.report_new_cpus(collector_, notify_);
-  }
+void Recorder::State::maintain_sources() {
+  next_maintenance_ns_ = monotonic_ns() + kMaintenanceNs;
+  for (const auto& source : sources_) source->maintain(collector_);
+}
+
+void Recorder::State::settle_sources() {
+  for (const auto& source : sources_) source->settle(collector_);
+}
+
+void Recorder::State::set_sampling(bool on) {
+  if (on == sampling_) return;
+  for (const auto& source : sources_) source->set_sampling(on);
+  sampling_ = on;
 }
 
 void Recorder::State::start_flush(bool even_if_empty) {
   next_flush_ns_ = monotonic_ns() + settings_.flush_interval_ns;
+  settle_sources();
   const bool has_news = collector_.ledger() != Ledger() || !write_error_.empty();
   if (sink_ == nullptr || !(has_news || even_if_empty)) {
     system_.binaries().sweep();
@@ -221,7 +235,6 @@ void Recorder::State::report_write_error() {
 bool Recorder::State::dump() {
   finish_flush();
   collect();
-  sampler_.settle_losses(collector_);
   start_flush(true);
   finish_flush();
   report_write_error();
@@ -233,8 +246,10 @@ void Recorder::Connection::Disconnect::operator()(Recorder* recorder) const {
   recorder->state_->sink_ = nullptr;
 }
 
-Recorder::Recorder(RecorderSettings settings, Notify notify, RecorderHooks hooks)
-    : state_(std::make_unique<State>(std::move(settings), std::move(notify), std::move(hooks))) {}
+Recorder::Recorder(RecorderSettings settings, Notify notify, RecorderHooks hooks,
+                   std::span<const SourceMaker> sources)
+    : state_(std::make_unique<State>(std::move(settings), std::move(notify), std::move(hooks),
+                                     sources)) {}
 
 Recorder::~Recorder() = default;
 
@@ -249,17 +264,17 @@ Recorder::Connection Recorder::connect(ProfileSink& sink) {
 }
 
 void Recorder::resume() {
-  state_->follow_cpus();
-  state_->sampler_.set_sampling(true);
+  state_->maintain_sources();
+  state_->set_sampling(true);
   state_->tick_ns_ = kBriskTickNs;
 }
 
 void Recorder::pause() {
-  state_->sampler_.set_sampling(false);
+  state_->set_sampling(false);
 }
 
 bool Recorder::is_sampling() const {
-  return state_->sampler_.is_sampling();
+  return state_->sampling_;
 }
 
 bool Recorder::poll(std::span<pollfd> descriptors, uint64_t deadline_ns) {
@@ -273,15 +288,14 @@ bool Recorder::dump() {
 void Recorder::discard() {
   state_->finish_flush();
   state_->collect();
-  state_->sampler_.settle_losses(state_->collector_);
+  state_->settle_sources();
   state_->collector_.take_batch();
   state_->flusher_.forget_unwritten();
 }
 
 RecorderStatus Recorder::status() const {
   Flusher::Outcome outcome = state_->flusher_.outcome();
-  return {std::move(outcome.ledger), std::move(outcome.error), state_->sampler_.cpu_count(),
-          state_->collector_.process_count()};
+  return {std::move(outcome.ledger), std::move(outcome.error), state_->collector_.process_count()};
 }
 
 }  // namespace op

@@ -7,16 +7,12 @@
 #include <span>
 #include <string>
 
-#include "daemon/collect/time_sorter.h"
-#include "daemon/record/recorder_settings.h"
+#include "daemon/sources/source.h"
 #include "libop/base/error.h"
 #include "libop/session/profile_sink.h"
 #include "libop/session/session_writer.h"
 
 namespace op {
-
-// The loss of samples that were taken while it was not known what processes had mapped.
-inline constexpr char kProcessRecordsLost[] = "process records lost";
 
 struct RecorderHooks {
   ProcessHooks processes;  // called on the thread that drives the recorder
@@ -28,20 +24,12 @@ struct RecorderHooks {
 struct RecorderStatus {
   Ledger ledger;            // of every flush since the recorder was made, failed ones included
   std::string write_error;  // why the last flush failed; empty if it did not
-  size_t cpus = 0;
   size_t processes = 0;
 };
 
-// Samples with perf events and flushes the counts to a sink, on a thread of its own that blocks
-// every signal. One thread must make and drive it, and only that thread is ever notified:
-//
-//   Recorder recorder(settings, notify);
-//   SessionWriter writer(directory, recorder.describe(), {});
-//   const Recorder::Connection connection = recorder.connect(writer);
-//   recorder.resume();
-//   while (...) recorder.poll(descriptors);
-//   recorder.pause();
-//   recorder.dump();
+// Collects from the sources, and flushes the counts to a sink on a thread of its own. One thread
+// must make and drive it, and only that thread is ever notified. Nothing is lost if that thread
+// stays away from poll() for a while. Recording joins it to a session.
 class Recorder {
  public:
   // While it lives the recorder may use a sink. Its end waits for any flush under way, but starts
@@ -59,8 +47,9 @@ class Recorder {
     std::unique_ptr<Recorder, Disconnect> recorder_;
   };
 
-  // Opens every ring and event, paused. Throws, with the cause and the fix, if it cannot.
-  Recorder(RecorderSettings settings, Notify notify, RecorderHooks hooks = {});
+  // Opens every source. Throws, with the cause and the fix, if it cannot.
+  Recorder(RecorderSettings settings, Notify notify, RecorderHooks hooks = {},
+           std::span<const SourceMaker> sources = all_sources());
   ~Recorder();
 
   // The machine, the events as they were really opened, and the run's version, start (now) and

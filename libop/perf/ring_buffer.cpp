@@ -12,7 +12,7 @@
 
 namespace op {
 
-std::string_view RingReader::front() {
+std::string_view RingReader::front(std::string& joined) {
   if (head_ == tail_) return {};
   // Records are whole words, so a header never wraps.
   const size_t start = tail_ & (data_.size() - 1);
@@ -29,7 +29,7 @@ std::string_view RingReader::front() {
   __builtin_prefetch(data_.data() + ((start + header.size) & (data_.size() - 1)));
   const std::string_view record = data_.substr(start, header.size);
   if (record.size() == header.size) return record;
-  return joined_.assign(record).append(data_.substr(0, header.size - record.size()));
+  return joined.assign(record).append(data_.substr(0, header.size - record.size()));
 }
 
 void RingReader::pop() {

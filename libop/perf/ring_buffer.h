@@ -24,7 +24,8 @@ class RingReader {
   uint64_t capacity() const { return data_.size(); }
 
   // The oldest whole record, or nothing. It is valid until pop(), which gives its room back.
-  std::string_view front();
+  // One that wraps round the end is put together in `joined`.
+  std::string_view front(std::string& joined);
   void pop();
 
  private:
@@ -33,7 +34,6 @@ class RingReader {
   uint64_t head_;
   uint64_t tail_;
   uint16_t front_size_ = 0;
-  std::string joined_;  // for the record that wraps round the end
 };
 
 // One CPU's ring. It belongs to an idle event on the calling thread, so it outlasts the tasks whose

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "libop/session/ledger.h"
 #include "libop/session/profile.h"
 
@@ -17,6 +19,10 @@ class ProfileSink {
   // Keeps a copy of a binary that reports may not find later. Does nothing if it has one.
   // The copy is readable by others only if `world_readable`.
   virtual void keep_image(const Image& image, std::string_view bytes, bool world_readable) = 0;
+
+  // Passes each stored chunk of one application through `edit`, for names that became known only
+  // after their samples were flushed. The number of samples must not change.
+  virtual void rewrite(const Image& application, const std::function<void(Profile&)>& edit) = 0;
 };
 
 }  // namespace op

@@ -50,10 +50,7 @@ class SessionWriter final : public ProfileSink {
 
   void flush(const Profile& batch, const Ledger& ledger) override;
   void keep_image(const Image& image, std::string_view bytes, bool world_readable) override;
-
-  // Passes each stored chunk of one application through `edit`, for names that became known only
-  // after their samples were flushed. The number of samples must not change.
-  void rewrite(const Image& application, const std::function<void(Profile&)>& edit);
+  void rewrite(const Image& application, const std::function<void(Profile&)>& edit) override;
 
   // For facts that are known late. They are stored by the next flush, or by finish().
   RunInfo& run();

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/record/recorder_settings.h"
+#include "daemon/sources/recorder_settings.h"
 #include "libop/base/options.h"
 
 namespace op {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "daemon/record/recorder.h"
+#include "daemon/collect/collector.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"

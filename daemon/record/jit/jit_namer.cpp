@@ -67,8 +67,8 @@ class JitNamer::State {
                        [](const auto& entry) { return entry.second->ended.load(); });
   }
 
-  void use_writer(SessionWriter* writer) {
-    writer_ = writer;
+  void use_sink(ProfileSink* sink) {
+    sink_ = sink;
     for (const auto& [pid, process] : snapshot()) process->namer.forget_stored();
   }
 
@@ -101,7 +101,7 @@ class JitNamer::State {
   void catch_up(Moment moment) {
     Batch nothing;
     name_all(snapshot(), nothing, moment);
-    if (writer_ != nullptr) writer_->run().ledger += nothing.ledger;
+    if (sink_ != nullptr && nothing.ledger != Ledger()) sink_->flush({}, nothing.ledger);
   }
 
   std::vector<std::string> take_notices() {
@@ -136,7 +136,7 @@ class JitNamer::State {
                     .bucket_ns = settings_.bucket_ns,
                     .symbols = {.keep_private_code = settings_.keep_private_code},
                     .refuse = [this](std::string_view why) { refuse(why); }};
-    if (writer_ != nullptr) pass.rewrite = std::bind_front(&SessionWriter::rewrite, writer_);
+    if (sink_ != nullptr) pass.rewrite = std::bind_front(&ProfileSink::rewrite, sink_);
     const uint64_t deadline_ns =
         monotonic_ns() + (moment == Moment::end ? kLastPassBudgetNs : kPassBudgetNs);
 
@@ -168,7 +168,7 @@ class JitNamer::State {
   }
 
   const Settings settings_;
-  SessionWriter* writer_ = nullptr;
+  ProfileSink* sink_ = nullptr;
   int64_t clock_offset_ns_ = 0;
 
   std::mutex mutex_;
@@ -191,8 +191,8 @@ RecorderHooks JitNamer::hooks() {
           .edit_batch = [state](Batch& batch) { state->edit(batch); }};
 }
 
-void JitNamer::use_writer(SessionWriter* writer) {
-  state_->use_writer(writer);
+void JitNamer::use_sink(ProfileSink* sink) {
+  state_->use_sink(sink);
 }
 
 void JitNamer::catch_up(Moment moment) {

@@ -10,14 +10,6 @@ namespace op {
 
 // Gives JIT code its names while a recorder runs. Most frames are named on their way to the disk;
 // those whose runtime tells of them later are named where they are stored.
-//
-//   JitNamer jit({});
-//   Recorder recorder(settings, notify, jit.hooks());
-//   jit.use_writer(&writer);
-//   ...
-//   recorder.dump();
-//   jit.catch_up(JitNamer::Moment::end);
-//
 // Call it from the thread that drives the recorder, which it must outlive.
 class JitNamer {
  public:
@@ -37,7 +29,7 @@ class JitNamer {
   RecorderHooks hooks();
 
   // Where batches go from now on, or null. Call it while the recorder is not flushing.
-  void use_writer(SessionWriter* writer);
+  void use_sink(ProfileSink* sink);
 
   // Names all that it can of what is stored. Call it straight after Recorder::dump.
   void catch_up(Moment moment);

@@ -11,7 +11,7 @@
 
 namespace op {
 
-// SessionWriter::rewrite
+// ProfileSink::rewrite
 using RewriteStored = std::function<void(const Image&, const std::function<void(Profile&)>&)>;
 
 struct NamingPass {

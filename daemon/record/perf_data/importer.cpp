@@ -9,6 +9,7 @@
 #include "daemon/record/perf_data/recorded_events.h"
 #include "daemon/record/perf_data/recorded_system.h"
 #include "daemon/record/perf_data/round_sorter.h"
+#include "daemon/sources/kernel/perf_records.h"
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/base/version.h"
@@ -71,7 +72,7 @@ class Import {
     if (std::holds_alternative<SampleRecord>(record.body) && !std::exchange(has_samples_, true)) {
       start_clock(record.time_ns);
     }
-    collector_.add(record, event);
+    charge_record(collector_, record, event);
     if (collector_.pending_rows() >= kImportBatchRows) flush();
   }
 

@@ -49,7 +49,7 @@ void RoundSorter::finish_round() {
 }
 
 void RoundSorter::release(uint64_t horizon_ns) {
-  const std::array<RecordSource*, 1> sources = {&waiting_};
+  const std::array<RecordQueue*, 1> sources = {&waiting_};
   merge_by_time(sources, horizon_ns,
                 [this](size_t, const TimedRecord& record) { consume_(record); });
   for (auto block = blocks_.begin(); block != blocks_.end();) {

@@ -38,7 +38,7 @@ class RoundSorter {
 
   Consume consume_;
   size_t max_blocks_;
-  SortingSource waiting_;
+  SortingQueue waiting_;
   std::list<Block> blocks_;
   std::list<Block> spare_blocks_;
   uint64_t newest_ns_ = 0;

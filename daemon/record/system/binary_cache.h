@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "daemon/record/record_clock.h"
 #include "daemon/record/system/live_binary.h"
+#include "daemon/sources/record_clock.h"
 #include "libop/perf/records.h"
 
 namespace op {

@@ -5,6 +5,7 @@
 
 #include "daemon/collect/collector.h"
 #include "daemon/record/perf_data/importer.h"
+#include "daemon/sources/kernel/perf_records.h"
 #include "libop/perf/record_decoder.h"
 #include "libop/perf/ring_buffer.h"
 #include "libop/session/session_reader.h"
@@ -93,9 +94,10 @@ bool parse_ring(std::string_view input) {
        .machine = static_cast<Architecture>(attr.config % 3)},
       system);
   const RecordDecoder decoder(attr);
-  for (std::string_view record; !(record = ring.front()).empty(); ring.pop()) {
+  std::string joined;
+  for (std::string_view record; !(record = ring.front(joined)).empty(); ring.pop()) {
     decoder.id_of(record);
-    collector.add(decoder.decode(record));
+    charge_record(collector, decoder.decode(record));
   }
   const Batch batch = collector.take_batch();
   require_sound(batch.ledger, batch.profile);

@@ -4,6 +4,7 @@
 
 #include "daemon/record/flusher.h"
 #include "daemon/record/system/live_system.h"
+#include "daemon/sources/kernel/perf_records.h"
 #include "libop/session/session_writer.h"
 #include "tests/stress/replay/simulated_ring.h"
 #include "tests/support/synthetic_records.h"
@@ -30,6 +31,9 @@ class TimedSink final : public ProfileSink {
   void keep_image(const Image& image, std::string_view bytes, bool world_readable) override {
     sink_.keep_image(image, bytes, world_readable);
   }
+  void rewrite(const Image& application, const std::function<void(Profile&)>& edit) override {
+    sink_.rewrite(application, edit);
+  }
 
  private:
   ProfileSink& sink_;
@@ -55,7 +59,7 @@ class SimulatedMachine {
   const uint64_t period_ns_ = kSecondNs / settings_.rate_hz;
   const RecordDecoder decoder_;
   std::deque<SimulatedRing> rings_;
-  std::vector<RecordSource*> sources_;
+  std::vector<RecordQueue*> sources_;
   uint64_t samples_per_pass_ = 0;
   uint64_t written_ = 0;
   uint64_t flushed_ = 0;
@@ -89,12 +93,12 @@ SimulatedMachine::SimulatedMachine(const ReplaySettings& settings, const Samplin
   for (size_t cpu = 0; cpu < settings.cpus; ++cpu) {
     sources_.push_back(&rings_.emplace_back(ring_bytes, decoder_).source());
     const int32_t pid = kFirstPid + static_cast<int32_t>(cpu);
-    collector_.add({start_ns_, NameRecord{pid, pid, "replayed", true}});
+    collector_.follow(start_ns_, NameRecord{pid, pid, "replayed", true});
     for (const ProcessSnapshot::Region& region : script.regions) {
       MappingRecord mapping = region.mapping;
       mapping.pid = mapping.tid = pid;
       mapping.path = region.path;
-      collector_.add({start_ns_, mapping});
+      collector_.follow(start_ns_, mapping);
     }
   }
 }
@@ -127,7 +131,7 @@ void SimulatedMachine::fill_rings() {
 void SimulatedMachine::drain_rings() {
   const uint64_t before_ns = thread_cpu_ns();
   merge_by_time(sources_, kEndOfTime, [&](size_t, const TimedRecord& record) {
-    collector_.add(decoder_.decode(record.bytes));
+    charge_record(collector_, decoder_.decode(record.bytes));
   });
   cost_.collecting_ns += thread_cpu_ns() - before_ns;
 }

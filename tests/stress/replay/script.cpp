@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "daemon/record/cpu_channel.h"
+#include "daemon/sources/kernel/cpu_channel.h"
 #include "libop/perf/held_child.h"
 #include "libop/perf/tasks.h"
 #include "tests/support/synthetic_records.h"
@@ -41,11 +41,12 @@ Script capture(const SamplingPlan& plan, const std::vector<std::string>& command
   const std::vector<int> cpus = online_cpus();
   const RingSizes sizes =
       plan.ring_sizes(cpus.size(), lockable_bytes(PerfPolicy::current(), cpus.size()));
+  RescueAllowance allowance;
   std::vector<std::unique_ptr<CpuChannel>> channels;
-  std::vector<RecordSource*> sources;
+  std::vector<RecordQueue*> sources;
   EventIds ids;
   for (const int cpu : cpus) {
-    const auto& channel = channels.emplace_back(CpuChannel::create(cpu, sizes, plan));
+    const auto& channel = channels.emplace_back(CpuChannel::create(cpu, sizes, plan, allowance));
     if (!channel || !channel->open(child.pid(), plan, ids)) fail("cannot sample CPU {}", cpu);
     sources.insert(sources.end(), {&channel->tracking(), &channel->samples()});
   }
@@ -56,7 +57,7 @@ Script capture(const SamplingPlan& plan, const std::vector<std::string>& command
   for (child.release(); !child.try_wait(); usleep(5000)) {
     for (const auto& channel : channels) {
       channel->tracking().refresh();
-      channel->samples().reader().refresh();
+      channel->samples().refresh();
     }
     merge_by_time(sources, kEndOfTime, [&](size_t source, const TimedRecord& record) {
       keep(decoders[source % 2].decode(record.bytes), record.bytes, processes);

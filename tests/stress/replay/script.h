@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/record/sampling_plan.h"
+#include "daemon/sources/kernel/sampling_plan.h"
 
 namespace op::stress {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/record/ring_source.h"
+#include "daemon/sources/kernel/ring_queue.h"
 #include "tests/stress/replay/script.h"
 
 namespace op::stress {
@@ -12,7 +12,7 @@ namespace op::stress {
 class SimulatedRing {
  public:
   SimulatedRing(size_t bytes, const RecordDecoder& decoder)
-      : data_(bytes, '\0'), reader_(control_, data_), source_(reader_, decoder) {}
+      : data_(bytes, '\0'), reader_(control_, data_), source_(reader_, decoder, allowance_) {}
 
   // The kernel's part. There must be room.
   void write(const PackedSample& sample) {
@@ -35,7 +35,7 @@ class SimulatedRing {
     written_.clear();
   }
 
-  RecordSource& source() {
+  RecordQueue& source() {
     return source_;
   }
 
@@ -53,7 +53,8 @@ class SimulatedRing {
   perf_event_mmap_page control_{};
   std::string data_;
   RingReader reader_;
-  RingSource source_;
+  RescueAllowance allowance_;
+  RingQueue source_;
   std::vector<std::string_view> written_;
 };
 

@@ -120,6 +120,18 @@ TEST(Counting, EventsKeepTheirOwnSamplesAndWeights) {
             std::tuple(1, 1, 500));
 }
 
+TEST(Counting, ARecalledSampleIsNotCharged) {
+  Replay replay;
+  replay.exec({}, "/app");
+  std::atomic<bool> recalled = true;
+  const Sample sample{.pid = 1, .tid = 1, .address = RuntimeAddress(0x1000), .recalled = &recalled};
+  EXPECT_FALSE(replay.collector.add(sample));
+  EXPECT_EQ(replay.collector.ledger(), Ledger());
+  recalled = false;
+  EXPECT_TRUE(replay.collector.add(sample));
+  EXPECT_EQ(replay.take(), (Folded{{"/app: /app+0", 1}}));
+}
+
 TEST(Counting, EverySampleIsInTheLedger) {
   Replay replay({.image_filter = {"/wanted", "/wanted.so"}});
   replay.exec({1}, "/wanted");

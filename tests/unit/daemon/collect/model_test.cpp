@@ -74,7 +74,7 @@ TEST(MappingModel, EveryAddressAgreesWithANaiveModel) {
 class Rings {
  public:
   Rings(size_t count, Replay& replay) : rings_(count), replay_(replay) {
-    for (SortingSource& ring : rings_) sources_.push_back(&ring);
+    for (SortingQueue& ring : rings_) sources_.push_back(&ring);
   }
   void write(size_t ring, std::string bytes) {
     const std::string& kept =
@@ -87,8 +87,8 @@ class Rings {
   }
 
  private:
-  std::vector<SortingSource> rings_;
-  std::vector<RecordSource*> sources_;
+  std::vector<SortingQueue> rings_;
+  std::vector<RecordQueue*> sources_;
   std::vector<std::unique_ptr<std::string>> records_;
   Replay& replay_;
 };
@@ -129,8 +129,8 @@ TEST(Ordering, ChildrenThatMoveAmong256RingsKeepTheirImages) {
             (Folded{{"/parent: /parent+1", kChildren}, {"/other: /other+2", kChildren}}));
 }
 
-TEST(Ordering, ASortingSourceKeepsTheOrderOfEqualTimes) {
-  SortingSource source;
+TEST(Ordering, ASortingQueueKeepsTheOrderOfEqualTimes) {
+  SortingQueue source;
   for (const TimedRecord& record : {TimedRecord{5, "c"}, {0, "a"}, {5, "d"}, {0, "b"}})
     source.add(record);
   std::string order;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "daemon/collect/collector.h"
+#include "daemon/sources/kernel/perf_records.h"
 #include "libop/perf/record_decoder.h"
 #include "tests/support/synthetic_records.h"
 
@@ -61,7 +62,7 @@ struct Replay {
       : writer(attr), decoder(attr), collector(settings, system, hooks) {}
 
   void feed(std::string_view bytes, MetricId event = 0) {
-    collector.add(decoder.decode(bytes), event);
+    charge_record(collector, decoder.decode(bytes), event);
   }
   void map(const SyntheticTask& task, uint64_t start, const std::string& path) {
     feed(writer.mmap2(task, {start, 0x1000, path}));

@@ -103,6 +103,7 @@ class RingReaderTest : public testing::Test {
 
   perf_event_mmap_page control_{};
   std::string data_ = std::string(256, '\0');
+  std::string joined_;
   RingReader reader_{control_, data_};
   RecordWriter writer_{RecordWriter::usual_attr()};
 };
@@ -111,9 +112,9 @@ TEST_F(RingReaderTest, JoinsRecordsThatWrapAndGivesTheirRoomBack) {
   for (size_t round = 0; round < 100; ++round) {
     const std::string record = writer_.comm(kTask, std::string(round, 'x'));
     write(record);
-    EXPECT_EQ(reader_.front(), "") << "before a refresh";
+    EXPECT_EQ(reader_.front(joined_), "") << "before a refresh";
     reader_.refresh();
-    EXPECT_EQ(reader_.front(), record);
+    EXPECT_EQ(reader_.front(joined_), record);
     EXPECT_LT(control_.data_tail, control_.data_head);
     reader_.pop();
     EXPECT_EQ(control_.data_tail, control_.data_head);
@@ -123,10 +124,10 @@ TEST_F(RingReaderTest, JoinsRecordsThatWrapAndGivesTheirRoomBack) {
 TEST_F(RingReaderTest, RecoversFromAHeaderOfNoSize) {
   write(std::string(16, '\0'));
   reader_.refresh();
-  EXPECT_EQ(reader_.front(), "");
+  EXPECT_EQ(reader_.front(joined_), "");
   write(writer_.exit(kTask));
   reader_.refresh();
-  EXPECT_EQ(reader_.front(), writer_.exit(kTask));
+  EXPECT_EQ(reader_.front(joined_), writer_.exit(kTask));
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "daemon/record/ring_source.h"
-#include "daemon/record/sampling_plan.h"
+#include "daemon/sources/kernel/ring_queue.h"
+#include "daemon/sources/kernel/sampling_plan.h"
 
 namespace op {
 
@@ -18,7 +18,8 @@ using EventIds = absl::flat_hash_map<uint64_t, MetricId>;
 class CpuChannel {
  public:
   // Null if the rings cannot be locked in memory.
-  static std::unique_ptr<CpuChannel> create(int cpu, RingSizes sizes, const SamplingPlan& plan);
+  static std::unique_ptr<CpuChannel> create(int cpu, RingSizes sizes, const SamplingPlan& plan,
+                                            RescueAllowance& allowance);
 
   // Opens every event that this CPU has on `task`. False if the task has ended.
   bool open(pid_t task, const SamplingPlan& plan, EventIds& ids);
@@ -35,12 +36,12 @@ class CpuChannel {
 
   int cpu() const { return cpu_; }
   std::array<int, 2> ring_fds() const { return {tracking_ring_->fd(), sample_ring_->fd()}; }
-  TrackingSource& tracking() { return tracking_; }
-  RingSource& samples() { return samples_; }
+  TrackingQueue& tracking() { return tracking_; }
+  RingQueue& samples() { return samples_; }
 
  private:
   CpuChannel(int cpu, std::unique_ptr<RingBuffer> tracking, std::unique_ptr<RingBuffer> samples,
-             const SamplingPlan& plan);
+             const SamplingPlan& plan, RescueAllowance& allowance);
   UniqueFd open_into(const RingBuffer& ring, perf_event_attr attr, pid_t task,
                      std::string_view name);
   uint64_t raise_lost(uint64_t total);
@@ -48,8 +49,8 @@ class CpuChannel {
   int cpu_;
   std::unique_ptr<RingBuffer> tracking_ring_;
   std::unique_ptr<RingBuffer> sample_ring_;
-  TrackingSource tracking_;
-  RingSource samples_;
+  TrackingQueue tracking_;
+  RingQueue samples_;
   std::vector<UniqueFd> trackers_;
   std::vector<UniqueFd> samplers_;
   uint64_t lost_in_records_ = 0;

@@ -3,18 +3,16 @@
 #include <poll.h>
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "daemon/record/cpu_channel.h"
-#include "daemon/record/duplicate_filter.h"
-#include "daemon/record/record_clock.h"
+#include "daemon/sources/kernel/cpu_channel.h"
 
 namespace op {
 
-// The kernel's side of a recording: every CPU's rings and events, drained in time order into a
-// collector. One thread makes and uses it.
+// Every CPU's rings and events. One thread makes and uses it, but for rescue().
 class Sampler {
  public:
   // Opens everything. Processes are tracked from here on, or from a held command's exec.
@@ -22,10 +20,18 @@ class Sampler {
           const Notify& notify);
 
   void set_sampling(bool on);
-  bool is_sampling() const { return sampling_; }
 
-  // Hands over every record from before now. Samples are only counted as lost if `overloaded`.
-  void drain(Collector& collector, const RecordClock& clock, bool overloaded);
+  const std::vector<std::unique_ptr<CpuChannel>>& channels() const { return channels_; }
+  uint64_t ring_bytes() const { return ring_sizes_.samples; }
+  // Which of the plan's events the kernel's id stands for.
+  std::optional<MetricId> event_of(uint64_t id) const {
+    const auto known = event_ids_.find(id);
+    return known != event_ids_.end() ? std::optional(known->second) : std::nullopt;
+  }
+  // Whether a thread may have inherited events as well as been given its own.
+  bool may_sample_twice() const { return may_sample_twice_; }
+
+  void rescue();
   // Whether a ring of samples is over half full.
   bool is_behind();
   // Adds the lost samples that no record has told of yet.
@@ -36,28 +42,20 @@ class Sampler {
   void report_new_cpus(Collector& collector, const Notify& notify);
 
   void add_descriptors(std::vector<pollfd>& descriptors) const;
-  size_t cpu_count() const { return channels_.size(); }
 
  private:
   void create_channels(const std::vector<int>& cpus, RingSizes sizes);
-  void index_sources();
   bool open_on(pid_t task);
   void attach(pid_t process);
-  void take_tracking(Collector& collector, std::string_view bytes);
-  void take_sample(Collector& collector, CpuChannel& channel, std::string_view bytes,
-                   const char* cause_of_loss);
 
   const SamplingPlan& plan_;
   RingSizes ring_sizes_;
+  RescueAllowance allowance_;
+  std::mutex channels_mutex_;  // for adding one, against rescue()
   std::vector<std::unique_ptr<CpuChannel>> channels_;
-  std::vector<RecordSource*> sources_;  // every tracking ring, then every ring of samples
-  RecordDecoder tracking_decoder_;
-  std::vector<RecordDecoder> decoders_;  // by MetricId
   EventIds event_ids_;
-  std::optional<DuplicateFilter> duplicates_;
   std::set<int> known_cpus_;
-  // Process records were lost up to this time, so until then no mapping can be trusted.
-  std::optional<uint64_t> blind_until_ns_;
+  bool may_sample_twice_ = false;
   bool sampling_;
 };
 

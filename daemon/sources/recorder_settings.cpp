@@ -1,4 +1,4 @@
-#include "daemon/record/recorder_settings.h"
+#include "daemon/sources/recorder_settings.h"
 
 #include "libop/events/catalog.h"
 #include "libop/perf/event_open.h"

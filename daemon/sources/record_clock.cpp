@@ -1,4 +1,4 @@
-#include "daemon/record/record_clock.h"
+#include "daemon/sources/record_clock.h"
 
 #include "libop/base/clock.h"
 #include "libop/base/files.h"

@@ -1,4 +1,4 @@
-#include "daemon/record/cpu_channel.h"
+#include "daemon/sources/kernel/cpu_channel.h"
 
 #include <sys/ioctl.h>
 
@@ -21,21 +21,23 @@ RecordDecoder any_sample_decoder(const SamplingPlan& plan) {
 
 }  // namespace
 
-std::unique_ptr<CpuChannel> CpuChannel::create(int cpu, RingSizes sizes, const SamplingPlan& plan) {
+std::unique_ptr<CpuChannel> CpuChannel::create(int cpu, RingSizes sizes, const SamplingPlan& plan,
+                                               RescueAllowance& allowance) {
   auto samples = RingBuffer::create(cpu, sizes.samples, plan.wakeup_bytes(sizes.samples));
   auto tracking = RingBuffer::create(cpu, sizes.tracking, sizes.tracking / 4);
   if (!samples || !tracking) return nullptr;
   return std::unique_ptr<CpuChannel>(
-      new CpuChannel(cpu, std::move(tracking), std::move(samples), plan));
+      new CpuChannel(cpu, std::move(tracking), std::move(samples), plan, allowance));
 }
 
 CpuChannel::CpuChannel(int cpu, std::unique_ptr<RingBuffer> tracking,
-                       std::unique_ptr<RingBuffer> samples, const SamplingPlan& plan)
+                       std::unique_ptr<RingBuffer> samples, const SamplingPlan& plan,
+                       RescueAllowance& allowance)
     : cpu_(cpu),
       tracking_ring_(std::move(tracking)),
       sample_ring_(std::move(samples)),
-      tracking_(tracking_ring_->reader(), RecordDecoder(plan.tracking_attr())),
-      samples_(sample_ring_->reader(), any_sample_decoder(plan)) {}
+      tracking_(tracking_ring_->reader(), RecordDecoder(plan.tracking_attr()), allowance),
+      samples_(sample_ring_->reader(), any_sample_decoder(plan), allowance) {}
 
 bool CpuChannel::open(pid_t task, const SamplingPlan& plan, EventIds& ids) {
   UniqueFd tracker = open_into(*tracking_ring_, plan.tracking_attr(), task, "process tracking");

@@ -1,37 +1,25 @@
-#include "daemon/record/sampler.h"
+#include "daemon/sources/kernel/sampler.h"
 
 #include <algorithm>
 #include <set>
 
-#include "daemon/record/recorder.h"
 #include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
 
-constexpr char kTrackingOverflowed[] = "overflows of a buffer of process records";
 constexpr char kCpuNotSampled[] = "failures to sample a CPU that came online";
-
-void add_loss(Collector& collector, uint64_t samples) {
-  if (samples != 0) collector.add({.body = LostRecord{samples}});
-}
 
 }  // namespace
 
 Sampler::Sampler(const RecorderSettings& settings, const PerfPolicy& policy, SamplingPlan& plan,
                  const Notify& notify)
-    : plan_(plan),
-      tracking_decoder_(plan.tracking_attr()),
-      sampling_(settings.scope == Scope::command && settings.sample_from_exec) {
+    : plan_(plan), sampling_(settings.starts_sampling()) {
   const std::vector<int> cpus = online_cpus();
   known_cpus_.insert(cpus.begin(), cpus.end());
   reserve_descriptors(cpus.size() * (plan.events().size() + 3));
   create_channels(cpus, plan.ring_sizes(cpus.size(), lockable_bytes(policy, cpus.size())));
-  index_sources();
   plan.fit_to_rings(ring_sizes_.samples, notify);
-  for (const PlannedEvent& planned : plan.events()) {
-    decoders_.emplace_back(plan.sampling_attr(planned, planned.event.encodings.at(0)));
-  }
   if (settings.scope == Scope::process) {
     attach(settings.pid);
   } else if (!open_on(settings.scope == Scope::system ? kEveryTask : settings.pid)) {
@@ -42,7 +30,7 @@ Sampler::Sampler(const RecorderSettings& settings, const PerfPolicy& policy, Sam
 // The user's other profilers share the allowance, so only trying tells what is left of it.
 void Sampler::create_channels(const std::vector<int>& cpus, RingSizes sizes) {
   while (channels_.size() < cpus.size()) {
-    if (auto channel = CpuChannel::create(cpus[channels_.size()], sizes, plan_)) {
+    if (auto channel = CpuChannel::create(cpus[channels_.size()], sizes, plan_, allowance_)) {
       channels_.push_back(std::move(channel));
       continue;
     }
@@ -55,12 +43,6 @@ void Sampler::create_channels(const std::vector<int>& cpus, RingSizes sizes) {
     sizes = *smaller;
   }
   ring_sizes_ = sizes;
-}
-
-void Sampler::index_sources() {
-  sources_.clear();
-  for (const auto& channel : channels_) sources_.push_back(&channel->tracking());
-  for (const auto& channel : channels_) sources_.push_back(&channel->samples());
 }
 
 bool Sampler::open_on(pid_t task) {
@@ -78,7 +60,7 @@ void Sampler::attach(pid_t process) {
     std::vector<pid_t> threads = list_threads(process);
     std::erase_if(threads, [&](pid_t thread) { return !seen.insert(thread).second; });
     if (threads.empty()) break;
-    if (round > 0) duplicates_.emplace();
+    may_sample_twice_ = round > 0;
     reserve_descriptors(threads.size() * channels_.size() * (plan_.events().size() + 1));
     for (const pid_t thread : threads) attached |= open_on(thread);
   }
@@ -91,71 +73,19 @@ void Sampler::set_sampling(bool on) {
   sampling_ = on;
 }
 
-// A mapping or a fork is in its ring before any sample that depends on it is taken. So it is
-// enough that the horizon is fixed before the rings are looked at.
-void Sampler::drain(Collector& collector, const RecordClock& clock, bool overloaded) {
-  const uint64_t horizon_ns = clock.now_ns();
-  for (const auto& channel : channels_) {
-    channel->tracking().refresh();
-    channel->samples().reader().refresh();
-  }
-  merge_by_time(sources_, horizon_ns, [&](size_t source, const TimedRecord& record) {
-    if (blind_until_ns_ && record.time_ns > *blind_until_ns_) {
-      blind_until_ns_.reset();
-      collector.forget_processes();
-    }
-    if (source >= channels_.size()) {
-      const char* cause = blind_until_ns_ ? kProcessRecordsLost
-                          : overloaded    ? loss::kOverload
-                                          : nullptr;
-      take_sample(collector, *channels_[source - channels_.size()], record.bytes, cause);
-    } else if (record.bytes.empty()) {
-      ++collector.ledger().incidents[kTrackingOverflowed];
-      blind_until_ns_ = clock.now_ns();
-    } else {
-      take_tracking(collector, record.bytes);
-    }
-  });
-}
-
-void Sampler::take_tracking(Collector& collector, std::string_view bytes) {
-  const Record record = tracking_decoder_.decode(bytes);
-  const auto* exit = std::get_if<ExitRecord>(&record.body);
-  if (exit != nullptr && duplicates_) duplicates_->forget(exit->tid);
-  collector.add(record);
-}
-
-// A sample is only counted, under `cause_of_loss`, unless that is null.
-void Sampler::take_sample(Collector& collector, CpuChannel& channel, std::string_view bytes,
-                          const char* cause_of_loss) {
-  const uint64_t id = decoders_.front().id_of(bytes);
-  const auto known = event_ids_.find(id);
-  const MetricId event = known != event_ids_.end() ? known->second : 0;
-  Record record = decoders_[event].decode(bytes);
-  if (const auto* sample = std::get_if<SampleRecord>(&record.body)) {
-    if (duplicates_ && !duplicates_->accept(*sample, event, id)) return;
-    if (cause_of_loss != nullptr) {
-      ++collector.ledger().received;
-      ++collector.ledger().lost[cause_of_loss];
-      return;
-    }
-    if (known == event_ids_.end()) record.body = MalformedRecord{};
-  } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
-    return add_loss(collector, channel.newly_lost(*lost));
-  }
-  collector.add(record, event);
+void Sampler::rescue() {
+  const std::lock_guard lock(channels_mutex_);
+  for (const auto& channel : channels_) channel->tracking().rescue();
+  for (const auto& channel : channels_) channel->samples().rescue();
 }
 
 bool Sampler::is_behind() {
-  return std::any_of(channels_.begin(), channels_.end(), [](const auto& channel) {
-    RingReader& reader = channel->samples().reader();
-    reader.refresh();
-    return reader.unread_bytes() > reader.capacity() / 2;
-  });
+  return std::any_of(channels_.begin(), channels_.end(),
+                     [](const auto& channel) { return channel->samples().is_behind(); });
 }
 
 void Sampler::settle_losses(Collector& collector) {
-  for (const auto& channel : channels_) add_loss(collector, channel->newly_lost());
+  for (const auto& channel : channels_) collector.lose(loss::kRingOverflow, channel->newly_lost());
 }
 
 void Sampler::follow_cpus(Collector& collector) {
@@ -164,14 +94,14 @@ void Sampler::follow_cpus(Collector& collector) {
                               [&](const auto& channel) { return channel->cpu() == cpu; });
     try {
       if (found == channels_.end()) {
-        auto channel = CpuChannel::create(cpu, ring_sizes_, plan_);
+        auto channel = CpuChannel::create(cpu, ring_sizes_, plan_, allowance_);
         if (!channel) fail("no memory for a ring");
+        const std::lock_guard lock(channels_mutex_);
         found = channels_.insert(found, std::move(channel));
-        index_sources();
       }
       CpuChannel& channel = **found;
       if (!channel.has_stopped()) continue;
-      add_loss(collector, channel.newly_lost());
+      collector.lose(loss::kRingOverflow, channel.newly_lost());
       channel.close_events();
       channel.open(kEveryTask, plan_, event_ids_);
       channel.set_sampling(sampling_);

@@ -1,4 +1,4 @@
-#include "daemon/record/sampling_plan.h"
+#include "daemon/sources/kernel/sampling_plan.h"
 
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -163,6 +163,10 @@ uint64_t SamplingPlan::wakeup_bytes(uint64_t ring_bytes) const {
   return ring_bytes / 4;
 }
 
+uint64_t SamplingPlan::time_to_fill_ns(uint64_t ring_bytes) const {
+  return ring_bytes / sample_bytes() * kSecondNs / samples_per_second();
+}
+
 void SamplingPlan::fit_to_rings(uint64_t ring_bytes, const Notify& notify) {
   const uint64_t bearable = ring_bytes / sample_bytes() * 1000 / kLeastRingMs;
   const uint64_t wanted = samples_per_second();
@@ -201,7 +205,7 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CPU;
   add_common_fields(attr);
   attr.disabled = 1;
-  attr.enable_on_exec = settings_.scope == Scope::command && settings_.sample_from_exec;
+  attr.enable_on_exec = settings_.starts_sampling();
   attr.exclude_guest = planned.event.needs_pmu && attr.precise_ip == 0;  // AMD's IBS refuses it
   attr.freq = planned.varies_period();
   attr.sample_period = attr.freq ? planned.rate_hz : planned.period();

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/record/recorder_settings.h"
+#include "daemon/sources/recorder_settings.h"
 #include "libop/perf/event_open.h"
 
 namespace op {
@@ -37,6 +37,7 @@ class SamplingPlan {
   RingSizes ring_sizes(size_t cpus, uint64_t lockable_bytes) const;
   uint64_t min_ring_bytes() const;
   uint64_t wakeup_bytes(uint64_t ring_bytes) const;
+  uint64_t time_to_fill_ns(uint64_t ring_bytes) const;
   // Lowers the default rate if rings of this size are too small for it, and says so.
   void fit_to_rings(uint64_t ring_bytes, const Notify& notify);
 

@@ -53,6 +53,8 @@ struct RecorderSettings {
 
   uint64_t bucket_ns = 10 * kMillisecondNs;
   uint64_t flush_interval_ns = 10 * kSecondNs;
+
+  bool starts_sampling() const { return scope == Scope::command && sample_from_exec; }
 };
 
 // The events that --events lists name on this machine, or the default one, with a notice if that

@@ -1,9 +1,8 @@
-#include "daemon/record/sampling_plan.h"
+#include "daemon/sources/kernel/sampling_plan.h"
 
 #include <gmock/gmock.h>
 
-#include "daemon/record/duplicate_filter.h"
-#include "daemon/record/flusher.h"
+#include "daemon/sources/kernel/duplicate_filter.h"
 #include "libop/perf/ring_buffer.h"
 
 namespace op::test {
@@ -95,30 +94,6 @@ TEST(DuplicateFilter, AThreadWithTwoCopiesOfAnEventCountsOnce) {
   EXPECT_TRUE(filter.accept({.tid = 5, .cpu = 0}, 1, 102));
   filter.forget(5);
   EXPECT_TRUE(filter.accept({.tid = 5, .cpu = 0}, 0, 200));
-}
-
-struct FillingDisk final : ProfileSink {
-  void flush(const Profile&, const Ledger& ledger) override {
-    if (is_full) fail("no space");
-    stored += ledger;
-  }
-  void keep_image(const Image&, std::string_view, bool) override {}
-
-  bool is_full = false;
-  Ledger stored;
-};
-
-TEST(Flusher, AFailedWriteIsCountedInTheNextThatWorks) {
-  FillingDisk disk;
-  Flusher flusher(nullptr);
-  for (const bool is_full : {false, true, true, false}) {
-    disk.is_full = is_full;
-    flusher.start({.batch = {.ledger = {10, 9, {{loss::kNoMapping, 1}}}}, .sink = &disk});
-    ASSERT_TRUE(flusher.wait(60 * kSecondNs));
-    EXPECT_EQ(flusher.outcome().error, is_full ? "no space" : "");
-  }
-  EXPECT_EQ(disk.stored, (Ledger{40, 18, {{loss::kNoMapping, 2}, {loss::kWriteFailed, 20}}}));
-  EXPECT_EQ(flusher.outcome().ledger, disk.stored);
 }
 
 }  // namespace

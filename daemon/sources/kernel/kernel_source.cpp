@@ -1,0 +1,161 @@
+#include "daemon/sources/kernel/kernel_source.h"
+
+#include <algorithm>
+
+#include "daemon/sources/kernel/duplicate_filter.h"
+#include "daemon/sources/kernel/perf_records.h"
+#include "daemon/sources/kernel/sampler.h"
+
+namespace op {
+namespace {
+
+constexpr char kTrackingOverflowed[] = "overflows of a buffer of process records";
+
+Metric metric_of(const PlannedEvent& planned) {
+  const Event& event = planned.event;
+  const Unit unit = unit_named(event.unit);
+  return {.name = event.name,
+          .description = event.description,
+          .count = planned.period(),
+          .frequency_hz = planned.varies_period() ? planned.rate_hz : 0,
+          .unit_mask = event.unit_mask,
+          .unit_mask_description = event.unit_mask_description,
+          .kernel = event.kernel,
+          .user = event.user,
+          .unit = unit,
+          .quantity = unit == Unit::nanoseconds ? kCpuTime : ""};
+}
+
+class KernelSource final : public Source {
+ public:
+  explicit KernelSource(const SourceContext& context);
+
+  void declare(RecordingInfo& recording) const override {
+    for (const PlannedEvent& planned : plan_.events()) {
+      recording.metrics.push_back(metric_of(planned));
+    }
+    recording.run.stack_copy_bytes = plan_.stack_copy_bytes();
+  }
+  void configure(CollectorSettings& settings) const override {
+    settings.machine = plan_.machine();
+    settings.call_chain_limit = plan_.call_chain_limit();
+  }
+
+  void set_sampling(bool on) override { sampler_.set_sampling(on); }
+  void add_descriptors(std::vector<pollfd>& descriptors) const override {
+    sampler_.add_descriptors(descriptors);
+  }
+  std::span<RecordQueue* const> refresh() override;
+  void charge(size_t queue, const TimedRecord& record, Collector& collector) override;
+  bool is_behind() override { return sampler_.is_behind(); }
+  void maintain(Collector& collector) override;
+  void settle(Collector& collector) override { sampler_.settle_losses(collector); }
+  uint64_t time_to_fill_ns() const override { return plan_.time_to_fill_ns(sampler_.ring_bytes()); }
+  void rescue() override { sampler_.rescue(); }
+
+ private:
+  // A record from a ring of samples.
+  struct Taken {
+    Record record;
+    uint64_t id = 0;                // the kernel's, for the event
+    std::optional<MetricId> event;  // in the plan
+  };
+
+  void take_tracking(const TimedRecord& timed, Collector& collector);
+  Taken decode(RingQueue& ring, std::string_view bytes) const;
+  void take_sample(CpuChannel& channel, std::string_view bytes, Collector& collector);
+
+  const SourceContext context_;
+  const PerfPolicy policy_ = PerfPolicy::current();
+  SamplingPlan plan_;
+  Sampler sampler_;
+  const RecordDecoder tracking_decoder_;
+  std::vector<RecordDecoder> decoders_;  // by event
+  std::vector<RecordQueue*> queues_;     // every tracking ring, then every ring of samples
+  std::optional<DuplicateFilter> duplicates_;
+};
+
+KernelSource::KernelSource(const SourceContext& context)
+    : context_(context),
+      plan_(context.settings, policy_, context.notify),
+      sampler_(context.settings, policy_, plan_, context.notify),
+      tracking_decoder_(plan_.tracking_attr()) {
+  for (const PlannedEvent& planned : plan_.events()) {
+    decoders_.emplace_back(plan_.sampling_attr(planned, planned.event.encodings.at(0)));
+  }
+  if (sampler_.may_sample_twice()) duplicates_.emplace();
+}
+
+std::span<RecordQueue* const> KernelSource::refresh() {
+  queues_.clear();
+  for (const auto& channel : sampler_.channels()) {
+    channel->tracking().refresh();
+    channel->samples().refresh();
+    queues_.push_back(&channel->tracking());
+  }
+  for (const auto& channel : sampler_.channels()) queues_.push_back(&channel->samples());
+  return queues_;
+}
+
+void KernelSource::charge(size_t queue, const TimedRecord& record, Collector& collector) {
+  const size_t cpus = sampler_.channels().size();
+  if (queue < cpus) return take_tracking(record, collector);
+  take_sample(*sampler_.channels()[queue - cpus], record.bytes, collector);
+}
+
+void KernelSource::take_tracking(const TimedRecord& timed, Collector& collector) {
+  if (timed.bytes.empty()) {
+    ++collector.ledger().incidents[kTrackingOverflowed];
+    return collector.lose_track_until(context_.clock.now_ns());
+  }
+  const Record record = tracking_decoder_.decode(timed.bytes);
+  const auto* exit = std::get_if<ExitRecord>(&record.body);
+  if (exit != nullptr && duplicates_) duplicates_->forget(exit->tid);
+  charge_record(collector, record);
+}
+
+KernelSource::Taken KernelSource::decode(RingQueue& ring, std::string_view bytes) const {
+  for (;; bytes = ring.front().value_or(TimedRecord()).bytes) {
+    const uint64_t id = decoders_.front().id_of(bytes);
+    const std::optional<MetricId> event = sampler_.event_of(id);
+    const Taken taken{decoders_[event.value_or(0)].decode(bytes), id, event};
+    if (!was_recalled(&ring.recalled())) return taken;
+  }
+}
+
+void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Collector& collector) {
+  RingQueue& ring = channel.samples();
+  Taken taken = decode(ring, bytes);
+  if (const auto* lost = std::get_if<LostRecord>(&taken.record.body)) {
+    return collector.lose(loss::kRingOverflow, channel.newly_lost(*lost));
+  }
+  const auto* record = std::get_if<SampleRecord>(&taken.record.body);
+  if (record == nullptr) return charge_record(collector, taken.record);
+  if (!taken.event) return collector.lose(loss::kMalformed, 1);
+  const MetricId event = *taken.event;
+  if (duplicates_ && !duplicates_->accept(*record, event, taken.id)) return;
+
+  while (record != nullptr) {
+    Sample sample = sample_of(*record, taken.record.time_ns, context_.first_metric + event);
+    sample.recalled = &ring.recalled();
+    if (collector.add(sample)) return;
+    taken = decode(ring, {});  // which finds it recalled, and reads the copy
+    record = std::get_if<SampleRecord>(&taken.record.body);
+  }
+}
+
+void KernelSource::maintain(Collector& collector) {
+  if (context_.settings.scope == Scope::system) {
+    sampler_.follow_cpus(collector);
+  } else {
+    sampler_.report_new_cpus(collector, context_.notify);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Source> make_kernel_source(const SourceContext& context) {
+  return std::make_unique<KernelSource>(context);
+}
+
+}  // namespace op
