@@ -55,7 +55,7 @@ const Mapping* StackTracer::locate(const Sample& sample, const TrackedProcess& p
                                    uint64_t time_ns) {
   if (sample.mode == CpuMode::user) return process.space->find(sample.address);
   if (sample.mode == CpuMode::kernel) return provider_.find_kernel_mapping(sample.address, time_ns);
-  return nullptr;
+  return sample.mode == CpuMode::guest ? &guest_ : nullptr;
 }
 
 const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
@@ -65,6 +65,11 @@ const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
   trace_.cut = nullptr;
   trace_.is_mapped = leaf != nullptr;
   trace_.touches_anonymous = false;
+  if (sample.mode == CpuMode::guest) {
+    // Its address is the guest's own, and means nothing in any mapping of the host.
+    trace_.frames.push_back(frames_.frame(guest_.binary, FileOffset(), false).id);
+    return trace_;
+  }
   if (leaf == nullptr) {
     trace_.frames.push_back(frames_.frame(unknown_, FileOffset(), false).id);
   } else if (sample.mode == CpuMode::kernel) {

@@ -44,6 +44,7 @@ class StackTracer {
   SystemProvider& provider_;
   FrameTable& frames_;
   std::shared_ptr<Binary> unknown_;
+  const Mapping guest_{.binary = std::make_shared<Binary>(marker_image(ImageKind::guest))};
   Trace trace_;
   bool shed_ = false;
 };

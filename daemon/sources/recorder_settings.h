@@ -8,7 +8,7 @@
 
 #include "daemon/collect/collector.h"
 #include "libop/base/error.h"
-#include "libop/events/event.h"
+#include "libop/events/catalog.h"
 
 namespace op {
 
@@ -57,9 +57,12 @@ struct RecorderSettings {
   bool starts_sampling() const { return scope == Scope::command && sample_from_exec; }
 };
 
+// Opens an event as a recording of that scope does.
+TrialOpen trial_for(Scope scope);
+
 // The events that --events lists name on this machine, or the default one, with a notice if that
 // has to be CPU_CLOCK. Throws for one that is unknown or cannot be sampled here.
-std::vector<Event> select_sampling_events(const std::vector<std::string>& lists,
+std::vector<Event> select_sampling_events(const std::vector<std::string>& lists, Scope scope,
                                           const Notify& notify);
 
 }  // namespace op

@@ -8,7 +8,7 @@
 // What processes and threads do, whoever tells of it. The views belong to the teller.
 namespace op {
 
-enum class CpuMode : uint8_t { user, kernel, other };  // other: a hypervisor or a guest
+enum class CpuMode : uint8_t { user, kernel, guest, other };  // other: a hypervisor
 
 // Which file the kernel saw; zeros where it did not say.
 struct FileId {

@@ -32,6 +32,9 @@ CpuMode mode_of(const perf_event_header& header) {
     case PERF_RECORD_MISC_USER:
     case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
       return CpuMode::user;
+    case PERF_RECORD_MISC_GUEST_KERNEL:
+    case PERF_RECORD_MISC_GUEST_USER:
+      return CpuMode::guest;
     default:
       return CpuMode::other;
   }

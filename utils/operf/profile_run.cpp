@@ -21,7 +21,7 @@ void tell(std::string_view line) {
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
   settings.pid = target.pid();
-  settings.events = select_sampling_events(request.event_lists, tell);
+  settings.events = select_sampling_events(request.event_lists, settings.scope, tell);
   return settings;
 }
 

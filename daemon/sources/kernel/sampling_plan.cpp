@@ -39,7 +39,7 @@ uint64_t PlannedEvent::period() const {
 }
 
 SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& policy,
-                           const Notify& notify)
+                           const Notify& notify, const std::function<TrialOpen(Scope)>& trial_in)
     : settings_(settings),
       machine_(this_architecture()),
       call_chain_limit_(std::min<uint64_t>(policy.max_stack_frames, kMaxStackDepth)) {
@@ -58,11 +58,26 @@ SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& p
   }
   choose_modes(policy, notify);
   for (PlannedEvent& planned : events_) {
-    if (settings.precise && !request_least_skid(planned.event, try_event)) {
-      notify(
-          fmt::format("{} has no precise mode here, and is sampled as usual", planned.event.name));
-    }
+    if (settings.precise) choose_precision(planned, trial_in, notify);
   }
+}
+
+void SamplingPlan::choose_precision(PlannedEvent& planned,
+                                    const std::function<TrialOpen(Scope)>& trial_in,
+                                    const Notify& notify) const {
+  // With every field of the real open, since a precise mode may refuse any of them.
+  const auto is_precise_in = [&](Scope scope, Event& event) {
+    return request_least_skid(event, [&](const perf_event_attr& attr) {
+      return trial_in(scope)(sampling_attr(planned, {.attr = attr}));
+    });
+  };
+  if (is_precise_in(settings_.scope, planned.event)) return;
+  // Older kernels offer AMD's IBS only for a whole CPU.
+  Event cpu_wide = planned.event;
+  const bool needs_system =
+      settings_.scope != Scope::system && is_precise_in(Scope::system, cpu_wide);
+  notify(fmt::format("{} has no precise mode here{}, and is sampled as usual", planned.event.name,
+                     needs_system ? " without --system-wide" : ""));
 }
 
 void SamplingPlan::choose_rate(PlannedEvent& planned, const PerfPolicy& policy) const {
@@ -206,7 +221,6 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
   add_common_fields(attr);
   attr.disabled = 1;
   attr.enable_on_exec = settings_.starts_sampling();
-  attr.exclude_guest = planned.event.needs_pmu && attr.precise_ip == 0;  // AMD's IBS refuses it
   attr.freq = planned.varies_period();
   attr.sample_period = attr.freq ? planned.rate_hz : planned.period();
   // With a fixed period this field makes the kernel sample a software event every time it occurs.

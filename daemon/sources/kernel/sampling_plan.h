@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -31,7 +32,8 @@ struct PlannedEvent {
 class SamplingPlan {
  public:
   // Throws for settings that cannot work; tells the user what they will not get.
-  SamplingPlan(const RecorderSettings& settings, const PerfPolicy& policy, const Notify& notify);
+  SamplingPlan(const RecorderSettings& settings, const PerfPolicy& policy, const Notify& notify,
+               const std::function<TrialOpen(Scope)>& trial_in = trial_for);
 
   // The largest rings that are of use and that `lockable_bytes` in all would hold.
   RingSizes ring_sizes(size_t cpus, uint64_t lockable_bytes) const;
@@ -54,6 +56,8 @@ class SamplingPlan {
  private:
   void choose_rate(PlannedEvent& planned, const PerfPolicy& policy) const;
   void choose_modes(const PerfPolicy& policy, const Notify& notify);
+  void choose_precision(PlannedEvent& planned, const std::function<TrialOpen(Scope)>& trial_in,
+                        const Notify& notify) const;
   void add_stack_fields(perf_event_attr& attr) const;
   void add_common_fields(perf_event_attr& attr) const;
   uint64_t sample_bytes() const;

@@ -22,9 +22,10 @@ int run_replay(const Arguments& words) {
   const UnwindMethod unwind = mode == "flat"    ? UnwindMethod::none
                               : mode == "dwarf" ? UnwindMethod::dwarf
                                                 : UnwindMethod::frame_pointers;
-  const RecorderSettings settings{.scope = Scope::command,
-                                  .events = select_sampling_events({"CPU_CLOCK"}, print_notice),
-                                  .unwind = unwind};
+  const RecorderSettings settings{
+      .scope = Scope::command,
+      .events = select_sampling_events({"CPU_CLOCK"}, Scope::command, print_notice),
+      .unwind = unwind};
   const SamplingPlan plan(settings, PerfPolicy::current(), print_notice);
   const uint64_t rate_hz = unwind == UnwindMethod::dwarf ? kLightRateHz : kFlatRateHz;
   const ReplaySettings replay_settings{words[0], number(1), number(2), rate_hz, unwind};

@@ -18,6 +18,22 @@ TEST(Processes, AnAddressBelongsToWhatWasMappedAtTheTime) {
   EXPECT_EQ(replay.take(), (Folded{{"/host: /a.so+10", 2}, {"/host: /b.so+10", 1}}));
 }
 
+TEST(Processes, TimeInAGuestIsNeverChargedToTheHostsCode) {
+  for (const UnwindMethod unwind : {UnwindMethod::none, UnwindMethod::frame_pointers}) {
+    Replay replay({.unwind = unwind});
+    replay.exec({}, "/qemu");
+    // Both addresses are mapped in the host too.
+    for (const auto& [mode, address] : {std::pair(PERF_RECORD_MISC_GUEST_USER, uint64_t{0x1010}),
+                                        std::pair(PERF_RECORD_MISC_GUEST_KERNEL, kKernelStart)}) {
+      std::string record = replay.writer.sample({}, {address});
+      record.replace(offsetof(perf_event_header, misc), 2, bytes_of(static_cast<uint16_t>(mode)));
+      replay.feed(record);
+    }
+    EXPECT_EQ(replay.collector.ledger().attributed, 2);
+    EXPECT_EQ(replay.take(), (Folded{{"/qemu: [guest]+0", 2}}));
+  }
+}
+
 TEST(Processes, SamplesInsideAnExecGoToTheNewProgram) {
   Replay replay;
   replay.exec({}, "/shell");

@@ -78,6 +78,18 @@ TEST_F(PerfDataImport, AMappingInTheNextRoundStillComesFirst) {
               testing::ElementsAre(testing::Pair("/no/first", 1), testing::Pair("/no/second", 2)));
 }
 
+TEST_F(PerfDataImport, TimeInAGuestIsKept) {
+  const auto guest_sample = [](uint16_t mode) {
+    return stored_record(PERF_RECORD_SAMPLE, packed_words({0x1010, kImportedTask, 30}), mode);
+  };
+  const Ledger ledger = import(piped_start() + stored_mapping("/no/qemu", 10) + stored_sample(20) +
+                               guest_sample(PERF_RECORD_MISC_GUEST_USER) +
+                               guest_sample(PERF_RECORD_MISC_GUEST_KERNEL));
+  EXPECT_EQ(ledger.attributed, 3U);
+  EXPECT_THAT(samples_by_image(),
+              testing::ElementsAre(testing::Pair("/no/qemu", 1), testing::Pair("[guest]", 2)));
+}
+
 TEST_F(PerfDataImport, ARecordMaySpanCompressedPieces) {
   std::string plain = stored_mapping("/no/first", 1);
   for (uint64_t time_ns = 2; time_ns < 20'002; ++time_ns) plain += stored_sample(time_ns);

@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "daemon/sources/kernel/duplicate_filter.h"
+#include "libop/base/byte_reader.h"
 #include "libop/perf/ring_buffer.h"
+#include "tests/support/skip.h"
 
 namespace op::test {
 namespace {
@@ -45,6 +47,34 @@ TEST_F(SamplingPlanTest, CyclesFollowARateUnlessACountWasGiven) {
   EXPECT_EQ(attr_of(plan()).sample_type & PERF_SAMPLE_PERIOD, 0);
   settings_.frequency_hz = 100;
   EXPECT_THROW(plan(), Error);
+}
+
+TEST_F(SamplingPlanTest, GuestsAreSampledUnlessThePmuRefused) {
+  EXPECT_FALSE(attr_of(plan()).exclude_guest);
+  settings_.events[0].encodings[0].attr.exclude_guest = 1;
+  EXPECT_TRUE(attr_of(plan()).exclude_guest);
+}
+
+TEST_F(SamplingPlanTest, PrecisionIsTriedAsItWillBeOpened) {
+  SKIP_UNLESS_X86();
+  settings_.precise = true;
+  settings_.unwind = UnwindMethod::dwarf;
+  perf_event_attr accepted{};
+  const auto old_ibs = [&](Scope scope) -> TrialOpen {
+    return [&accepted, scope](const perf_event_attr& attr) {
+      if (attr.precise_ip > 2) return EOPNOTSUPP;
+      if (scope != Scope::system || attr.exclude_guest) return EINVAL;
+      accepted = attr;
+      return 0;
+    };
+  };
+  EXPECT_TRUE(attr_of({settings_, policy_, notify_, old_ibs}).precise_ip == 0);
+  EXPECT_THAT(notices_, HasSubstr("no precise mode here without --system-wide"));
+
+  settings_.scope = Scope::system;
+  const perf_event_attr real = attr_of({settings_, policy_, notify_, old_ibs});
+  EXPECT_TRUE(real.precise_ip == 2);
+  EXPECT_EQ(bytes_of(real), bytes_of(accepted));
 }
 
 TEST_F(SamplingPlanTest, AnOrdinaryUserGetsUserSpaceAndIsTold) {
