@@ -13,16 +13,6 @@
 namespace op {
 namespace {
 
-// Lets a set of functions be searched by their entry, at half the memory of a map.
-struct ByEntry {
-  using is_transparent = void;
-
-  static LinkAddress entry(LinkAddress address) { return address; }
-  static LinkAddress entry(const Function* function) { return function->address; }
-  size_t operator()(auto key) const { return absl::Hash<LinkAddress>()(entry(key)); }
-  bool operator()(auto a, auto b) const { return entry(a) == entry(b); }
-};
-
 SourceLine saved_line(const SavedSymbol& symbol, uint64_t offset) {
   const SavedLine* best = nullptr;
   for (const SavedLine& line : symbol.lines) {
@@ -130,6 +120,22 @@ class ImageSymbolizer::State {
   ImageFiles files;
 
  private:
+  // Lets a set of functions be searched by their entry, at half the memory of a map.
+  struct ByEntry {
+    using is_transparent = void;
+
+    static LinkAddress entry(LinkAddress address) { return address; }
+    static LinkAddress entry(const Function* function) { return function->address; }
+    template <typename Key>
+    size_t operator()(Key key) const {
+      return absl::Hash<LinkAddress>()(entry(key));
+    }
+    template <typename A, typename B>
+    bool operator()(A a, B b) const {
+      return entry(a) == entry(b);
+    }
+  };
+
   const Function& add(Function function) {
     function.image = id_;
     return functions_.emplace_back(std::move(function));
