@@ -38,6 +38,7 @@ struct Sample {
   // Each is innermost first, and starts with the address at which its side was stopped.
   WordView kernel_chain;
   WordView user_chain;
+  bool user_chain_is_lost = false;  // it is empty, though the thread has a user side
 
   uint64_t register_abi = 0;   // PERF_SAMPLE_REGS_ABI_*; 0 for a task with no user side
   uint64_t register_mask = 0;  // `registers` has a word for each bit, lowest first

@@ -132,6 +132,7 @@ const char* StackTracer::add_kernel_callers(const Sample& sample, uint64_t time_
 }
 
 const char* StackTracer::follow_call_chain(const Sample& sample, const TrackedProcess& process) {
+  if (sample.user_chain_is_lost) return cut::kUserFramesLost;
   const size_t user_frames = sample.user_chain.size();
   const bool has_leaf = sample.mode == CpuMode::user;
   for (size_t index = has_leaf ? 1 : 0; index < user_frames; ++index) {

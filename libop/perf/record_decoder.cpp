@@ -124,6 +124,9 @@ Record RecordDecoder::decode(std::string_view bytes) const {
     case PERF_RECORD_THROTTLE:
       record.body = ThrottleRecord{};
       break;
+    case kRecordCallChainDeferred:
+      record.body = DeferredChainRecord{reader.u64(), WordView(reader.array(reader.u64(), kWordBytes))};
+      break;
     default:
       break;
   }

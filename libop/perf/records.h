@@ -18,12 +18,23 @@ struct SampleRecord {
   RuntimeAddress address;
   uint64_t period = 1;  // the record's own, else the event's fixed one
   WordView call_chain;  // innermost first, with the PERF_CONTEXT_* markers
+  bool user_chain_is_lost = false;  // it was deferred, and never came
 
   uint64_t register_abi = 0;   // PERF_SAMPLE_REGS_ABI_*; 0 for a task with no user side
   uint64_t register_mask = 0;  // `registers` has a word for each bit, lowest first
   WordView registers;
   std::string_view stack;     // from the user stack pointer up: the part that could be copied
   bool stack_filled = false;  // the copy stopped at the size asked for, so there may be more
+};
+
+// From Linux 6.19, which <linux/perf_event.h> may not know. A call chain may end in this marker and
+// a cookie, and a later record with that cookie then has its user frames.
+inline constexpr uint64_t kContextUserDeferred = -uint64_t{640};
+inline constexpr uint32_t kRecordCallChainDeferred = 22;
+
+struct DeferredChainRecord {
+  uint64_t cookie = 0;
+  WordView addresses;  // innermost first, with no markers
 };
 
 // LOST and LOST_SAMPLES.
@@ -39,7 +50,7 @@ struct MalformedRecord {};
 struct Record {
   uint64_t time_ns = 0;  // 0 if it carries none
   std::variant<OtherRecord, MalformedRecord, SampleRecord, MappingRecord, NameRecord, ForkRecord,
-               ExitRecord, LostRecord, ThrottleRecord>
+               ExitRecord, LostRecord, ThrottleRecord, DeferredChainRecord>
       body;
 };
 

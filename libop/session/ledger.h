@@ -49,6 +49,7 @@ inline constexpr char kNoUnwindInfo[] = "no unwind information";
 inline constexpr char kBadFrame[] = "bad frame";
 inline constexpr char kTooDeep[] = "too deep";
 inline constexpr char kOverload[] = "recorder overload";
+inline constexpr char kUserFramesLost[] = "deferred frames missing";
 }  // namespace cut
 
 namespace incident {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/collect/collector.h"
+#include "daemon/record/perf_data/chain_joiner.h"
 #include "daemon/record/perf_data/reader.h"
 #include "daemon/record/perf_data/recorded_events.h"
 #include "daemon/record/perf_data/recorded_system.h"
@@ -36,6 +37,7 @@ class Import {
         events_(header),
         system_(header, settings.search),
         collector_(events_.collector_settings(), system_),
+        joiner_([this](const Record& record, MetricId event) { charge(record, event); }),
         sorter_([this](const TimedRecord& record) { collect(record); }) {}
 
   void add(std::string_view record) {
@@ -46,6 +48,7 @@ class Import {
 
   Ledger finish(const Notify& notify) {
     sorter_.finish();
+    joiner_.finish();
     if (!has_samples_) {
       fail("{} holds no samples{}", settings_.name,
            header_.counters_only ? ": `perf stat record` only counts, and `perf record` samples"
@@ -72,6 +75,10 @@ class Import {
     if (std::holds_alternative<SampleRecord>(record.body) && !std::exchange(has_samples_, true)) {
       start_clock(record.time_ns);
     }
+    joiner_.add(record, event);
+  }
+
+  void charge(const Record& record, MetricId event) {
     charge_record(collector_, record, event);
     if (collector_.pending_rows() >= kImportBatchRows) flush();
   }
@@ -149,6 +156,7 @@ class Import {
   RecordedEvents events_;
   RecordedSystem system_;
   Collector collector_;
+  ChainJoiner joiner_;
   RoundSorter sorter_;
   bool has_samples_ = false;
   uint64_t start_ns_ = 0;

@@ -29,6 +29,7 @@ struct RecordCharger {
     ++collector.ledger().incidents[incident::kThrottled];
   }
   void operator()(const OtherRecord&) const {}
+  void operator()(const DeferredChainRecord&) const {}  // only an import has them, and joins them
   void operator()(const auto& change) const { collector.follow(time_ns, change); }
 };
 
@@ -45,6 +46,7 @@ Sample sample_of(const SampleRecord& record, uint64_t time_ns, MetricId metric) 
           .address = record.address,
           .kernel_chain = section_of(record.call_chain, PERF_CONTEXT_KERNEL),
           .user_chain = section_of(record.call_chain, PERF_CONTEXT_USER),
+          .user_chain_is_lost = record.user_chain_is_lost,
           .register_abi = record.register_abi,
           .register_mask = record.register_mask,
           .registers = record.registers,

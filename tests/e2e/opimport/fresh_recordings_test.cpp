@@ -1,8 +1,10 @@
+#include <linux/perf_event.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <map>
 
+#include "libop/base/byte_reader.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "tests/e2e/opimport/imports.h"
@@ -137,6 +139,28 @@ TEST_F(FreshRecordings, StacksReachMain) {
     expect_counts_as_perf();
     EXPECT_GE(called_from_main("heavy") + 2, counts_by_perf(program_)["heavy"]);
   }
+}
+
+TEST_F(FreshRecordings, DeferredCallChainsReachMain) {
+  const std::string recorder = compile("record_deferred.c", dir_ / "recorder");
+  const Result result = run({recorder, "perf.data", program_, "0.2"}, here());
+  SKIP_UNLESS(result.status != 77, kernel, "it cannot defer call chains");
+  ASSERT_EQ(result.status, 0) << result;
+  ASSERT_EQ(run_tool("opimport", {}).status, 0);
+  SymbolCounts counts = our_counts(program_);
+  EXPECT_GT(counts["heavy"], 50U);
+  // A sample may fall before a function has set up its frame.
+  EXPECT_GE(called_from_main("heavy") + 2, counts["heavy"]);
+  EXPECT_GE(called_from_main("light") + 2, counts["light"]);
+
+  const std::string file = read_file(dir_ / "perf.data");
+  uint64_t samples = 0;
+  for (ByteReader reader(std::string_view(file).substr(16)); reader.remaining() > 0;) {
+    const auto header = reader.read<perf_event_header>();
+    samples += header.type == PERF_RECORD_SAMPLE ? 1 : 0;
+    reader.skip(header.size - sizeof(header));
+  }
+  EXPECT_EQ(imported().info.ledger().received, samples);
 }
 
 TEST_F(FreshRecordings, WeightsAreThePeriodsThatPerfAddsUp) {
