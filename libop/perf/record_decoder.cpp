@@ -125,7 +125,8 @@ Record RecordDecoder::decode(std::string_view bytes) const {
       record.body = ThrottleRecord{};
       break;
     case kRecordCallChainDeferred:
-      record.body = DeferredChainRecord{reader.u64(), WordView(reader.array(reader.u64(), kWordBytes))};
+      record.body =
+          DeferredChainRecord{reader.u64(), WordView(reader.array(reader.u64(), kWordBytes))};
       break;
     default:
       break;

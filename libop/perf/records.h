@@ -16,8 +16,8 @@ struct SampleRecord {
   int32_t cpu = -1;
   CpuMode mode = CpuMode::user;
   RuntimeAddress address;
-  uint64_t period = 1;  // the record's own, else the event's fixed one
-  WordView call_chain;  // innermost first, with the PERF_CONTEXT_* markers
+  uint64_t period = 1;              // the record's own, else the event's fixed one
+  WordView call_chain;              // innermost first, with the PERF_CONTEXT_* markers
   bool user_chain_is_lost = false;  // it was deferred, and never came
 
   uint64_t register_abi = 0;   // PERF_SAMPLE_REGS_ABI_*; 0 for a task with no user side

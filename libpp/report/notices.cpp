@@ -138,7 +138,8 @@ void note_jit_code(const Selection& selection, Notices& notices) {
 
 std::string remedy_for_cut(std::string_view cause, const SessionInfo& info) {
   const SampledBy recorder = sampled_by(info);
-  if (cause == cut::kUserFramesLost) return "Record with perf record --call-graph=fp, without defer.";
+  if (cause == cut::kUserFramesLost)
+    return "Record with perf record --call-graph=fp, without defer.";
   if (cause == cut::kOverload) return "Sample less often.";
   if (cause == cut::kTooDeep) {
     return recorder == SampledBy::daemon

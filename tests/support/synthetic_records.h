@@ -107,8 +107,10 @@ class RecordWriter {
     return record(PERF_RECORD_THROTTLE, 0, pack(task.time_ns, task.id, task.id) + trailer(task));
   }
 
-  std::string deferred_chain(const SyntheticTask& task, uint64_t cookie, const std::vector<uint64_t>& addresses) const {
-    return record(22, PERF_RECORD_MISC_USER, pack(cookie, uint64_t{addresses.size()}) + words(addresses) + trailer(task));
+  std::string deferred_chain(const SyntheticTask& task, uint64_t cookie,
+                             const std::vector<uint64_t>& addresses) const {
+    return record(22, PERF_RECORD_MISC_USER,
+                  pack(cookie, uint64_t{addresses.size()}) + words(addresses) + trailer(task));
   }
 
   template <typename... Fields>

@@ -47,8 +47,10 @@ std::string seed_records(const perf_event_attr& attr) {
          writer.mmap(task, {0x3000, 0x1000, "//anon"}) +
          writer.mmap2(task, {0x5000, 64, "[vdso]"}) + writer.fork(task, 8, 8) +
          writer.sample(child, {0x3010, false, 5, chain, {0x9010, 0x9000, 0x3010}, stack}) +
-         writer.sample(child, {kKernelText, true, 5, chain}) + 
-         writer.sample(child, {kKernelText, true, 5, {PERF_CONTEXT_KERNEL, kKernelText, kContextUserDeferred, 77}}) +
+         writer.sample(child, {kKernelText, true, 5, chain}) +
+         writer.sample(
+             child,
+             {kKernelText, true, 5, {PERF_CONTEXT_KERNEL, kKernelText, kContextUserDeferred, 77}}) +
          writer.deferred_chain(child, 77, {0x3010, 0x1020}) +
          writer.sample(child, {0x3010, false, 5, {kContextUserDeferred, 78}}) +
          writer.mmap(child, {0x3000, 0x1000, "//anon"}) + writer.lost(child, 3) +

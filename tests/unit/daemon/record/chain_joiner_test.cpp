@@ -99,10 +99,9 @@ TEST_F(DeferredChains, InAnyOrderOfRecordsEverySampleComesOutOnce) {
   std::set<std::string> expected;
   for (uint64_t time_ns = 1; time_ns <= 5000; ++time_ns) {
     const SyntheticTask task{below(3), below(4), time_ns};
-    const std::string others[] = {writer_.exit(task), writer_.comm(task, "x", true),
-                                  writer_.fork(task, below(3), below(4)),
-                                  writer_.mmap2(task, {0x1000, 2, "/a"}),
-                                  writer_.deferred_chain(task, below(8), {0x1001})};
+    const std::string others[] = {
+        writer_.exit(task), writer_.comm(task, "x", true), writer_.fork(task, below(3), below(4)),
+        writer_.mmap2(task, {0x1000, 2, "/a"}), writer_.deferred_chain(task, below(8), {0x1001})};
     if (below(2) == 0) {
       feed(others[below(std::size(others))]);
     } else {
@@ -113,23 +112,29 @@ TEST_F(DeferredChains, InAnyOrderOfRecordsEverySampleComesOutOnce) {
   joiner_.finish();
   std::erase(seen_, "other");
   EXPECT_EQ(seen_.size(), expected.size());
-  for (const std::string& text : seen_) EXPECT_EQ(expected.erase(text.substr(0, text.find(' '))), 1);
+  for (const std::string& text : seen_)
+    EXPECT_EQ(expected.erase(text.substr(0, text.find(' '))), 1);
 }
 
 TEST(DeferredImport, AKernelSampleWithoutItsUserFramesIsCut) {
   const perf_event_attr attr = RecordWriter::usual_attr(PERF_SAMPLE_CALLCHAIN);
   const RecordWriter writer(attr);
   const auto sample = [&](uint64_t time_ns, uint64_t cookie) {
-    return writer.sample({.time_ns = time_ns}, {kInKernel, true, 1, {PERF_CONTEXT_KERNEL, kInKernel, kContextUserDeferred, cookie}});
+    return writer.sample(
+        {.time_ns = time_ns},
+        {kInKernel, true, 1, {PERF_CONTEXT_KERNEL, kInKernel, kContextUserDeferred, cookie}});
   };
   const perf_event_header attr_header{64, 0, sizeof(perf_event_header) + sizeof(attr)};
   const std::string bytes = "PERFILE2" + RecordWriter::pack(uint64_t{16}, attr_header, attr) +
-      writer.mmap({}, {kInKernel, 0x1000, "[kernel.kallsyms]_text", kInKernel, 0, "", PERF_RECORD_MISC_KERNEL}) +
-      writer.mmap2({}, {0x1000, 0x1000, "/no/app"}) + sample(1, 100) +
-      writer.deferred_chain({.time_ns = 2}, 100, {0x1010, 0x1020}) + sample(3, 101);
+                            writer.mmap({}, {kInKernel, 0x1000, "[kernel.kallsyms]_text", kInKernel,
+                                             0, "", PERF_RECORD_MISC_KERNEL}) +
+                            writer.mmap2({}, {0x1000, 0x1000, "/no/app"}) + sample(1, 100) +
+                            writer.deferred_chain({.time_ns = 2}, 100, {0x1010, 0x1020}) +
+                            sample(3, 101);
   const TempDir directory;
   PerfDataInput input(bytes);
-  const Ledger ledger = import_perf_data(input, {.name = "input", .session_dir = directory.path()}, [](std::string_view) {});
+  const Ledger ledger = import_perf_data(input, {.name = "input", .session_dir = directory.path()},
+                                         [](std::string_view) {});
   EXPECT_EQ(ledger.attributed, 2);
   EXPECT_EQ(ledger.cut_stacks, (Ledger::Counters{{cut::kUserFramesLost, 1}}));
 }
