@@ -11,7 +11,9 @@
 
 #include "libop/base/text.h"
 #include "libop/base/version.h"
+#include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
+#include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 
 namespace op {
@@ -34,7 +36,7 @@ struct CostKey {
 };
 
 struct CallgrindCost {
-  Amounts by_event;
+  Amounts amounts;
   uint64_t calls = 0;  // a sampling profiler knows only how many samples passed through
 };
 
@@ -52,28 +54,70 @@ class NumberedNames {
   absl::flat_hash_map<std::string, size_t> numbers_;
 };
 
+// One of callgrind's events.
+struct CallgrindColumn {
+  std::string name;
+  std::string long_name;  // empty if the name says it all
+  Part part;
+  bool is_weight = false;
+};
+
+// For each metric, the whole and then its parts.
+std::vector<CallgrindColumn> callgrind_columns(const Report& report) {
+  const Selection& selection = report.profile.selection();
+  std::vector<CallgrindColumn> columns;
+  std::set<std::string> taken;
+  const auto add = [&](MetricId id, const Part& part) {
+    const Metric& metric = selection.info.metrics[id];
+    const Measure measure(metric);
+    std::string words = printable(metric.name);
+    if (measure.is_weight()) words += fmt::format(" {}", measure.unit());
+    if (!part.label.empty()) words += " " + part.label;
+    std::string name = words;
+    std::replace_if(name.begin(), name.end(), std::not_fn(absl::ascii_isalnum), '_');
+    while (!taken.insert(name).second) name += '_';
+    // Where the period varied, shares follow the weight, so that comes before the samples.
+    if (selection.period_varied[id] && !measure.is_weight()) {
+      columns.push_back({name + "_weight", "", part, true});
+    }
+    const bool is_plain = !measure.is_weight() && part.label.empty();
+    columns.push_back({name, is_plain ? "" : words, part, measure.is_weight()});
+  };
+  for (const MetricId id : sampled_metrics(selection)) {
+    add(id, whole_metric(selection, id));
+    for (const Part& part : parts_of_metric(report, id)) add(id, part);
+  }
+  return columns;
+}
+
 class CallgrindWriter {
  public:
-  CallgrindWriter(const ResolvedProfile& profile, OutputStream& out)
-      : profile_(profile),
-        selection_(profile.selection()),
-        events_(sampled_metrics(selection_)),
-        last_stack_of_(profile.function_count(), kStackRoot),
-        out_(out) {}
+  CallgrindWriter(const Report& report, OutputStream& out)
+      : profile_(report.profile),
+        selection_(profile_.selection()),
+        columns_(callgrind_columns(report)),
+        last_stack_of_(profile_.function_count(), kStackRoot),
+        out_(out) {
+    // One class stands for all that no column tells apart, since there may be thousands.
+    absl::flat_hash_map<std::vector<bool>, ClassId> first_alike;
+    for (ClassId id = 0; id < selection_.classes.size(); ++id) {
+      std::vector<bool> in_columns;
+      for (const CallgrindColumn& column : columns_) in_columns.push_back(column.part.classes[id]);
+      stand_ins_.push_back(first_alike.try_emplace(std::move(in_columns), id).first->second);
+    }
+  }
 
   void write() {
     absl::flat_hash_map<StackId, Amounts> stacks;
-    Amounts totals;
     for (const Count& count : selection_.profile.counts) {
-      stacks[count.stack].add(count.metric, amount_of(count));
-      totals.add(count.metric, amount_of(count));
+      stacks[count.stack].add(stand_ins_[selection_.class_of(count)], amount_of(count));
     }
     for (const auto& [stack, amounts] : stacks) add_stack(stack, amounts);
     for (const Arc& arc : selection_.profile.arcs) add_arc(arc);
 
     std::map<FunctionId, std::vector<CostKey>> functions;
     for (const auto& [key, cost] : costs_) functions[site_of(key).function].push_back(key);
-    write_header(totals);
+    write_header();
     for (auto& [function, keys] : functions) {
       std::sort(keys.begin(), keys.end());
       write_function(function, keys);
@@ -100,12 +144,12 @@ class CallgrindWriter {
         if (caller) {
           CallgrindCost& call = costs_[{caller->frame, caller->level, function}];
           for (const Amounts::Entry& entry : amounts) call.calls += entry.amount.samples;
-          if (outermost) call.by_event += amounts;
+          if (outermost) call.amounts += amounts;
         }
         caller = CostKey{*frame, level};
       }
     }
-    if (caller) costs_[*caller].by_event += amounts;
+    if (caller) costs_[*caller].amounts += amounts;
   }
 
   void add_arc(const Arc& arc) {
@@ -114,34 +158,29 @@ class CallgrindWriter {
     call.calls += arc.samples;
     if (callee == profile_.sites(arc.caller)[0].function) return;
     const uint64_t period = std::max<uint64_t>(selection_.info.metrics[arc.metric].count, 1);
-    call.by_event.add(arc.metric, {arc.samples, arc.samples * period});
+    call.amounts.add(stand_ins_[selection_.class_of(arc.metric, arc.context)],
+                     {arc.samples, arc.samples * period});
   }
 
-  // Where the period varied, shares follow the weight, so that comes before the samples.
-  std::string cost_columns(const Amounts& by_event) const {
-    std::string columns;
-    for (const MetricId event : events_) {
-      if (selection_.period_varied[event]) columns += fmt::format(" {}", by_event[event].weight);
-      columns += fmt::format(" {}", by_event[event].samples);
+  std::string cost_columns(const Amounts& amounts) const {
+    std::string text;
+    for (const CallgrindColumn& column : columns_) {
+      const Amount amount = column.part.of(amounts);
+      text += fmt::format(" {}", column.is_weight ? amount.weight : amount.samples);
     }
-    return columns;
+    return text;
   }
 
-  void write_header(const Amounts& totals) {
+  void write_header() {
     out_.print(
         "# callgrind format\nversion: 1\ncreator: opreport {}\ncmd: {}\npositions: instr line\n",
         version(), profile_title(selection_));
-    std::set<std::string> taken;
-    std::string columns;
-    for (const MetricId event : events_) {
-      const Metric& info = selection_.info.metrics[event];
-      std::string name = info.name;
-      std::replace_if(name.begin(), name.end(), std::not_fn(absl::ascii_isalnum), '_');
-      while (!taken.insert(name).second) name += '_';
-      if (selection_.period_varied[event]) columns += fmt::format(" {}_weight", name);
-      columns += " " + name;
+    std::string names;
+    for (const CallgrindColumn& column : columns_) {
+      if (!column.long_name.empty()) out_.print("event: {} : {}\n", column.name, column.long_name);
+      names += " " + column.name;
     }
-    out_.print("events:{}\nsummary:{}\n", columns, cost_columns(totals));
+    out_.print("events:{}\nsummary:{}\n", names, cost_columns(profile_.totals()));
   }
 
   void write_function(FunctionId function, const std::vector<CostKey>& keys) {
@@ -159,7 +198,7 @@ class CallgrindWriter {
       if (key.callee != kNoCallee) write_call(key.callee, cost.calls, file);
       const LinkAddress address =
           key.frame == kTruncatedFrame ? LinkAddress() : profile_.symbolizer().address(key.frame);
-      out_.print("0x{:x} {}{}\n", address.value, line.line, cost_columns(cost.by_event));
+      out_.print("0x{:x} {}{}\n", address.value, line.line, cost_columns(cost.amounts));
     }
   }
 
@@ -175,7 +214,8 @@ class CallgrindWriter {
 
   const ResolvedProfile& profile_;
   const Selection& selection_;
-  std::vector<MetricId> events_;
+  std::vector<CallgrindColumn> columns_;
+  std::vector<ClassId> stand_ins_;      // by class
   std::vector<StackId> last_stack_of_;  // by function
   absl::flat_hash_map<CostKey, CallgrindCost> costs_;
   NumberedNames objects_;
@@ -185,7 +225,7 @@ class CallgrindWriter {
 };
 
 void write_callgrind(const Report& report, OutputStream& out) {
-  CallgrindWriter(report.profile, out).write();
+  CallgrindWriter(report, out).write();
 }
 
 }  // namespace
@@ -196,7 +236,8 @@ Format callgrind_format() {
       .name = "callgrind",
       .endings = {".callgrind"},
       .views = {{.view = View::calls, .takes = kInStacks | kInAddresses, .write = write_callgrind}},
-      .needs = {.callers = true, .detail = SymbolDetail::lines}};
+      .needs = {.callers = true, .detail = SymbolDetail::lines},
+      .merges_rates = true};
 }
 
 }  // namespace op

@@ -12,6 +12,7 @@ namespace {
 struct CsvField {
   std::string operator()(std::monostate /*unknown*/) const { return ""; }
   std::string operator()(uint64_t number) const { return std::to_string(number); }
+  std::string operator()(int64_t number) const { return std::to_string(number); }
   std::string operator()(double number) const { return fmt::format("{:.4f}", number); }
   std::string operator()(std::string text) const {
     // A spreadsheet would run it as a formula, quoted or not. An apostrophe of its own is doubled,

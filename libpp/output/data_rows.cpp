@@ -1,10 +1,13 @@
 #include "libpp/output/data_rows.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libpp/output/parts.h"
 #include "libpp/report/call_graph.h"
 #include "libpp/report/difference.h"
+#include "libpp/report/measure.h"
 #include "libpp/report/summary_report.h"
 
 namespace op {
@@ -12,16 +15,34 @@ namespace {
 
 using DataRow = std::vector<DataValue>;
 
-// Announces the columns, starting with those that every kind of row has.
+// Announces the columns: those that every kind of row has, the kind's own, and then what only some
+// profiles need.
 struct DataTable {
-  DataTable(RowSink& to, std::string_view kind, std::initializer_list<const char*> own_columns)
-      : sink(to) {
+  DataTable(const Report& report, RowSink& to, std::string_view kind,
+            std::initializer_list<const char*> own_columns)
+      : sink(to),
+        has_units(
+            std::ranges::any_of(class_measures(report.profile.selection()), &Measure::is_weight)),
+        added(added_dimensions(report.profile.selection())) {
     std::vector<std::string> columns = {"event", "pid", "tid", "cpu", "application"};
     columns.insert(columns.end(), own_columns.begin(), own_columns.end());
+    if (has_units) columns.emplace_back("unit");
+    for (const Dimension* each : added) {
+      std::string name = printable(each->tag + (each->unit.empty() ? "" : "_" + each->unit));
+      while (std::ranges::count(columns, name) > 0) name += '_';
+      columns.push_back(std::move(name));
+    }
     sink.begin(kind, columns);
   }
 
   RowSink& sink;
+  bool has_units;
+  std::vector<const Dimension*> added;
+};
+
+struct DataValueOfLabel {
+  DataValue operator()(const std::string& text) const { return printable(text); }
+  DataValue operator()(const auto& other) const { return other; }
 };
 
 // Adds values to a row in the order of its columns.
@@ -64,7 +85,16 @@ class DataRowBuilder {
         .optional(known, part[class_].weight)
         .optional(known, rounded(percent(part[class_], whole[class_])));
   }
-  void send() { table_.sink.row(row_); }
+  void send() {
+    const Selection& selection = profile_.selection();
+    const ClassKey& key = selection.classes[class_];
+    if (table_.has_units)
+      row_.emplace_back(std::string(unit_name(selection.info.metrics[key.metric].unit)));
+    for (const Dimension* each : table_.added) {
+      row_.push_back(std::visit(DataValueOfLabel(), each->value_in(key.context)));
+    }
+    table_.sink.row(row_);
+  }
 
   static double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
@@ -76,7 +106,7 @@ class DataRowBuilder {
 };
 
 void summary_rows(const Report& report, RowSink& sink) {
-  const DataTable table(sink, "summary", {"image", "samples", "weight", "percent"});
+  const DataTable table(report, sink, "summary", {"image", "samples", "weight", "percent"});
   const double threshold = report.request.threshold.value_or(0);
   const SummaryReport summary =
       build_summary(report.profile.selection(), 0, report.request.reverse_sort);
@@ -96,7 +126,7 @@ void summary_rows(const Report& report, RowSink& sink) {
 }
 
 void symbol_rows(const Report& report, RowSink& sink) {
-  const DataTable table(sink, "symbols",
+  const DataTable table(report, sink, "symbols",
                         {"image", "symbol", "address", "file", "line", "samples", "weight",
                          "percent", "total_samples", "total_weight", "total_percent"});
   const ResolvedProfile& profile = report.profile;
@@ -118,7 +148,7 @@ void symbol_rows(const Report& report, RowSink& sink) {
 
 void detail_rows(const Report& report, RowSink& sink) {
   const DataTable table(
-      sink, "details",
+      report, sink, "details",
       {"image", "symbol", "address", "file", "line", "samples", "weight", "percent"});
   const FlatReport flat = build_flat_report(report.profile, report.request.flat_options());
   for (const FlatRow& row : flat.rows) {
@@ -136,7 +166,7 @@ void detail_rows(const Report& report, RowSink& sink) {
 
 void call_rows(const Report& report, RowSink& sink) {
   const DataTable table(
-      sink, "calls",
+      report, sink, "calls",
       {"caller_image", "caller", "callee_image", "callee", "samples", "weight", "percent"});
   const ResolvedProfile& profile = report.profile;
   FlatOptions options = report.request.flat_options();
@@ -158,7 +188,7 @@ void call_rows(const Report& report, RowSink& sink) {
 }
 
 void difference_rows(const Report& report, RowSink& sink) {
-  const DataTable table(sink, "difference",
+  const DataTable table(report, sink, "difference",
                         {"image", "symbol", "samples_before", "weight_before", "percent_before",
                          "samples", "weight", "percent", "change_percent"});
   const ResolvedProfile& baseline = *report.baseline;

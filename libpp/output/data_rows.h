@@ -11,7 +11,7 @@
 namespace op {
 
 // Text is `printable`; monostate is a value that is unknown or was not asked for.
-using DataValue = std::variant<std::monostate, std::string, uint64_t, double>;
+using DataValue = std::variant<std::monostate, std::string, uint64_t, int64_t, double>;
 
 // Receives a report as scripts read it, with one row for each item and class. Scripts rely on the
 // columns that doc/formats.md lists, so new ones only ever go at the end.

@@ -7,8 +7,10 @@
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
 #include "libpp/report/call_graph.h"
+#include "libpp/report/measure.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -30,70 +32,85 @@ class DotWriter {
   explicit DotWriter(const Report& report)
       : profile_(report.profile),
         event_(event_to_draw(report)),
+        measure_(profile_.selection().info.metrics[event_]),
+        all_(whole_metric(profile_.selection(), event_)),
+        parts_(parts_of_metric(report, event_)),
         threshold_(report.request.threshold.value_or(kDotDefaultThreshold) - kPercentRounding),
         long_names_(report.request.long_filenames),
         graph_(build_call_graph(profile_, {.inclusive = true})),
-        whole_(amount(profile_.totals())) {}
+        whole_(all_.of(profile_.totals())) {}
 
   void write(OutputStream& out) const {
     const Selection& selection = profile_.selection();
     out.print(
         "digraph profile {{\n"
-        "  graph [label=\"{}\\n{}, {} samples\", labelloc=t, fontname=Helvetica, samples={}];\n"
+        "  graph [label=\"{}\\n{}, {}\", labelloc=t, fontname=Helvetica, {}={}];\n"
         "  node [shape=box, style=\"filled,rounded\", color=\"#b8bec8\", fontname=Helvetica];\n"
         "  edge [color=\"#636c78\", fontname=Helvetica, fontsize=10];\n",
         dot_text(profile_title(selection), 120), dot_text(selection.info.metrics[event_].name, 80),
-        whole_.samples, whole_.samples);
-    for (uint32_t node = 0; node < graph_.nodes.size(); ++node) {
-      if (is_drawn(node)) out.write(function_statement(node) + call_statements(node));
+        measure_.in_words(whole_), measure_.unit(), measure_.of(whole_));
+    if (parts_.empty()) write_graph(all_, "n", out);
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      const Part& part = parts_[i];
+      if (!reaches(part.of(profile_.totals()), threshold_)) continue;
+      out.print("  subgraph cluster_{} {{\n  graph [label=\"{}\\n{}\", {}={}];\n", i,
+                dot_text(part.label, 120), measure_.in_words(part.of(profile_.totals())),
+                measure_.unit(), measure_.of(part.of(profile_.totals())));
+      write_graph(part, fmt::format("p{}n", i), out);
+      out.write("  }\n");
     }
     out.write("}\n");
   }
 
  private:
-  Amount amount(const Amounts& amounts) const {
-    return amount_for_event(profile_.selection(), amounts, event_);
+  // The name of each node is `prefix` and a number.
+  void write_graph(const Part& part, std::string_view prefix, OutputStream& out) const {
+    for (uint32_t node = 0; node < graph_.nodes.size(); ++node) {
+      if (!is_drawn(part, node)) continue;
+      out.print("  {}{} [{}];\n", prefix, node, function_attributes(part, node));
+      for (const CallGraph::Call& call : graph_.nodes[node].callees) {
+        if (call.is_self || !is_drawn(part, call.node)) continue;
+        const Amount amount = part.of(call.amounts);
+        if (!reaches(amount, threshold_ * kDotCallFraction)) continue;
+        out.print("  {0}{1} -> {0}{2} [{3}];\n", prefix, node, call.node, call_attributes(amount));
+      }
+    }
   }
 
-  bool reaches(const Amounts& amounts, double threshold) const {
-    const Amount part = amount(amounts);
-    return part.samples > 0 && percent(part, whole_) >= threshold;
+  bool reaches(Amount amount, double threshold) const {
+    return amount.samples > 0 && percent(amount, whole_) >= threshold;
   }
 
-  bool is_drawn(uint32_t node) const { return reaches(graph_.nodes[node].row.total, threshold_); }
+  bool is_drawn(const Part& part, uint32_t node) const {
+    return reaches(part.of(graph_.nodes[node].row.total), threshold_);
+  }
 
   // The colour follows the total, and the size the function's own share.
-  std::string function_statement(uint32_t node) const {
+  std::string function_attributes(const Part& part, uint32_t node) const {
     const FlatRow& row = graph_.nodes[node].row;
-    const Amount self = amount(row.self);
-    const Amount total = amount(row.total);
+    const Amount self = part.of(row.self);
+    const Amount total = part.of(row.total);
     const std::string& name = profile_.name(row.function);
     return fmt::format(
-        "  n{} [label=\"{}\\n{}\\n{:.2f}% total, {:.2f}% self\", tooltip=\"{}\", "
-        "fillcolor=\"0.06 {:.2f} 1\", fontsize={:.0f}, self_samples={}, total_samples={}];\n",
-        node, dot_text(name, 60),
-        dot_text(image_name(profile_.image_of(row.function), long_names_), 200),
+        "label=\"{}\\n{}\\n{:.2f}% total, {:.2f}% self\", tooltip=\"{}\", "
+        "fillcolor=\"0.06 {:.2f} 1\", fontsize={:.0f}, self_{}={}, total_{}={}",
+        dot_text(name, 60), dot_text(image_name(profile_.image_of(row.function), long_names_), 200),
         percent(total, whole_), percent(self, whole_), dot_text(name, 1000),
         0.06 * std::sqrt(percent(total, whole_)), 10 + 1.4 * std::sqrt(percent(self, whole_)),
-        self.samples, total.samples);
+        measure_.unit(), measure_.of(self), measure_.unit(), measure_.of(total));
   }
 
-  std::string call_statements(uint32_t node) const {
-    std::string statements;
-    for (const CallGraph::Call& call : graph_.nodes[node].callees) {
-      if (call.is_self || !is_drawn(call.node)) continue;
-      if (!reaches(call.amounts, threshold_ * kDotCallFraction)) continue;
-      const Amount part = amount(call.amounts);
-      const double share = percent(part, whole_);
-      statements +=
-          fmt::format("  n{} -> n{} [label=\" {:.2f}%\", penwidth={:.1f}, samples={}];\n", node,
-                      call.node, share, 0.6 + std::min(share, 100.0) / 25, part.samples);
-    }
-    return statements;
+  std::string call_attributes(Amount amount) const {
+    const double share = percent(amount, whole_);
+    return fmt::format("label=\" {:.2f}%\", penwidth={:.1f}, {}={}", share,
+                       0.6 + std::min(share, 100.0) / 25, measure_.unit(), measure_.of(amount));
   }
 
   const ResolvedProfile& profile_;
   MetricId event_;
+  Measure measure_;
+  Part all_;
+  std::vector<Part> parts_;
   double threshold_;
   bool long_names_;
   CallGraph graph_;
@@ -113,7 +130,8 @@ Format dot_format() {
           .views = {{.view = View::calls,
                      .takes = kInStacks | kLongNames | kThreshold,
                      .write = write_dot}},
-          .needs = {.callers = true}};
+          .needs = {.callers = true},
+          .merges_rates = true};
 }
 
 }  // namespace op

@@ -5,6 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/report/call_paths.h"
+#include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
 
@@ -91,10 +92,12 @@ void write_folded(const Report& report, OutputStream& out) {
   join_equal_stacks(stacks);
   share_samples_by_weight(report.profile, stacks);
   const double threshold = report.request.threshold.value_or(0) - kPercentRounding;
+  const std::vector<Measure> measures = class_measures(report.profile.selection());
   for (const FoldedStack& stack : stacks) {
     const Amount whole = report.profile.totals()[stack.sample_class];
-    if (stack.amount.samples == 0 || percent(stack.amount, whole) < threshold) continue;
-    out.print("{} {}\n", stack.frames, stack.amount.samples);
+    const uint64_t value = measures[stack.sample_class].of(stack.amount);
+    if (value == 0 || percent(stack.amount, whole) < threshold) continue;
+    out.print("{} {}\n", stack.frames, value);
   }
 }
 
@@ -107,7 +110,8 @@ Format folded_format() {
           .views = {{.view = View::stacks,
                      .takes = kInStacks | kTree | kLongNames | kNoHeader | kThreshold,
                      .write = write_folded}},
-          .needs = {.callers = true}};
+          .needs = {.callers = true},
+          .merges_rates = true};
 }
 
 }  // namespace op

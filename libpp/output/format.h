@@ -30,6 +30,7 @@ struct Format {
   ResolveOptions needs;
   bool binary = false;         // never written to a terminal
   bool one_dimension = false;  // its classes are columns, so they may differ in only one way
+  bool merges_rates = false;   // it is drawn one event at a time, whatever each run's rate
   bool quiet = false;          // its readers take advice on stderr for a failure
   // Throws for flags that it refuses together. May be null.
   void (*check)(const ReportRequest& request, Flags given) = nullptr;

@@ -6,6 +6,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/output/data_rows.h"
+#include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
 #include "libpp/select/classes.h"
 
@@ -26,7 +27,7 @@ OrderedJson profile_as_json(const ResolvedProfile& profile) {
   OrderedJson events = OrderedJson::array();
   for (const MetricId event : sampled_metrics(selection)) {
     const Metric& info = selection.info.metrics[event];
-    const Amount total = amount_for_event(selection, profile.totals(), event);
+    const Amount total = whole_metric(selection, event).of(profile.totals());
     events.push_back({{"name", printable(info.name)},
                       {"period", info.count},
                       {"unit", unit_name(info.unit)},

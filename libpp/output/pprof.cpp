@@ -4,10 +4,11 @@
 #include <pprof.pb.h>
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "libop/base/text.h"
 #include "libpp/output/gzip.h"
+#include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
@@ -25,6 +26,7 @@ class PprofWriter {
         selection_(resolved.selection()),
         profile_(resolved.profile()),
         events_(sampled_metrics(selection_)),
+        labelled_(labelled_dimensions(selection_, /*with_classic=*/false)),
         mappings_(profile_.images.size()),
         location_ids_(profile_.frames.size()),
         gzip_([&out](std::string_view bytes) { out.write(bytes); }) {}
@@ -32,13 +34,9 @@ class PprofWriter {
   void write() {
     text("");
     describe_recording();
-    std::map<std::pair<ContextId, StackId>, Amounts> samples;  // by event
-    for (const Count& count : profile_.counts) {
-      samples[{count.context, count.stack}].add(count.metric, amount_of(count));
-    }
     if (const std::optional<ImageId> main = busiest_application(profile_)) mapping(*main);
     add_locations();
-    for (const auto& [key, by_event] : samples) add_sample(key.first, key.second, by_event);
+    add_samples();
     gzip_.write(out_.SerializeAsString());
     gzip_.finish();
   }
@@ -149,6 +147,37 @@ class PprofWriter {
     return entry->second;
   }
 
+  // By context: the first that has the same labels.
+  std::vector<ContextId> first_alike_contexts() const {
+    DimensionSet shown;
+    for (const Dimension* each : labelled_dimensions(selection_, /*with_classic=*/true))
+      shown.insert(each->tag);
+    absl::flat_hash_map<Context, ContextId> first;
+    std::vector<ContextId> alike;
+    for (Context context : profile_.contexts) {
+      keep_only(shown, context);
+      alike.push_back(first.try_emplace(std::move(context), alike.size()).first->second);
+    }
+    return alike;
+  }
+
+  void add_samples() {
+    const std::vector<ContextId> alike = first_alike_contexts();
+    const auto key_of = [&](const Count* count) {
+      return std::pair(alike[count->context], count->stack);
+    };
+    std::vector<const Count*> counts;
+    counts.reserve(profile_.counts.size());
+    for (const Count& count : profile_.counts) counts.push_back(&count);
+    std::ranges::sort(counts, {}, key_of);
+    Amounts by_event;
+    for (size_t i = 0; i < counts.size(); ++i) {
+      by_event.add(counts[i]->metric, amount_of(*counts[i]));
+      if (i + 1 < counts.size() && key_of(counts[i + 1]) == key_of(counts[i])) continue;
+      add_sample(counts[i]->context, counts[i]->stack, std::exchange(by_event, {}));
+    }
+  }
+
   // Messages that follow one another read as one, so a sample is written as soon as it is made.
   void add_sample(ContextId context_id, StackId stack, const Amounts& by_event) {
     one_sample_.Clear();
@@ -161,25 +190,41 @@ class PprofWriter {
       sample.add_value(static_cast<int64_t>(by_event[event].weight));
     }
 
-    // Numbers go as text, because readers drop a numeric label of 0.
+    add_labels(profile_.contexts[context_id], sample);
+    gzip_.write(one_sample_.SerializeAsString());
+  }
+
+  // Numbers without a unit go as text, because readers drop such a label if it is 0.
+  void add_labels(const Context& context, pprof::Sample& sample) {
     const auto add_label = [&](std::string_view key, std::string_view value) {
       pprof::Label& label = *sample.add_label();
       label.set_key(text(key));
       label.set_str(text(value));
     };
-    const Context& context = profile_.contexts[context_id];
     add_label("application", profile_.images[context.application].path);
     if (!context.thread_name.empty()) add_label("thread", context.thread_name);
     if (context.pid != kMerged) add_label("pid", std::to_string(context.pid));
     if (context.tid != kMerged) add_label("tid", std::to_string(context.tid));
     if (context.cpu != kMerged) add_label("cpu", std::to_string(context.cpu));
-    gzip_.write(one_sample_.SerializeAsString());
+    for (const Dimension* each : labelled_) {
+      const DimensionValue value = each->value_in(context);
+      const auto* number = std::get_if<int64_t>(&value);
+      if (number != nullptr && !each->unit.empty()) {
+        pprof::Label& label = *sample.add_label();
+        label.set_key(text(each->tag));
+        label.set_num(*number);
+        label.set_num_unit(text(each->unit));
+      } else if (value != DimensionValue()) {
+        add_label(each->tag, each->show(value));
+      }
+    }
   }
 
   const ResolvedProfile& resolved_;
   const Selection& selection_;
   const Profile& profile_;
   std::vector<MetricId> events_;
+  std::vector<const Dimension*> labelled_;
   pprof::Profile out_;  // all but the samples
   pprof::Profile one_sample_;
   absl::flat_hash_map<std::string, int64_t> strings_;
@@ -203,8 +248,9 @@ Format pprof_format() {
           .views = {{.view = View::stacks,
                      .takes = kInStacks | kTree | kInAddresses,
                      .write = write_pprof}},
-          .needs = {.callers = true, .every_dimension = true},
-          .binary = true};
+          .needs = {.callers = true, .every_dimension = true, .without_time = true},
+          .binary = true,
+          .merges_rates = true};
 }
 
 }  // namespace op

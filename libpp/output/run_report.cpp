@@ -6,6 +6,7 @@
 #include "libpp/output/text/text_report.h"
 #include "libpp/report/notices.h"
 #include "libpp/select/classes.h"
+#include "libpp/select/rates.h"
 
 namespace op {
 namespace {
@@ -65,6 +66,7 @@ class ReportRun {
     const ResolveOptions needs = needs_of(request_, format_);
     Selection selection = select_to_resolve(specification, request_.profile, needs, notify_);
     if (format_.one_dimension) column_dimension(selection);  // refuses before the slow part
+    if (format_.merges_rates) merge_rates(selection);
     return {std::move(selection), request_.profile, needs};
   }
 

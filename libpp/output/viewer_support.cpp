@@ -29,18 +29,17 @@ MetricId event_to_draw(const Report& report) {
   const std::vector<MetricId> events = sampled_metrics(selection);
   if (events.empty()) fail("there are no samples to draw");
   if (events.size() > 1) {
-    report.notify(fmt::format("This graph shows only {}; choose another event with event:NAME.",
-                              printable(selection.info.metrics[events[0]].name)));
+    const Metric& drawn = selection.info.metrics[events[0]];
+    const Metric& next = selection.info.metrics[events[1]];
+    // The advice must tell the two apart.
+    const std::string_view word = next.name != drawn.name             ? "event:NAME"
+                                  : next.unit_mask != drawn.unit_mask ? "unit-mask:N"
+                                  : next.count != drawn.count         ? "count:N"
+                                                                      : "run:N";
+    report.notify(fmt::format("This graph shows only {}; choose another event with {}.",
+                              printable(drawn.name), word));
   }
   return events[0];
-}
-
-Amount amount_for_event(const Selection& selection, const Amounts& amounts, MetricId event) {
-  Amount sum;
-  for (const Amounts::Entry& entry : amounts) {
-    if (selection.classes[entry.sample_class].metric == event) sum += entry.amount;
-  }
-  return sum;
 }
 
 UnrolledStack unroll_stack(const Profile& profile, StackId stack) {

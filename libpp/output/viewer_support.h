@@ -20,9 +20,6 @@ std::string profile_title(const Selection& selection);
 // more.
 MetricId event_to_draw(const Report& report);
 
-// The sum over the classes of one event.
-Amount amount_for_event(const Selection& selection, const Amounts& amounts, MetricId event);
-
 // The frames of a stack, and whether callers are missing above them.
 struct UnrolledStack {
   std::vector<FrameId> frames;  // innermost first

@@ -1,6 +1,7 @@
 #include "libpp/report/heading.h"
 
 #include "libop/base/text.h"
+#include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 
 namespace op {
@@ -15,6 +16,11 @@ std::string cpu_line(const MachineInfo& machine) {
 
 std::string event_line(const Metric& event) {
   if (is_timer_interrupt(event)) return "Profiling through timer interrupt";
+  if (Measure(event).is_weight()) {
+    const std::string meaning = event.description.empty() ? "" : " (" + event.description + ")";
+    return printable(
+        fmt::format("Measured {}{} {}", event.name, meaning, describe_measuring(event)));
+  }
   const std::string& mask = event.unit_mask_description;
   return printable(
       fmt::format("Counted {} events ({}) with a unit mask of 0x{:02x} ({}) count {}", event.name,
@@ -46,7 +52,8 @@ std::vector<std::string> heading_lines(const Selection& selection) {
     for (const ClassKey& each : selection.classes) lines.push_back(class_line(each, *split[0]));
   }
   for (const MetricId event : events) {
-    if (!selection.period_varied[event]) continue;
+    if (!selection.period_varied[event] || Measure(selection.info.metrics[event]).is_weight())
+      continue;
     lines.push_back(fmt::format(
         "The period of {} varied, so its percentages follow weight (the sum of periods), not the "
         "number of samples",

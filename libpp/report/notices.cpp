@@ -227,7 +227,12 @@ void note_images(const ResolvedProfile& profile, Notices& notices) {
 
 Notices sample_notices(const Selection& selection) {
   Notices notices;
-  if (selection.session_samples < kFewestSoundSamples) {
+  const auto is_exact = [&](const ClassKey& key) {
+    return selection.info.metrics[key.metric].exact;
+  };
+  const bool all_exact =
+      !selection.classes.empty() && std::ranges::all_of(selection.classes, is_exact);
+  if (selection.session_samples < kFewestSoundSamples && !all_exact) {
     notices.push_back(fmt::format(
         "warning: only {} sample{}, too few to trust. Run for longer, or sample more often.",
         selection.session_samples, selection.session_samples == 1 ? "" : "s"));

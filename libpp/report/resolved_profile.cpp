@@ -138,6 +138,8 @@ Selection select_to_resolve(const Specification& specification, const ProfileReq
   SelectOptions select = request.select;
   select.whole_stacks = options.callers;
   select.every_dimension = options.every_dimension;
+  select.most_counts = options.most_counts;
+  select.without_time = options.without_time;
   return select_samples(specification, select, notify);
 }
 

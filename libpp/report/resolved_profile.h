@@ -29,7 +29,10 @@ struct ResolveOptions {
   // `inline_chains` makes each inlined function a site of its own. Short of that a frame has one
   // site, with the line that addr2line gives.
   SymbolDetail detail = SymbolDetail::functions;
-  bool every_dimension = false;  // as in SelectOptions
+  // As in SelectOptions.
+  bool every_dimension = false;
+  size_t most_counts = 0;
+  bool without_time = false;
 };
 
 // A selection with names.

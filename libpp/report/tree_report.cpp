@@ -3,36 +3,34 @@
 #include <algorithm>
 #include <map>
 
-#include "libpp/report/call_paths.h"
-
 namespace op {
-namespace {
 
 // A row of either tree stands for a set of nodes of the call paths: one for each class and, among
 // callers, one for each place that the path occurs. Its children come from moving each of them one
 // step down or up, so a branch under the threshold costs nothing.
-class TreeBuilder {
+class TreeReport::Walk {
  public:
-  TreeBuilder(const ResolvedProfile& profile, const TreeOptions& options)
-      : profile_(profile), options_(options), paths_(build_call_paths(profile)) {
-    report_.totals =
-        options.global_percent ? profile.totals_before_symbol_filter() : profile.totals();
-  }
+  Walk(const TreeReport& tree, const Visitor& visit, const std::vector<bool>& classes)
+      : profile_(tree.profile_),
+        options_(tree.options_),
+        paths_(tree.paths_),
+        totals_(tree.totals()),
+        visit_(visit),
+        classes_(classes) {}
 
-  TreeReport build() && {
-    const std::vector<Application> applications = sorted_applications();
-    const uint32_t top_depth = applications.size() > 1 ? 1 : 0;
-    for (const Application& application : applications) {
-      if (!application.total.reaches(options_.threshold, report_.totals)) continue;
-      if (top_depth > 0) {
-        report_.rows.push_back({.application = application.image, .total = application.total});
+  void run() {
+    const bool several = !paths_.roots.empty() &&
+                         paths_.roots.front().application != paths_.roots.back().application;
+    for (const Application& application : sorted_applications()) {
+      if (!application.total.reaches(options_.threshold, totals_)) continue;
+      if (several && !visit_({.application = application.image, .total = application.total})) {
+        continue;
       }
       cursors_.clear();
       for (const CallPaths::Root& root : application.roots) add_tops(root);
-      queue_rows(0, top_depth, application.image);
-      while (!pending_.empty()) emit_next_row();
+      queue_rows(0, cursors_.size(), several ? 1 : 0, application.image);
+      while (!pending_.empty()) visit_next_row();
     }
-    return std::move(report_);
   }
 
  private:
@@ -49,10 +47,10 @@ class TreeBuilder {
     Amount self;
   };
   struct PendingRow {
-    TreeReport::Row row;
+    Row row;
     size_t begin;  // its cursors
     size_t end;
-    size_t siblings_end;  // cursors past this belong to rows that are done
+    size_t in_use;  // cursors past this belong to rows that are done
   };
 
   static std::pair<uint64_t, uint64_t> rank_of(const Amounts& amounts) {
@@ -64,6 +62,7 @@ class TreeBuilder {
   std::vector<Application> sorted_applications() const {
     std::vector<Application> applications;
     for (const CallPaths::Root& root : paths_.roots) {
+      if (!classes_.empty() && !classes_[root.sample_class]) continue;
       if (applications.empty() || applications.back().image != root.application) {
         applications.push_back({.image = root.application});
       }
@@ -127,18 +126,19 @@ class TreeBuilder {
     });
   }
 
-  // Makes a row for each function among the cursors from `first` on.
-  void queue_rows(size_t first, uint32_t depth, ImageId application) {
-    std::sort(cursors_.begin() + static_cast<ptrdiff_t>(first), cursors_.end(),
+  // Makes a row for each function among the cursors from `first` to before `last`.
+  void queue_rows(size_t first, size_t last, uint32_t depth, ImageId application) {
+    std::sort(cursors_.begin() + static_cast<ptrdiff_t>(first),
+              cursors_.begin() + static_cast<ptrdiff_t>(last),
               [](const Cursor& a, const Cursor& b) { return a.function < b.function; });
     const auto queued = static_cast<ptrdiff_t>(pending_.size());
-    for (size_t begin = first, end = first; begin < cursors_.size(); begin = end) {
-      TreeReport::Row row{depth, application, cursors_[begin].function};
-      for (; end < cursors_.size() && cursors_[end].function == row.function; ++end) {
+    for (size_t begin = first, end = first; begin < last; begin = end) {
+      Row row{depth, application, cursors_[begin].function};
+      for (; end < last && cursors_[end].function == row.function; ++end) {
         row.total.add(cursors_[end].sample_class, cursors_[end].total);
         row.self.add(cursors_[end].sample_class, cursors_[end].self);
       }
-      if (row.total.empty() || !row.total.reaches(options_.threshold, report_.totals)) continue;
+      if (row.total.empty() || !row.total.reaches(options_.threshold, totals_)) continue;
       pending_.push_back({std::move(row), begin, end, cursors_.size()});
     }
     // The last is taken first.
@@ -149,37 +149,49 @@ class TreeBuilder {
     });
   }
 
-  void emit_next_row() {
-    PendingRow next = std::move(pending_.back());
+  void visit_next_row() {
+    const PendingRow next = std::move(pending_.back());
     pending_.pop_back();
-    cursors_.resize(next.siblings_end);
-    for (size_t i = next.begin; i < next.end; ++i) {
-      const Cursor cursor = cursors_[i];
-      if (options_.direction == TreeDirection::callees) {
-        add_children(cursor.node, cursor.sample_class);
-        continue;
-      }
-      const PathId caller = paths_.nodes[cursor.node].parent;
-      if (paths_.nodes[caller].parent == kNoPath) continue;
-      cursors_.push_back(
-          {paths_.nodes[caller].function, cursor.sample_class, caller, cursor.total, cursor.self});
+    cursors_.resize(next.in_use);
+    if (!visit_(next.row)) return;
+    if (options_.direction == TreeDirection::callers) {
+      const size_t end = move_to_callers(next.begin, next.end);
+      return queue_rows(next.begin, end, next.row.depth + 1, next.row.application);
     }
-    queue_rows(next.siblings_end, next.row.depth + 1, next.row.application);
-    report_.rows.push_back(std::move(next.row));
+    for (size_t i = next.begin; i < next.end; ++i) {
+      add_children(cursors_[i].node, cursors_[i].sample_class);
+    }
+    queue_rows(next.in_use, cursors_.size(), next.row.depth + 1, next.row.application);
+  }
+
+  // In place, since each has one caller at most. Gives the end of those that have one.
+  size_t move_to_callers(size_t begin, size_t end) {
+    size_t kept = begin;
+    for (size_t i = begin; i < end; ++i) {
+      Cursor cursor = cursors_[i];
+      cursor.node = paths_.nodes[cursor.node].parent;
+      if (paths_.nodes[cursor.node].parent == kNoPath) continue;
+      cursor.function = paths_.nodes[cursor.node].function;
+      cursors_[kept++] = cursor;
+    }
+    return kept;
   }
 
   const ResolvedProfile& profile_;
   const TreeOptions& options_;
-  const CallPaths paths_;
+  const CallPaths& paths_;
+  const Amounts& totals_;
+  const Visitor& visit_;
+  const std::vector<bool>& classes_;
   std::vector<Cursor> cursors_;
   std::vector<PendingRow> pending_;
-  TreeReport report_;
 };
 
-}  // namespace
+TreeReport::TreeReport(const ResolvedProfile& profile, const TreeOptions& options)
+    : profile_(profile), options_(options), paths_(build_call_paths(profile)) {}
 
-TreeReport build_tree_report(const ResolvedProfile& profile, const TreeOptions& options) {
-  return TreeBuilder(profile, options).build();
+void TreeReport::walk(const Visitor& visit, const std::vector<bool>& classes) const {
+  Walk(*this, visit, classes).run();
 }
 
 }  // namespace op

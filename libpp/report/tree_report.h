@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "libpp/report/resolved_profile.h"
+#include "libpp/report/call_paths.h"
 
 namespace op {
 
@@ -15,8 +16,10 @@ struct TreeOptions {
   bool global_percent = false;  // shares are of all samples, also those that -i and -e drop
 };
 
-// With -i, the trees start at the functions that it names.
-struct TreeReport {
+// The call tree. With -i, it starts at the functions that that names. Its rows are made as they are
+// visited, since the tree of callers can be far larger than the profile.
+class TreeReport {
+ public:
   struct Row {
     uint32_t depth = 0;
     ImageId application = 0;
@@ -26,12 +29,26 @@ struct TreeReport {
     Amounts total;
     Amounts self;
   };
+  // Gives whether the rows under this one are wanted.
+  using Visitor = std::function<bool(const Row&)>;
 
-  std::vector<Row> rows;  // each before its children, which are by descending total
-  Amounts totals;
+  // `profile` must have been resolved with `callers`, and must outlive it.
+  TreeReport(const ResolvedProfile& profile, const TreeOptions& options);
+
+  const Amounts& totals() const {
+    return options_.global_percent ? profile_.totals_before_symbol_filter() : profile_.totals();
+  }
+
+  // Each row comes before its children, which are by descending total. Applications get rows if
+  // there are several. `classes`, unless it is empty, says which classes to count.
+  void walk(const Visitor& visit, const std::vector<bool>& classes = {}) const;
+
+ private:
+  class Walk;
+
+  const ResolvedProfile& profile_;
+  TreeOptions options_;
+  CallPaths paths_;
 };
-
-// `profile` must have been resolved with `callers`. Applications get rows if there are several.
-TreeReport build_tree_report(const ResolvedProfile& profile, const TreeOptions& options);
 
 }  // namespace op

@@ -40,6 +40,11 @@ ReadPlan plan_reading(const Selection& selection, const SelectOptions& options) 
   if (options.every_dimension) plan.most_counts = options.most_counts;
   if (!options.every_dimension || plan.most_counts != 0) {
     plan.dimensions = dimensions_in_use(selection, options);
+  } else if (options.without_time) {
+    plan.dimensions = dimensions_in_use(selection, options);
+    for (const Dimension& each : selection.dimensions) {
+      if (each.in_context()) plan.dimensions->insert(each.tag);
+    }
   }
   // Without the extent, only the counts can tell when the sessions ran and how much they hold.
   if (!selection.extent) return plan;

@@ -27,6 +27,10 @@ std::string why_session_is_empty(const Selection& selection) {
   if (!selection.info.runs.empty() && !selection.info.runs.back().finished) {
     return fmt::format("The recorder has written no samples to {} yet.", place);
   }
+  const std::vector<Metric>& metrics = selection.info.metrics;
+  if (!metrics.empty() && std::ranges::all_of(metrics, &Metric::exact)) {
+    return fmt::format("Nothing that the run in {} counted ever happened.", place);
+  }
   return fmt::format(
       "The run in {} was too short to be sampled. Run it for longer, or sample more often with "
       "--frequency or a lower event count.",

@@ -25,7 +25,8 @@ struct SelectOptions {
   bool every_dimension = false;
   // If not 0, it keeps them only as finely as about this many counts allow.
   size_t most_counts = 0;
-  bool allow_empty = false;  // otherwise a selection without samples is an Error
+  bool without_time = false;  // it keeps only the context
+  bool allow_empty = false;   // otherwise a selection without samples is an Error
 };
 
 // What the counts in one group of columns have in common.

@@ -162,6 +162,21 @@ def samples(lab: Lab, count: int) -> Costs:
     return {"the recorder": recorder, "opreport --format=folded": folded} | report_costs(lab)
 
 
+def recursion(lab: Lab, count: int) -> Costs:
+    costs, _ = record(lab, [lab.make("recursion", "workloads/recursion.c"), str(count)])
+    opreport = ["opreport", "--session-dir=data"]
+    for tree in ("--tree", "--tree=callers"):
+        command = [*opreport, tree, "-o", "/dev/null"]
+        costs[f"opreport {tree}"] = lab.measured(command)
+        check(costs[f"opreport {tree}"].peak_mb < 250, f"{tree} holds its text in memory")
+        check("this report will be about" in lab.run(command).stderr,
+              f"{tree} wrote hundreds of megabytes without a notice")
+    for name, most_bytes in (("report.svg", 10_100_000), ("report.html", 20_000_000)):
+        costs[f"opreport -o {name}"] = lab.measured([*opreport, "-o", name])
+        check((lab.scratch / name).stat().st_size <= most_bytes, f"{name} is over its budget")
+    return costs
+
+
 def rate(lab: Lab, percent: int) -> Costs:
     # The timer's shortest period is 10 us.
     highest_hz = min(int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()), 100_000)
@@ -204,5 +219,6 @@ CASES = {
     "mappings": at_both_sizes(10_000, mappings),
     "functions": at_both_sizes(200_000, functions),
     "samples": at_both_sizes(10_000_000, samples),
+    "recursion": at_both_sizes(2_000, recursion),
     "rate": at_both_sizes(100, rate),
     "rings": rings}

@@ -55,7 +55,8 @@ void AssemblyFormatter::append_heading(const AnnotatedFunction& function, const 
       "{:0{}x} <{}>:", listing.instructions.front().address.value, listing.label_digits,
       listing.label.empty() ? printable(profile_.function(function.function).name) : listing.label);
   if (&part != &function.parts.front()) return margin_.append_line(heading, out);
-  out += fmt::format("{} /* {} total: {}*/\n", heading, printable(profile_.name(function.function)),
+  out += fmt::format("{} /* {} total: {}*/\n", heading,
+                     in_comment(printable(profile_.name(function.function))),
                      margin_.counts(function.total));
 }
 

@@ -1,5 +1,7 @@
 #include "libpp/output/annotate/margin.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "libpp/output/text/columns.h"
@@ -8,7 +10,8 @@
 namespace op {
 namespace {
 
-constexpr size_t kMarginWidthPerClass = 15;
+constexpr size_t kMarginCountWidth = 6;
+constexpr size_t kMarginShareWidth = 9;
 
 std::string_view heat_color(double share) {
   if (share >= 5) return "\033[1;31m";
@@ -19,14 +22,18 @@ std::string_view heat_color(double share) {
 }  // namespace
 
 Margin::Margin(const ResolvedProfile& profile, const AnnotationStyle& style)
-    : profile_(profile),
-      style_(style),
-      blank_(profile.selection().classes.size() * kMarginWidthPerClass, ' ') {}
+    : profile_(profile), style_(style), measures_(class_measures(profile.selection())) {
+  for (ClassId id = 0; id < measures_.size(); ++id) {
+    widths_.push_back(kMarginCountWidth +
+                      measures_[id].extra_width(profile.totals()[id], kMarginCountWidth));
+    blank_.append(widths_.back() + kMarginShareWidth, ' ');
+  }
+}
 
 std::string Margin::counts(const Amounts& amounts) const {
   std::string text;
   for (ClassId id = 0; id < profile_.selection().classes.size(); ++id) {
-    text += fmt::format("{:6} {:>7} ", amounts[id].samples,
+    text += fmt::format("{:{}} {:>7} ", measures_[id].of(amounts[id]), widths_[id],
                         percent_text(percent(amounts[id], profile_.totals()[id])));
   }
   return text;
@@ -56,9 +63,13 @@ std::vector<bool> Margin::visible_lines(const std::vector<bool>& hot) const {
   return visible;
 }
 
+std::string in_comment(std::string_view text) {
+  return absl::StrReplaceAll(std::string(text), {{"*/", "*\\x2f"}});
+}
+
 std::string comment_block(const std::vector<std::string>& lines) {
   std::string text = "/* \n";
-  for (const std::string& line : lines) text += " * " + line + '\n';
+  for (const std::string& line : lines) text += " * " + in_comment(line) + '\n';
   return text + " */\n";
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "libpp/report/measure.h"
 #include "libpp/report/resolved_profile.h"
 
 namespace op {
@@ -33,10 +34,15 @@ class Margin {
  private:
   const ResolvedProfile& profile_;
   AnnotationStyle style_;
+  std::vector<Measure> measures_;  // by class
+  std::vector<size_t> widths_;     // of its counts
   std::string blank_;
 };
 
 // The lines as a C comment, so that annotated source still reads as source.
 std::string comment_block(const std::vector<std::string>& lines);
+
+// `text` with nothing that would end a C comment.
+std::string in_comment(std::string_view text);
 
 }  // namespace op

@@ -35,7 +35,7 @@ std::string functions_comment(const ResolvedProfile& profile, const FunctionGrou
                               const Margin& margin) {
   std::string text = " /* ";
   for (const FunctionTotal& entry : group.members) {
-    text += printable(profile.name(entry.function)) + ' ';
+    text += in_comment(printable(profile.name(entry.function))) + ' ';
     if (group.members.size() > 1) {
       text += margin.counts(entry.amounts);
       text.insert(text.size() - 1, ",");

@@ -7,6 +7,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libpp/output/viewer_support.h"
+#include "libpp/report/measure.h"
 #include "libpp/report/notices.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
@@ -15,6 +16,7 @@ namespace op {
 namespace {
 
 std::string rate_in_words(const Metric& info) {
+  if (Measure(info).is_weight()) return describe_measuring(info);
   if (info.frequency_hz != 0) return fmt::format("at {} Hz", info.frequency_hz);
   if (info.unit != Unit::nanoseconds) return fmt::format("every {}", info.count);
   return fmt::format("every {:g} ms", static_cast<double>(info.count) / kMillisecondNs);
@@ -41,6 +43,14 @@ std::string duration_in_words(const SessionInfo& info) {
   const uint64_t seconds = ns / kSecondNs;
   if (seconds < 120) return fmt::format("{:.2f} s", static_cast<double>(ns) / kSecondNs);
   return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::string dimensions_given_up(const Selection& selection) {
+  std::vector<std::string> titles;
+  for (const Dimension& each : selection.dimensions) {
+    if (selection.coarsening.merged.contains(each.tag)) titles.push_back(each.title);
+  }
+  return fmt::format("{}", fmt::join(titles, ", "));
 }
 
 // Empty if there are none.
@@ -81,6 +91,7 @@ PageHeader describe_for_page(const Report& report) {
   const uint64_t start_ns = recorded_interval(selection).begin_ns;
   const Ledger ledger = info.ledger();
   add_fact("Events", events_in_words(selection));
+  add_fact("Too many samples to tell apart by", dimensions_given_up(selection));
   add_fact("Duration", duration_in_words(info));
   add_fact("Recorded", start_ns != 0 ? format_local_time(start_ns) : "");
   add_fact("Machine", machine_in_words(info.machine));

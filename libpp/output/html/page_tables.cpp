@@ -76,6 +76,7 @@ struct PageGroups {
   bool by_application = false;
   bool by_binary = false;
   absl::flat_hash_map<std::string, int32_t> places;
+  int32_t folded_place = kNoRow;
 };
 
 // Adds the samples of one profile.
@@ -83,32 +84,36 @@ class PageSide {
  public:
   // The baseline has no `listings`, and no lines either: the page shows the other's code.
   PageSide(PageTables& tables, PageGroups& groups, const ResolvedProfile& resolved,
-           std::vector<int32_t> function_rows, const PageListings* listings)
+           std::vector<int32_t> function_rows, const PageListings* listings,
+           const PageFolding& folding)
       : tables_(tables),
         groups_(groups),
         resolved_(resolved),
         profile_(resolved.profile()),
         function_rows_(std::move(function_rows)),
         listings_(listings),
+        folding_(folding),
         frame_places_(profile_.frames.size()),
         known_stacks_(profile_.stacks.size()) {}
 
-  void add(bool is_difference) {
+  // The page numbers its contexts from `first_context` on.
+  void add(size_t first_context) {
     const Selection& selection = resolved_.selection();
     const int32_t side = listings_ ? 0 : 1;
     std::vector<int32_t> events(selection.info.metrics.size(), kNoRow);
     int32_t next_event = 0;
     for (const MetricId event : sampled_metrics(selection)) events[event] = next_event++;
 
+    const auto context = [&](ContextId id) { return static_cast<int32_t>(first_context + id); };
     const Interval session = recorded_interval(selection);
     tables_.counts.reserve(tables_.counts.size() + profile_.counts.size());
     for (const Count& count : profile_.counts) {
-      tables_.counts.emplace_back(side, events[count.metric], context(count.context, is_difference),
-                                  stack(count), period(count, session), count.samples,
-                                  selection.info.legacy ? count.samples : count.weight);
+      tables_.counts.push_back({side, events[count.metric], context(count.context), stack(count),
+                                period(count, session), count.samples,
+                                selection.info.legacy ? count.samples : count.weight});
     }
     for (const Arc& arc : profile_.arcs) {
-      tables_.arcs.emplace_back(side, events[arc.metric], context(arc.context, is_difference),
+      tables_.arcs.emplace_back(side, events[arc.metric], context(arc.context),
                                 function_rows_[resolved_.sites(arc.caller)[0].function],
                                 function_rows_[resolved_.sites(arc.callee)[0].function],
                                 arc.samples);
@@ -121,15 +126,6 @@ class PageSide {
     int32_t row = kNoRow;
   };
 
-  // Two recordings share no process, so a difference cannot be filtered by one.
-  int32_t context(ContextId id, bool is_difference) {
-    const Context& context = profile_.contexts[id];
-    if (is_difference) return tables_.contexts({kMerged, kMerged, context.cpu, "", ""});
-    return tables_.contexts({context.pid, context.tid, context.cpu,
-                             base_name(profile_.images[context.application].path),
-                             context.thread_name});
-  }
-
   int32_t period(const Count& count, Interval session) {
     const auto since_start = [&](uint64_t ns) {
       return (std::max(std::min(ns, session.end_ns), session.begin_ns) - session.begin_ns) /
@@ -141,9 +137,33 @@ class PageSide {
   }
 
   int32_t stack(const Count& count) {
+    if (folding_.keeps_stack(count.stack)) return kept_stack(count, count.stack);
+    const Stack& leaf = profile_.stacks[count.stack];
+    StackId caller = leaf.parent;
+    while (!folding_.keeps_stack(caller)) caller = profile_.stacks[caller].parent;
+
+    const bool keeps_leaf = folding_.keeps_function(resolved_.leaf_function(count));
+    int32_t row = kept_stack(count, caller);
+    if (caller != leaf.parent || !keeps_leaf) row = tables_.stack(row, folded_place());
+    if (!keeps_leaf) return row;
+    for (const int32_t place : places(leaf.frame)) row = tables_.stack(row, place);
+    return row;
+  }
+
+  // It has a binary of its own, so that the lists of functions and binaries add up too.
+  int32_t folded_place() {
+    if (groups_.folded_place == kNoRow) {
+      groups_.folded_place =
+          tables_.places({static_cast<int32_t>(tables_.functions.size()), kNoRow, 0, kNoRow});
+      tables_.functions.emplace_back(kFoldedName, tables_.binaries({kFoldedName, false}));
+    }
+    return groups_.folded_place;
+  }
+
+  // `id` is the count's stack, or that of one of its callers.
+  int32_t kept_stack(const Count& count, StackId id) {
     const ImageId application = profile_.contexts[count.context].application;
     new_stacks_.clear();
-    StackId id = count.stack;
     for (; !is_root(id) && known_stacks_[id].application != application;
          id = profile_.stacks[id].parent) {
       new_stacks_.push_back(id);
@@ -212,14 +232,44 @@ class PageSide {
   const Profile& profile_;
   std::vector<int32_t> function_rows_;
   const PageListings* listings_;
+  const PageFolding& folding_;
   std::vector<std::vector<int32_t>> frame_places_;
   std::vector<KnownStack> known_stacks_;  // each as the latest application to have it
   std::vector<StackId> new_stacks_;
 };
 
+// Folding makes many counts alike, and sorted columns compress better.
+void combine_page_counts(std::vector<PageCount>& counts) {
+  const auto key = [](const PageCount& count) {
+    return std::tie(count.side, count.event, count.context, count.stack, count.period);
+  };
+  std::ranges::sort(counts, {}, key);
+  size_t kept = 0;
+  for (const PageCount& count : counts) {
+    if (kept > 0 && key(counts[kept - 1]) == key(count)) {
+      counts[kept - 1].samples += count.samples;
+      counts[kept - 1].weight += count.weight;
+    } else {
+      counts[kept++] = count;
+    }
+  }
+  counts.resize(kept);
+}
+
+void drop_unused_names(PageTables& tables) {
+  if (!tables.arcs.empty()) return;
+  std::vector<bool> used(tables.functions.size());
+  for (const auto& place : tables.places.rows()) used[place[0]] = true;
+  for (size_t row = 0; row < used.size(); ++row) {
+    if (!used[row]) std::get<0>(tables.functions[row]).clear();
+  }
+}
+
 }  // namespace
 
-PageTables build_page_tables(const Report& report, const PageListings& listings) {
+PageTables build_page_tables(const Report& report, const PageListings& listings,
+                             const PageFolding& folding,
+                             const std::optional<PageFolding>& baseline_folding) {
   const ResolvedProfile& profile = report.profile;
   const ResolvedProfile* baseline = report.baseline;
   PageTables tables;
@@ -231,11 +281,15 @@ PageTables build_page_tables(const Report& report, const PageListings& listings)
   for (FunctionId id = 0; id < profile.function_count(); ++id) {
     rows.push_back(add_page_function(tables, profile, id));
   }
-  PageSide(tables, groups, profile, std::move(rows), &listings).add(baseline != nullptr);
-  if (baseline) {
-    PageSide(tables, groups, *baseline, match_page_functions(tables, *baseline, profile), nullptr)
-        .add(true);
+  PageSide(tables, groups, profile, std::move(rows), &listings, folding).add(0);
+  if (baseline != nullptr && baseline_folding) {
+    PageSide(tables, groups, *baseline, match_page_functions(tables, *baseline, profile), nullptr,
+             *baseline_folding)
+        .add(profile.profile().contexts.size());
   }
+  tables.stack_index = {};
+  combine_page_counts(tables.counts);
+  drop_unused_names(tables);
   return tables;
 }
 

@@ -4,12 +4,14 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "libop/session/stack_index.h"
 #include "libpp/output/html/page_code.h"
+#include "libpp/output/html/page_folding.h"
 #include "libpp/output/report.h"
 
 namespace op {
@@ -32,6 +34,16 @@ class InternedRows {
   std::vector<Row> rows_;
 };
 
+struct PageCount {
+  int32_t side = 0;
+  int32_t event = 0;
+  int32_t context = 0;
+  int32_t stack = 0;
+  int32_t period = 0;
+  uint64_t samples = 0;
+  uint64_t weight = 0;
+};
+
 // The samples as the page needs them; script/profile.js says what each column means. Text is not
 // yet `printable`.
 struct PageTables {
@@ -41,11 +53,8 @@ struct PageTables {
   InternedRows<std::array<int32_t, 4>> places;              // function, file, line, instruction
   std::vector<Stack> stacks;                                // their frames are places
   StackIndex stack_index;
-  // pid, tid, CPU, program, thread
-  InternedRows<std::tuple<int32_t, int32_t, int32_t, std::string_view, std::string_view>> contexts;
   InternedRows<std::array<uint64_t, 2>> periods;  // begin, end
-  // side, event, context, stack, period, samples, weight
-  std::vector<std::tuple<int32_t, int32_t, int32_t, int32_t, int32_t, uint64_t, uint64_t>> counts;
+  std::vector<PageCount> counts;
   // side, event, context, caller, callee, weight
   std::vector<std::tuple<int32_t, int32_t, int32_t, int32_t, int32_t, uint64_t>> arcs;
 
@@ -60,6 +69,8 @@ struct PageTables {
 bool page_has_stacks(const Report& report);
 
 // The first rows of `functions` are those of `report.profile`, under their own FunctionIds.
-PageTables build_page_tables(const Report& report, const PageListings& listings);
+PageTables build_page_tables(const Report& report, const PageListings& listings,
+                             const PageFolding& folding,
+                             const std::optional<PageFolding>& baseline_folding);
 
 }  // namespace op

@@ -2,6 +2,7 @@
 #include "libpp/output/text/columns.h"
 #include "libpp/output/text/text_report.h"
 #include "libpp/report/heading.h"
+#include "libpp/report/measure.h"
 #include "libpp/report/summary_report.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
@@ -9,17 +10,35 @@
 namespace op {
 namespace {
 
-constexpr size_t kClassLabelWidth = 17;
+constexpr size_t kSummaryCountWidth = 9;
+constexpr size_t kSummaryShareWidth = 8;
 
-std::vector<std::string> summary_titles(const Selection& selection) {
-  const Dimension& columns = column_dimension(selection);
+struct SummaryColumn {
+  Measure measure;
+  size_t width;  // of its counts
+};
+
+std::vector<SummaryColumn> summary_columns(const Selection& selection, const Amounts& totals) {
+  std::vector<SummaryColumn> columns;
+  for (const Measure& measure : class_measures(selection)) {
+    const Amount total = totals[static_cast<ClassId>(columns.size())];
+    columns.push_back(
+        {measure, kSummaryCountWidth + measure.extra_width(total, kSummaryCountWidth)});
+  }
+  return columns;
+}
+
+std::vector<std::string> summary_titles(const Selection& selection,
+                                        const std::vector<SummaryColumn>& columns) {
+  const Dimension& dimension = column_dimension(selection);
   std::vector<std::string> lines(3);
-  for (const ClassKey& sample_class : selection.classes) {
-    std::string label = class_label(selection, sample_class, columns);
-    if (label.size() > kClassLabelWidth) label = label.substr(0, kClassLabelWidth - 3) + "...";
-    lines[0] += fmt::format("{:>{}}|", label, kClassLabelWidth);
-    lines[1] += "  samples|      %|";
-    lines[2].append(kClassLabelWidth + 1, '-');
+  for (ClassId id = 0; id < columns.size(); ++id) {
+    const size_t width = columns[id].width + kSummaryShareWidth;
+    std::string label = class_label(selection, selection.classes[id], dimension);
+    if (label.size() > width) label = label.substr(0, width - 3) + "...";
+    lines[0] += fmt::format("{:>{}}|", label, width);
+    lines[1] += fmt::format("{:>{}}|      %|", columns[id].measure.unit(), columns[id].width);
+    lines[2].append(width + 1, '-');
   }
   return lines;
 }
@@ -28,9 +47,10 @@ std::vector<std::string> summary_titles(const Selection& selection) {
 
 void write_summary_text(const Selection& selection, const ReportRequest& request,
                         OutputStream& stream) {
-  const std::vector<std::string> titles = summary_titles(selection);
   const SummaryReport summary =
       build_summary(selection, request.threshold.value_or(0), request.reverse_sort);
+  const std::vector<SummaryColumn> columns = summary_columns(selection, summary.totals);
+  const std::vector<std::string> titles = summary_titles(selection, columns);
   FieldWriter out(stream);
   const auto write_titles = [&](const std::string& indent) {
     if (request.no_header) return;
@@ -38,7 +58,7 @@ void write_summary_text(const Selection& selection, const ReportRequest& request
   };
   const auto write_row = [&](ImageId image, const Amounts& amounts, const Amounts& whole) {
     for (ClassId id = 0; id < selection.classes.size(); ++id) {
-      out.append(fmt::format("{:>9} {} ", amounts[id].samples,
+      out.append(fmt::format("{:>{}} {} ", columns[id].measure.of(amounts[id]), columns[id].width,
                              percent_text(percent(amounts[id], whole[id]))));
     }
     out.line(printable(image_name(selection.profile.images[image], request.long_filenames)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "libpp/output/text/size_notice.h"
 #include "libpp/report/heading.h"
 
 namespace op {
@@ -15,6 +16,7 @@ constexpr size_t kChangeWidth = 10;
 constexpr size_t kLocationWidth = 28;
 constexpr size_t kImageWidth = 25;
 constexpr size_t kRuleWidth = 79;
+constexpr size_t kUsualNameWidth = 40;
 
 }  // namespace
 
@@ -40,10 +42,16 @@ SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
     : report_(report),
       request_(report.request),
       classes_(report.profile.selection().classes.size()),
+      measures_(class_measures(report.profile.selection())),
       labels_(report.profile, request_.long_filenames),
       has_addresses_(request_.show_address || request_.details),
       has_applications_(has_several_applications(report.profile.selection())),
       out_(out) {
+  for (ClassId id = 0; id < classes_; ++id) {
+    Amount largest = report.profile.totals_before_symbol_filter()[id];
+    if (report.baseline != nullptr) largest += report.baseline->totals()[id];
+    extra_widths_.push_back(measures_[id].extra_width(largest, FieldWriter::kNumberWidth - 2));
+  }
   if (report.baseline == nullptr) return;
   baseline_labels_.emplace(*report.baseline, request_.long_filenames);
   has_applications_ |= has_several_applications(report.baseline->selection());
@@ -56,7 +64,11 @@ void SymbolTableWriter::expect(const ResolvedProfile& profile, const FlatRow& ro
   if (!row.details.empty() && row.details.back().address.value >> 32 != 0) address_digits_ = 16;
 }
 
-void SymbolTableWriter::heading() {
+void SymbolTableWriter::heading(uint64_t lines) {
+  const size_t figures = 2 + (request_.accumulated ? 3 : 0) + (request_.inclusive ? 2 : 0);
+  announce_if_huge(report_,
+                   lines * (classes_ * figures * FieldWriter::kNumberWidth + kUsualNameWidth),
+                   "-t 1 leaves out what is under 1%, and -i chooses functions.");
   if (request_.no_header) return;
   write_heading(report_, out_);
   const auto title = [&](bool shown, std::string_view text, size_t width) {
@@ -65,12 +77,13 @@ void SymbolTableWriter::heading() {
   const bool compares = report_.baseline != nullptr;
   title(has_addresses_, "vma", kAddressWidth);
   for (ClassId id = 0; id < classes_; ++id) {
-    title(true, "samples", FieldWriter::kNumberWidth);
-    title(request_.accumulated, "cum. samples", kRunningCountWidth);
+    title(true, measures_[id].unit(), count_width(id));
+    title(request_.accumulated, fmt::format("cum. {}", measures_[id].unit()),
+          count_width(id, kRunningCountWidth));
     title(true, "%", FieldWriter::kNumberWidth);
     title(request_.accumulated, "cum. %", kRunningShareWidth);
     title(compares, "diff %", kChangeWidth);
-    title(request_.inclusive, "total", FieldWriter::kNumberWidth);
+    title(request_.inclusive, "total", count_width(id));
     title(request_.inclusive, "total %", FieldWriter::kNumberWidth);
     title(request_.inclusive && compares, "diff %", kChangeWidth);
   }
@@ -102,7 +115,7 @@ void SymbolTableWriter::detail(const Detail& detail, Group& group) {
   address(detail.address);
   for (ClassId id = 0; id < classes_; ++id) {
     own_figures(id, detail.amounts[id], group);
-    if (request_.inclusive) out_.blanks(2 * FieldWriter::kNumberWidth);
+    if (request_.inclusive) out_.blanks(count_width(id) + FieldWriter::kNumberWidth);
   }
   if (request_.debug_info) out_.append(labels_.location(detail.line));
   out_.end_line();
@@ -117,14 +130,14 @@ void SymbolTableWriter::difference(const DifferenceReport& report, const Differe
     if (row.after) {
       own_figures(id, shown.self[id], group);
     } else {
-      out_.number(shown.self[id].samples);
-      if (request_.accumulated) out_.field("---", kRunningCountWidth);
+      count(id, shown.self[id]);
+      if (request_.accumulated) out_.field("---", count_width(id, kRunningCountWidth));
       out_.field("---", FieldWriter::kNumberWidth);
       if (request_.accumulated) out_.field("---", kRunningShareWidth);
     }
     change(report.change(row, id));
     if (!request_.inclusive) continue;
-    out_.number(shown.total[id].samples);
+    count(id, shown.total[id]);
     out_.field(row.after ? percent_text(percent(shown.total[id], group.whole[id])) : "---",
                FieldWriter::kNumberWidth);
     change(report.change(row, id, &FlatRow::total));
@@ -142,12 +155,16 @@ void SymbolTableWriter::address(LinkAddress value) {
   out_.field(fmt::format("{:0{}x}", value.value, address_digits_), kAddressWidth);
 }
 
+void SymbolTableWriter::count(ClassId sample_class, Amount amount, size_t usual_width) {
+  out_.number(measures_[sample_class].of(amount), count_width(sample_class, usual_width));
+}
+
 void SymbolTableWriter::own_figures(ClassId sample_class, Amount amount, Group& group) {
   const Amount whole = group.whole[sample_class];
-  out_.number(amount.samples);
+  count(sample_class, amount);
   if (!request_.accumulated) return out_.share(amount, whole);
   group.so_far.add(sample_class, amount);
-  out_.number(group.so_far[sample_class].samples, kRunningCountWidth);
+  count(sample_class, group.so_far[sample_class], kRunningCountWidth);
   out_.share(amount, whole);
   out_.share(group.so_far[sample_class], whole, kRunningShareWidth);
 }
@@ -156,7 +173,7 @@ void SymbolTableWriter::figures(const Amounts& amounts, const Amounts& total, Gr
   for (ClassId id = 0; id < classes_; ++id) {
     own_figures(id, amounts[id], group);
     if (!request_.inclusive) continue;
-    out_.number(total[id].samples);
+    count(id, total[id]);
     out_.share(total[id], shares_base(report_)[id]);
   }
 }

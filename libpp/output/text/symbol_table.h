@@ -7,6 +7,7 @@
 
 #include "libpp/output/text/columns.h"
 #include "libpp/report/difference.h"
+#include "libpp/report/measure.h"
 
 namespace op {
 
@@ -23,7 +24,8 @@ class SymbolTableWriter {
 
   // Which columns there are depends on the rows, so each is announced before the heading.
   void expect(const ResolvedProfile& profile, const FlatRow& row);
-  void heading();
+  // `lines` is how many will follow.
+  void heading(uint64_t lines);
 
   void row(const FlatRow& row, Group& group);
   void call(const FlatRow& other_end, const Amounts& amounts, Group& group, bool is_self);
@@ -33,6 +35,10 @@ class SymbolTableWriter {
 
  private:
   void address(LinkAddress value);
+  size_t count_width(ClassId sample_class, size_t usual = FieldWriter::kNumberWidth) const {
+    return usual + extra_widths_[sample_class];
+  }
+  void count(ClassId sample_class, Amount amount, size_t usual_width = FieldWriter::kNumberWidth);
   void own_figures(ClassId sample_class, Amount amount, Group& group);
   void figures(const Amounts& amounts, const Amounts& total, Group& group);
   void change(double percent);
@@ -41,6 +47,8 @@ class SymbolTableWriter {
   const Report& report_;
   const ReportRequest& request_;
   ClassId classes_;
+  std::vector<Measure> measures_;     // by class
+  std::vector<size_t> extra_widths_;  // of its counts
   RowLabels labels_;
   std::optional<RowLabels> baseline_labels_;
   bool has_addresses_;

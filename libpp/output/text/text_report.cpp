@@ -13,8 +13,12 @@ using Group = SymbolTableWriter::Group;
 void write_flat_text(const Report& report, OutputStream& out) {
   const FlatReport flat = build_flat_report(report.profile, report.request.flat_options());
   SymbolTableWriter table(report, out);
-  for (const FlatRow& row : flat.rows) table.expect(report.profile, row);
-  table.heading();
+  uint64_t lines = 0;
+  for (const FlatRow& row : flat.rows) {
+    table.expect(report.profile, row);
+    lines += 1 + row.details.size();
+  }
+  table.heading(lines);
   Group rows{shares_base(report)};
   for (const FlatRow& row : flat.rows) {
     table.row(row, rows);
@@ -27,7 +31,11 @@ void write_call_graph_text(const Report& report, OutputStream& out) {
   const CallGraph graph = build_call_graph(report.profile, report.request.flat_options());
   SymbolTableWriter table(report, out);
   for (const CallGraph::Node& node : graph.nodes) table.expect(report.profile, node.row);
-  table.heading();
+  uint64_t lines = 0;
+  for (const uint32_t block : graph.blocks) {
+    lines += 1 + graph.nodes[block].callers.size() + graph.nodes[block].callees.size();
+  }
+  table.heading(lines);
   table.rule();
 
   const bool global = report.request.global_percent;
@@ -55,7 +63,7 @@ void write_difference_text(const Report& report, OutputStream& out) {
     table.expect(row.after ? report.profile : *report.baseline,
                  row.after ? *row.after : *row.before);
   }
-  table.heading();
+  table.heading(difference.rows.size());
   Group rows{difference.totals_after};
   for (const DifferenceReport::Row& row : difference.rows) table.difference(difference, row, rows);
 }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "libop/base/text.h"
+#include "libpp/output/parts.h"
 #include "libpp/report/heading.h"
 #include "libpp/select/classes.h"
 
@@ -71,7 +73,19 @@ void write_xml_events(const Selection& selection, pugi::xml_node setup) {
     set_attribute(element, "eventname", event.name);
     set_attribute(element, "unitmask", std::to_string(event.unit_mask));
     set_attribute(element, "setupcount", std::to_string(event.count));
+    if (const Measure measure(event); measure.is_weight())
+      set_attribute(element, "unit", measure.unit());
   }
+}
+
+void append_label(pugi::xml_node parent, const Dimension& dimension, const DimensionValue& value) {
+  if (value == DimensionValue()) return;
+  const pugi::xml_node label = parent.append_child("label");
+  set_attribute(label, "name", dimension.tag);
+  const auto* number = std::get_if<int64_t>(&value);
+  if (number == nullptr) return set_attribute(label, "value", dimension.show(value));
+  set_attribute(label, "value", *number);
+  if (!dimension.unit.empty()) set_attribute(label, "unit", dimension.unit);
 }
 
 XmlClasses write_xml_classes(const Selection& selection, pugi::xml_node profile) {
@@ -80,30 +94,41 @@ XmlClasses write_xml_classes(const Selection& selection, pugi::xml_node profile)
   const bool has_masks = std::any_of(events.begin(), events.end(), [&](MetricId event) {
     return selection.info.metrics[event].unit_mask != 0;
   });
-  if (events.size() == 1 && !by_cpu && !has_masks) {
-    return {std::vector<ClassId>(selection.classes.size()), {""}};
+  const std::vector<const Dimension*> added = added_dimensions(selection);
+  if (events.size() == 1 && !by_cpu && !has_masks && added.empty()) {
+    return {std::vector<ClassId>(selection.classes.size()),
+            {""},
+            {Measure(selection.info.metrics[events[0]])}};
   }
 
-  std::map<std::pair<int32_t, MetricId>, ClassId> ids;
-  for (const ClassKey& each : selection.classes) ids[{each.context.cpu, each.metric}];
+  const auto key_of = [&](const ClassKey& each) {
+    std::vector<DimensionValue> values;
+    for (const Dimension* dimension : added) values.push_back(dimension->value_in(each.context));
+    return std::tuple(each.context.cpu, each.metric, std::move(values));
+  };
+  std::map<decltype(key_of({})), ClassId> ids;
+  for (const ClassKey& each : selection.classes) ids[key_of(each)];
   XmlClasses classes;
   pugi::xml_node list = profile.append_child("classes");
   for (auto& [key, id] : ids) {
+    const auto& [cpu, metric, values] = key;
     id = classes.names.size();
+    classes.measures.emplace_back(selection.info.metrics[metric]);
     classes.names.push_back(fmt::format("c{}", id));
     const pugi::xml_node element = list.append_child("class");
     set_attribute(element, "name", classes.names.back());
-    if (by_cpu) set_attribute(element, "cpu", key.first);
+    if (by_cpu) set_attribute(element, "cpu", cpu);
     if (events.size() > 1) {
       set_attribute(element, "event",
-                    std::find(events.begin(), events.end(), key.second) - events.begin());
+                    std::find(events.begin(), events.end(), metric) - events.begin());
     }
     if (has_masks) {
-      set_attribute(element, "mask", std::to_string(selection.info.metrics[key.second].unit_mask));
+      set_attribute(element, "mask", std::to_string(selection.info.metrics[metric].unit_mask));
     }
+    for (size_t i = 0; i < added.size(); ++i) append_label(element, *added[i], values[i]);
   }
   for (const ClassKey& each : selection.classes) {
-    classes.of_class.push_back(ids[{each.context.cpu, each.metric}]);
+    classes.of_class.push_back(ids[key_of(each)]);
   }
   return classes;
 }

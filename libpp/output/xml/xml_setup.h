@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "libpp/output/report.h"
+#include "libpp/report/measure.h"
 
 namespace op {
 
@@ -13,10 +14,11 @@ namespace op {
 void set_attribute(pugi::xml_node element, const char* name, std::string_view value);
 void set_attribute(pugi::xml_node element, const char* name, int64_t value);
 
-// XML's classes are events and CPUs only, since processes and threads are elements.
+// XML's classes leave out processes and threads, since those are elements.
 struct XmlClasses {
   std::vector<ClassId> of_class;   // by the selection's class
   std::vector<std::string> names;  // empty strings if the document has no <classes>
+  std::vector<Measure> measures;
 };
 
 // Writes the attributes of <profile>, and its <options>, <setup> and <classes>.

@@ -16,7 +16,8 @@ void append_counts(pugi::xml_node parent, const Amounts& amounts, const XmlClass
     if (!name.empty() || std::string_view(parent.name()) == "detaildata") {
       set_attribute(count, "class", name);
     }
-    count.text() = fmt::format("\n{}", entry.amount.samples).c_str();
+    count.text() =
+        fmt::format("\n{}", classes.measures[entry.sample_class].of(entry.amount)).c_str();
   }
 }
 

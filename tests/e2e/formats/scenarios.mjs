@@ -160,6 +160,18 @@ const scenarios = {
     same(await page.rows("#functions"), []);
   },
 
+  // The samples of any_metric_test.cpp.
+  async madeUp(page) {
+    same(await page.text("#selection"), "7.5 kB");
+    same(await page.text("#by-cup"), "All cup sizescup size 40 mlcup size 250 ml");
+    await page.choose("#by-drink", "1");
+    same((await page.rows("#functions"))[0].slice(0, 4), ["100.00%", "100.00%", "7 kB", "pour"]);
+    await page.choose("#by-cup", "0");
+    same(await page.rows("#functions"), []);
+    await page.open(await page.run(() => location.href.replace("by-drink=1", "by-drink=0")));
+    await page.until(() => document.getElementById("selection").textContent === "500 B");
+  },
+
   async keyboard(page) {
     await page.focus("#flame");
     await page.press("ArrowDown", "ArrowDown", "ArrowRight", "Enter");

@@ -8,14 +8,13 @@
  * @param {number} side
  * @returns {(row: number) => boolean}
  */
-function rowFilter({ contexts }, rows, { event, process, thread, cpu }, side) {
-  const wanted = contexts.pid.map(
-    (pid, i) =>
-      (process < 0 || process === pid) &&
-      (thread < 0 || thread === contexts.tid[i]) &&
-      (cpu < 0 || cpu === contexts.cpu[i]),
+function rowFilter({ menus }, rows, { event, chosen }, side) {
+  const active = menus.filter(({ key }) => key in chosen);
+  const wanted = active[0]?.ofContext.map((_, context) =>
+    active.every(({ key, ofContext }) => ofContext[context] === chosen[key]),
   );
-  return (row) => rows.side[row] === side && rows.event[row] === event && wanted[rows.context[row]];
+  return (row) =>
+    rows.side[row] === side && rows.event[row] === event && (!wanted || wanted[rows.context[row]]);
 }
 
 /** The weights of one profile, or of one side of a difference. */
@@ -86,12 +85,16 @@ class View {
     this.now = new Costs(profile, tree, state, 0);
     this.before = new Costs(profile, tree, state, 1);
     this.unit = profile.events[state.event]?.unit ?? "samples";
+    this.showsWeight = profile.events[state.event]?.showsWeight ?? false;
   }
 
   /** @param {State} state */
   isFor(state) {
-    const filters = /** @type {const} */ (["event", "process", "thread", "cpu", "from", "to"]);
-    return filters.every((filter) => state[filter] === this.state[filter]);
+    const filters = /** @type {const} */ (["event", "from", "to"]);
+    return (
+      filters.every((filter) => state[filter] === this.state[filter]) &&
+      this.profile.menus.every(({ key }) => state.chosen[key] === this.state.chosen[key])
+    );
   }
 
   selfByPlace() {

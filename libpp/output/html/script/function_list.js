@@ -64,7 +64,7 @@ class FunctionList {
    * @param {Scene} scene
    * @returns {Column<number>[]}
    */
-  static columns({ view: { profile, now, before }, palette }) {
+  static columns({ view: { profile, now, before, unit, showsWeight }, palette }) {
     /** @type {(costs: Costs, kind: "self" | "total") => (fn: number) => number} */
     const share = (costs, kind) => (fn) => costs.share(costs[kind][fn]);
     /** @type {(kind: "self" | "total") => (fn: number) => number} */
@@ -82,11 +82,12 @@ class FunctionList {
           self: shareColumn("Self", share(now, "self")),
           total: shareColumn("Total", share(now, "total")),
           samples: {
-            title: "Samples",
+            title: showsWeight ? "Amount" : "Samples",
             width: "78px",
             style: "number muted optional",
-            cell: (fn) => formatCount(now.samples[fn]),
-            order: (fn) => now.samples[fn],
+            cell: (fn) =>
+              showsWeight ? formatWeight(now.self[fn], unit) : formatCount(now.samples[fn]),
+            order: (fn) => (showsWeight ? now.self : now.samples)[fn],
           },
         };
     if (!profile.hasStacks) delete columns.total;

@@ -16,7 +16,7 @@ class Page {
 
   /** @param {Profile} profile */
   constructor(profile) {
-    const store = (this.store = new Store(() => this.requestFrame()));
+    const store = (this.store = new Store(profile.menus, () => this.requestFrame()));
     this.tree = new CallTree(profile);
     this.whole = new View(profile, this.tree, DEFAULT_STATE);
     this.palette = new Palette(this.whole);

@@ -7,7 +7,8 @@
  * @property {string[]} notices
  * @property {boolean} hasStacks
  * @property {boolean} isDifference Rows of side 1 are then the first profile's.
- * @property {{name: string, unit: string}[]} events
+ * @property {{name: string, unit: string, showsWeight: boolean}[]} events
+ *     With `showsWeight`, the number of samples means nothing to a reader.
  * @property {{path: string[], isKernel: boolean[]}} binaries
  * @property {string[]} files
  * @property {{name: string[], binary: number[]}} functions
@@ -15,7 +16,7 @@
  * @property {{fn: number[], file: number[], line: number[], instruction: number[]}} places
  * @property {{up: number[], place: number[]}} stacks
  *     The parent is `up` rows earlier; a stack with none has 0.
- * @property {Contexts} contexts
+ * @property {Menu[]} menus
  * @property {{begin: number[], end: number[]}} periods Milliseconds of recording.
  * @property {Counts} counts
  * @property {Arcs} arcs The calls of a session that has no stacks.
@@ -25,7 +26,16 @@
  * @property {string} whyNoAssembly
  */
 
-/** @typedef {Record<"pid" | "tid" | "cpu", number[]> & Record<"program" | "thread", string[]>} Contexts */
+/**
+ * The choice of one dimension's value.
+ * @typedef {object} Menu
+ * @property {string} key Its name in the address, and its element's ID.
+ * @property {string} title
+ * @property {string} within The key of the menu that it subdivides, if any.
+ * @property {[number, string][]} options Values and labels.
+ * @property {number[]} ofContext The value of each context.
+ */
+
 /** @typedef {Record<"side" | "event" | "context", number[]>} Tagged */
 /** @typedef {Tagged & Record<"stack" | "period" | "samples" | "weight", number[]>} Counts */
 /** @typedef {Tagged & Record<"caller" | "callee" | "weight", number[]>} Arcs */

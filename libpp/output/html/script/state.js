@@ -2,9 +2,8 @@
 
 const DEFAULT_STATE = {
   event: 0,
-  process: -1,
-  thread: -1,
-  cpu: -1,
+  // The value of each menu that has one chosen. It is replaced, and never changed in place.
+  chosen: /** @type {Record<string, number>} */ ({}),
   from: 0, // milliseconds; the whole recording unless from < to
   to: 0,
   search: "",
@@ -21,12 +20,15 @@ const DEFAULT_STATE = {
 /** @typedef {typeof DEFAULT_STATE} State */
 
 class Store {
-  /** @param {() => void} onChange */
-  constructor(onChange) {
+  /**
+   * @param {Menu[]} menus
+   * @param {() => void} onChange
+   */
+  constructor(menus, onChange) {
     this.onChange = onChange;
-    this.state = Store.fromAddress();
+    this.state = Store.fromAddress(menus);
     addEventListener("popstate", () => {
-      this.state = Store.fromAddress();
+      this.state = Store.fromAddress(menus);
       onChange();
     });
   }
@@ -55,20 +57,27 @@ class Store {
   }
 
   address() {
-    const changed = Object.entries(this.state).filter(
+    const { chosen, ...others } = this.state;
+    const changed = Object.entries({ ...chosen, ...others }).filter(
       ([key, value]) => value !== DEFAULT_STATE[/** @type {keyof State} */ (key)],
     );
     return `#${new URLSearchParams(changed.map(([key, value]) => [key, String(value)]))}`;
   }
 
-  /** @returns {State} */
-  static fromAddress() {
+  /**
+   * @param {Menu[]} menus
+   * @returns {State}
+   */
+  static fromAddress(menus) {
     const given = new URLSearchParams(location.hash.slice(1));
     const entries = Object.entries(DEFAULT_STATE).map(([key, fallback]) => {
       const text = given.get(key) ?? String(fallback);
       if (typeof fallback === "string") return [key, text];
       return [key, Number.isFinite(Number(text)) ? Number(text) : fallback];
     });
-    return Object.fromEntries(entries);
+    const chosen = menus
+      .filter(({ key }) => /^\d+$/.test(given.get(key) ?? ""))
+      .map(({ key }) => [key, Number(given.get(key))]);
+    return { ...Object.fromEntries(entries), chosen: Object.fromEntries(chosen) };
   }
 }

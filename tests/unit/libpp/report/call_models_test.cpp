@@ -40,6 +40,7 @@ class RandomStacks : public testing::TestWithParam<unsigned> {
     }
     Selection selection{.directories = {""}, .profile = std::move(builder).finish()};
     selection.info.metrics.resize(2);
+    selection.dimensions = built_in_dimensions();
     assign_classes(selection);
     return {std::move(selection), {.include_symbols = included}, {.callers = true}};
   }
@@ -73,10 +74,11 @@ class RandomStacks : public testing::TestWithParam<unsigned> {
     const ResolvedProfile profile = top.empty() ? make_profile() : make_profile({top});
     Tally found;
     std::string path;
-    for (const TreeReport::Row& row : build_tree_report(profile, {direction}).rows) {
+    TreeReport(profile, {direction}).walk([&](const TreeReport::Row& row) {
       path = path.substr(0, row.depth) + profile.name(*row.function);
       add(found, path, row.total);
-    }
+      return true;
+    });
     const auto prefixes = [&](std::string stack) {
       if (direction == TreeDirection::callers) std::reverse(stack.begin(), stack.end());
       std::set<std::string> parts;

@@ -1,0 +1,161 @@
+#include "libpp/output/html/page_data.h"
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "libop/base/text.h"
+#include "libpp/output/gzip.h"
+#include "libpp/output/html/page_menus.h"
+#include "libpp/report/measure.h"
+#include "libpp/select/classes.h"
+
+namespace op {
+namespace {
+
+using PageJson = nlohmann::json;
+
+template <typename Value>
+PageJson page_value(const Value& value) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    return value;
+  } else {
+    return printable(value);
+  }
+}
+
+// Rows of tuples as one array for each member, which compresses far better.
+template <typename Row>
+PageJson page_columns(const std::vector<Row>& rows,
+                      const std::array<const char*, std::tuple_size_v<Row>>& names) {
+  std::array<PageJson::array_t, std::tuple_size_v<Row>> columns;
+  for (PageJson::array_t& column : columns) column.reserve(rows.size());
+  for (const Row& row : rows) {
+    auto column = columns.begin();
+    std::apply([&](const auto&... value) { (column++->push_back(page_value(value)), ...); }, row);
+  }
+  PageJson table;
+  for (size_t i = 0; i < names.size(); ++i) table[names[i]] = std::move(columns[i]);
+  return table;
+}
+
+PageJson page_events(const Selection& selection) {
+  PageJson events = PageJson::array();
+  for (const MetricId event : sampled_metrics(selection)) {
+    const Metric& info = selection.info.metrics[event];
+    events.push_back({{"name", printable(info.name)},
+                      {"unit", selection.info.legacy ? "samples" : unit_name(info.unit)},
+                      {"showsWeight", Measure(info).is_weight()}});
+  }
+  return events;
+}
+
+PageJson page_menu_list(const Report& report) {
+  PageJson menus = PageJson::array();
+  for (const PageMenu& menu : page_menus(report)) {
+    menus.push_back({{"key", menu.key},
+                     {"title", menu.title},
+                     {"within", menu.within},
+                     {"options", menu.options},
+                     {"ofContext", menu.of_context}});
+  }
+  return menus;
+}
+
+PageJson page_listings(const PageListings& listings, PageTables& tables) {
+  PageJson by_function = PageJson::object();
+  for (const auto& [function, listing] : listings) {
+    std::vector<std::tuple<std::string, std::string_view, int32_t, uint32_t>> rows;
+    for (size_t i = 0; i < listing.instructions.size(); ++i) {
+      rows.emplace_back(fmt::format("{:x}", listing.instructions[i].address.value),
+                        listing.instructions[i].text, tables.file(listing.lines[i]),
+                        listing.lines[i].line);
+    }
+    by_function[std::to_string(function)] = page_columns(rows, {"address", "text", "file", "line"});
+  }
+  return by_function;
+}
+
+PageJson page_sources(const PageSources& sources, PageTables& tables) {
+  PageJson by_file = PageJson::object();
+  for (const auto& [path, lines] : sources.files) {
+    PageJson& file = by_file[std::to_string(tables.files(path))] = PageJson::object();
+    for (const auto& [line, text] : lines) file[std::to_string(line)] = text;
+  }
+  return by_file;
+}
+
+// All but the two tables that may have millions of rows.
+PageJson page_small_parts(const Report& report, const PageHeader& header, PageTables& tables,
+                          const PageListings& listings, const PageSources& sources) {
+  const bool no_source = report.request.no_source;
+  PageJson page;
+  page["title"] = header.title;
+  page["facts"] = header.facts;
+  page["notices"] = header.notices;
+  page["hasStacks"] = page_has_stacks(report);
+  page["isDifference"] = report.baseline != nullptr;
+  page["events"] = page_events(report.profile.selection());
+  page["binaries"] = page_columns(tables.binaries.rows(), {"path", "isKernel"});
+  page["functions"] = page_columns(tables.functions, {"name", "binary"});
+  page["places"] = page_columns(tables.places.rows(), {"fn", "file", "line", "instruction"});
+  page["menus"] = page_menu_list(report);
+  page["periods"] = page_columns(tables.periods.rows(), {"begin", "end"});
+  page["arcs"] =
+      page_columns(tables.arcs, {"side", "event", "context", "caller", "callee", "weight"});
+  page["listings"] = page_listings(listings, tables);
+  page["sources"] = page_sources(sources, tables);
+  PageJson& files = page["files"] = PageJson::array();
+  for (const std::string_view file : tables.files.rows()) files.push_back(printable(file));
+  page["whyNoSource"] = no_source ? "left out by --no-source" : "not found; try --search-dirs";
+  page["whyNoAssembly"] = fmt::format(
+      "No assembly for this function. The page holds the hottest {} KiB of the code that was at "
+      "hand; opannotate --assembly has no such limit.",
+      kPageCodeKiB);
+  return page;
+}
+
+// As a JSON value, a number would take 16 bytes, so these go straight to the compressor.
+template <typename Row, typename Getter>
+void write_page_column(GzipStream& gzip, std::string_view before, const std::vector<Row>& rows,
+                       Getter value_of) {
+  gzip.write(before);
+  gzip.write(":[");
+  for (const Row& row : rows) {
+    if (&row != rows.data()) gzip.write(",");
+    const fmt::format_int digits(std::invoke(value_of, row));
+    gzip.write({digits.data(), digits.size()});
+  }
+  gzip.write("]");
+}
+
+}  // namespace
+
+std::string compress_page_data(const Report& report, const PageHeader& header, PageTables& tables,
+                               const PageListings& listings, const PageSources& sources) {
+  std::string compressed;
+  GzipStream gzip([&](std::string_view bytes) { compressed += bytes; });
+  std::string open_object = page_small_parts(report, header, tables, listings, sources)
+                                .dump(-1, ' ', false, PageJson::error_handler_t::replace);
+  open_object.pop_back();
+  gzip.write(open_object);
+
+  const auto rows_up = [&](const Stack& stack) {
+    return is_root(stack.parent) ? 0 : &stack - &tables.stacks[stack.parent];
+  };
+  write_page_column(gzip, R"(,"stacks":{"up")", tables.stacks, rows_up);
+  write_page_column(gzip, R"(,"place")", tables.stacks, &Stack::frame);
+  write_page_column(gzip, R"(},"counts":{"side")", tables.counts, &PageCount::side);
+  write_page_column(gzip, R"(,"event")", tables.counts, &PageCount::event);
+  write_page_column(gzip, R"(,"context")", tables.counts, &PageCount::context);
+  write_page_column(gzip, R"(,"stack")", tables.counts, &PageCount::stack);
+  write_page_column(gzip, R"(,"period")", tables.counts, &PageCount::period);
+  write_page_column(gzip, R"(,"samples")", tables.counts, &PageCount::samples);
+  write_page_column(gzip, R"(,"weight")", tables.counts, &PageCount::weight);
+  gzip.write("}}");
+  gzip.finish();
+  return compressed;
+}
+
+}  // namespace op

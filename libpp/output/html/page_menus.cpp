@@ -1,0 +1,106 @@
+#include "libpp/output/html/page_menus.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "libop/base/text.h"
+#include "libpp/output/parts.h"
+
+namespace op {
+namespace {
+
+struct SampledContext {
+  const Context* context;
+  std::string_view program;
+  uint64_t samples = 0;
+};
+
+std::vector<SampledContext> sampled_contexts(const Report& report) {
+  std::vector<SampledContext> contexts;
+  for (const ResolvedProfile* side : {&report.profile, report.baseline}) {
+    if (side == nullptr) continue;
+    const Profile& profile = side->profile();
+    const size_t first = contexts.size();
+    for (const Context& context : profile.contexts) {
+      contexts.push_back({&context, base_name(profile.images[context.application].path)});
+    }
+    for (const Count& count : profile.counts)
+      contexts[first + count.context].samples += count.samples;
+  }
+  return contexts;
+}
+
+bool numbers_tasks(const Dimension& dimension) {
+  return dimension.field == &Context::pid || dimension.field == &Context::tid;
+}
+
+// The prefix keeps a declared dimension apart from the page's own names.
+std::string menu_key(const Dimension& dimension) {
+  return is_classic(dimension) ? absl::AsciiStrToLower(dimension.title)
+                               : "by-" + printable(dimension.tag);
+}
+
+std::string option_label(const Dimension& dimension, const SampledContext& busiest) {
+  const Context& context = *busiest.context;
+  const DimensionValue value = dimension.value_in(context);
+  const std::string shown = dimension.show(value);
+  if (std::holds_alternative<std::string>(value)) return shown;
+  if (!numbers_tasks(dimension)) return dimension.title + " " + shown;
+  const bool has_name = dimension.field == &Context::tid && !context.thread_name.empty();
+  return fmt::format("{} ({})", has_name ? context.thread_name : busiest.program, shown);
+}
+
+// Tasks are listed by their samples, and anything else by its value.
+PageMenu make_menu(const Dimension& dimension, const std::vector<SampledContext>& contexts) {
+  struct Choice {
+    const SampledContext* busiest = nullptr;
+    uint64_t samples = 0;
+    int64_t number = 0;
+  };
+  std::map<DimensionValue, Choice> choices;
+  for (const SampledContext& each : contexts) {
+    const DimensionValue value = dimension.value_in(*each.context);
+    if (each.samples == 0 || value == DimensionValue()) continue;
+    Choice& choice = choices[value];
+    if (choice.busiest == nullptr || each.samples > choice.busiest->samples) choice.busiest = &each;
+    choice.samples += each.samples;
+  }
+  std::vector<Choice> listed;
+  for (auto& [value, choice] : choices) {
+    choice.number = dimension.field != nullptr ? std::get<int64_t>(value) : std::ssize(listed);
+    listed.push_back(choice);
+  }
+  if (numbers_tasks(dimension)) std::ranges::stable_sort(listed, std::greater(), &Choice::samples);
+
+  PageMenu menu{.key = menu_key(dimension), .title = printable(dimension.title)};
+  for (const Choice& choice : listed) {
+    menu.options.emplace_back(choice.number, printable(option_label(dimension, *choice.busiest)));
+  }
+  for (const SampledContext& each : contexts) {
+    const auto choice = choices.find(dimension.value_in(*each.context));
+    menu.of_context.push_back(choice == choices.end() ? -1 : choice->second.number);
+  }
+  return menu;
+}
+
+}  // namespace
+
+std::vector<PageMenu> page_menus(const Report& report) {
+  const Selection& selection = report.profile.selection();
+  const std::vector<SampledContext> contexts = sampled_contexts(report);
+  std::vector<PageMenu> menus;
+  for (const Dimension* each : labelled_dimensions(selection, /*with_classic=*/true)) {
+    // Two recordings share no process, so a difference cannot be filtered by one.
+    if (report.baseline != nullptr && numbers_tasks(*each)) continue;
+    menus.push_back(make_menu(*each, contexts));
+    if (const Dimension* outer = find_dimension(selection.dimensions, each->within)) {
+      menus.back().within = menu_key(*outer);
+    }
+  }
+  return menus;
+}
+
+}  // namespace op

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "libpp/output/report.h"
+
+namespace op {
+
+// The choice of one dimension's value; see Menu in script/profile.js. The text is `printable`.
+struct PageMenu {
+  std::string key;
+  std::string title;
+  std::string within;
+  std::vector<std::pair<int64_t, std::string>> options;  // value and label
+  std::vector<int64_t> of_context;  // the profile's contexts, then the baseline's
+};
+
+std::vector<PageMenu> page_menus(const Report& report);
+
+}  // namespace op

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libpp/report/amounts.h"
+
+namespace op {
+
+// The number that reports print for an amount of one metric. For an event or the CPU's clock it is
+// the samples, as in OProfile. For sizes, other times and exact counts it is the weight.
+class Measure {
+ public:
+  explicit Measure(const Metric& metric);
+
+  bool is_weight() const { return is_weight_; }
+  std::string_view unit() const { return is_weight_ ? unit_name(unit_) : "samples"; }
+  uint64_t of(Amount amount) const { return is_weight_ ? amount.weight : amount.samples; }
+  std::string in_words(Amount amount) const;  // "12 samples", "4096 bytes"
+
+  // Samples keep OProfile's widths. For a weight, this is what a column of `usual` characters must
+  // grow by to hold `largest` and the unit's name.
+  size_t extra_width(Amount largest, size_t usual) const;
+
+ private:
+  Unit unit_;
+  bool is_weight_;
+};
+
+std::vector<Measure> class_measures(const Selection& selection);  // by class
+
+// How a metric whose weight is printed was taken: "in bytes, sampled every 4096".
+std::string describe_measuring(const Metric& metric);
+
+}  // namespace op
