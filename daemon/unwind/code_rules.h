@@ -5,8 +5,7 @@
 
 #include "daemon/unwind/general_rule.h"
 
-// Rules for code that has no CFI, from the look of its instructions. When in doubt the rule is
-// `missing`, because a frame pointer that the function did not set up belongs to some caller.
+// Rules for code that has no CFI, from the few bytes around an address.
 namespace op {
 
 struct CodeAround {
@@ -22,18 +21,12 @@ std::optional<GeneralRule> signal_return_rule(const CodeAround& code);
 // Whether this is where makecontext has a coroutine's first function return to.
 bool is_coroutine_exit(const CodeAround& code);
 
-// If `before` ends with a direct call, how far from the address its target is.
-std::optional<int64_t> direct_call_distance(const CodeAround& code);
-// Whether it ends with a call through the global offset table, as from Rust or with -fno-plt.
-bool ends_with_table_call(const CodeAround& code);
-
 // `before` starts with the section. lld and AArch64's linkers write no CFI for it.
 UnwindRule plt_rule(const CodeAround& code);
 
-// Where in `before` a frame pointer was last set up.
-std::optional<size_t> last_frame_setup(const CodeAround& code);
-
-// `from_entry` says that `before` starts with the function.
-UnwindRule function_rule(const CodeAround& code, bool from_entry);
+// For code that is only in a process's memory, which it follows for a few instructions. Generated
+// code is taken to keep a frame pointer, unless it is seen to leave that alone as a trampoline
+// does.
+UnwindRule rule_from_memory(const CodeAround& code, bool is_generated);
 
 }  // namespace op

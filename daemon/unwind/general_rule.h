@@ -35,6 +35,10 @@ inline bool delivers_exceptions(const UnwindRule& rule) {
   return rule.kind == UnwindRule::Kind::general && rule.general->delivers_exceptions;
 }
 
+inline bool is_signal_frame(const UnwindRule& rule) {
+  return rule.kind == UnwindRule::Kind::general && rule.general->is_signal_frame;
+}
+
 // Owns the general rules of one image, each of them once.
 class GeneralRules {
  public:

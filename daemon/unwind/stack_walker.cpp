@@ -37,6 +37,10 @@ bool StackWalker::step(const UnwindRule& rule) {
     return step_by_offsets(rule);
   }
   switch (rule.kind) {
+    case UnwindRule::Kind::after_clone:
+      // Register 0 has the system call's result on every architecture.
+      return registers_.has(0) && registers_.values[0] == 0 ? stop(StackEnd::complete)
+                                                            : step_by_offsets(rule);
     case UnwindRule::Kind::general:
       return step_by_general_rule(*rule.general);
     case UnwindRule::Kind::frame_pointer:

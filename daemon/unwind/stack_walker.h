@@ -46,9 +46,13 @@ class StackWalker {
   // Where no executable mapping holds `pc` it records nothing and gives null.
   template <typename Visit>
   StackEnd walk(Visit&& visit, unsigned max_depth = kMaxStackDepth) {
+    bool was_inferred = false;
     for (unsigned depth = 0; depth < max_depth; ++depth) {
       const UnwindRule* rule = visit(RuntimeAddress(registers_.pc), at_return_address_);
-      if (rule == nullptr) return guessed_ ? StackEnd::no_unwind_info : StackEnd::bad_frame;
+      if (rule == nullptr) {
+        return guessed_ || was_inferred ? StackEnd::no_unwind_info : StackEnd::bad_frame;
+      }
+      was_inferred = rule->is_inferred;
       if (!step(*rule)) return end_;
     }
     return StackEnd::too_deep;

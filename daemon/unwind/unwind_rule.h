@@ -12,6 +12,7 @@ struct UnwindRule {
   enum class Kind : uint8_t {
     unset,          // not looked up yet
     offsets,        // everything is at a fixed distance from one register
+    after_clone,    // the same in the parent; the new thread has no caller
     general,        // needs DWARF expressions, or restores every register
     frame_pointer,  // no CFI, but the frame pointer may be followed
     outermost,      // a program's or a thread's entry point
@@ -24,7 +25,8 @@ struct UnwindRule {
   };
 
   Kind kind = Kind::unset;
-  uint8_t cfa_register = 0;
+  uint8_t cfa_register : 7 = 0;
+  bool is_inferred : 1 = false;  // from instructions, so the return address deserves a check
   // Where these are saved, from the CFA; 0 if they are not.
   int16_t return_address_slot = 0;
   int16_t frame_pointer_slot = 0;

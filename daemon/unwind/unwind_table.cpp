@@ -1,21 +1,24 @@
 #include "daemon/unwind/unwind_table.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <elf.h>
 
 #include <algorithm>
-#include <map>
 #include <new>
 
-#include "daemon/unwind/cfi_reader.h"
+#include "daemon/unwind/cfi_tables.h"
+#include "daemon/unwind/code/file_code.h"
+#include "daemon/unwind/code/frame_finder.h"
+#include "daemon/unwind/code/path_search.h"
+#include "daemon/unwind/code/thread_starts.h"
 #include "daemon/unwind/code_rules.h"
-#include "libop/elf/symbol_table.h"
 
 namespace op {
 namespace {
 
 constexpr uint64_t kLookAheadBytes = 16;
-constexpr uint64_t kLookBackBytes = 64 << 10;
-constexpr uint64_t kEntryCodeBytes = 128;
+constexpr uint64_t kLookBackBytes = 32;
+constexpr UnwindRule kOutermostRule{.kind = UnwindRule::Kind::outermost};
 
 std::optional<Architecture> architecture_of(const ElfFile& file) {
   if (file.is_big_endian()) return std::nullopt;
@@ -29,68 +32,74 @@ std::optional<Architecture> architecture_of(const ElfFile& file) {
 
 class UnwindTable::Source {
  public:
-  Source(const ElfFile& file, Architecture architecture)
+  Source(const ElfFile& file, Architecture architecture, DebugFileFinder find_debug_file)
       : file_(file),
         architecture_(architecture),
-        eh_frame_(FrameEntries::eh_frame(file, kMaxUnwindTableBytes), architecture,
-                  general_rules_) {}
+        cfi_(file, architecture, general_rules_, std::move(find_debug_file)),
+        code_(file, architecture, kMaxUnwindTableBytes) {}
 
   // `inside` is a byte of the instruction: the address itself, or the end of a call.
   UnwindRule rule_at(LinkAddress inside, bool is_return_address) {
     if (is_go_) {
       if (const std::optional<UnwindRule> rule = go_runtime_rule(inside)) return *rule;
     }
-    const std::optional<UnwindRule> rule = cfi_rule_at(inside);
-    // Where AArch64's vdso has CFI for its signal trampoline, that lacks most registers.
-    const bool is_doubtful = rule && architecture_ == Architecture::aarch64 &&
-                             rule->kind == UnwindRule::Kind::general &&
-                             rule->general->is_signal_frame;
-    if (rule && !is_doubtful) return *rule;
+    const std::optional<UnwindRule> rule = cfi_.rule_at(inside);
+    if (rule && !is_doubtful(*rule)) return *rule;
 
     const LinkAddress address = inside + (is_return_address ? 1 : 0);
-    const CodeAround code = read_code(address, kLookAheadBytes, is_return_address);
+    const CodeAround code = read_code(address, kLookBackBytes, is_return_address);
     if (auto signal = signal_return_rule(code)) return general_rules_.keep(std::move(*signal));
-    if (is_coroutine_exit(code)) return {.kind = UnwindRule::Kind::outermost};
-    return rule ? *rule : rule_from_code(inside, address, is_return_address);
+    if (is_coroutine_exit(code)) return kOutermostRule;
+    const std::optional<ClonePart> clone = clone_part_at(code_, inside);
+    if (clone == ClonePart::child) return kOutermostRule;
+    UnwindRule found = rule ? *rule : rule_from_code(inside, address, is_return_address);
+    if (clone && found.kind == UnwindRule::Kind::offsets)
+      found.kind = UnwindRule::Kind::after_clone;
+    return found;
+  }
+
+  bool can_return_to(LinkAddress address) {
+    constexpr size_t kMaxAnswers = 1 << 16;
+    if (can_return_to_.size() == kMaxAnswers) can_return_to_.clear();
+    const auto [known, is_new] = can_return_to_.try_emplace(address, true);
+    if (!is_new || call_before(code_, address)) return known->second;
+    // The kernel and makecontext make up return addresses.
+    const UnwindRule rule = rule_at(address - 1, true);
+    return known->second = rule.kind == UnwindRule::Kind::outermost || is_signal_frame(rule);
   }
 
   bool may_call_exception_runtime(LinkAddress return_address) {
     const auto [known, is_new] = calls_exception_runtime_.try_emplace(return_address);
     if (!is_new) return known->second;
-    const CodeAround code = read_code(return_address, kLookAheadBytes, true);
-    const std::optional<int64_t> distance = direct_call_distance(code);
-    return known->second =
-               distance ? is_exception_runtime(return_address + static_cast<uint64_t>(*distance))
-                        : ends_with_table_call(code);
+    const std::optional<LinkAddress> at = call_before(code_, return_address);
+    if (!at) return false;
+    const Instruction call = code_.instruction_at(*at);
+    // Rust, and C++ with -fno-plt, call through the global offset table.
+    return known->second = call.flow == Flow::call ? is_exception_runtime(target_of(call, *at))
+                                                   : code_.bytes_at(*at).starts_with("\xff\x15");
   }
 
  private:
-  std::optional<UnwindRule> cfi_rule_at(LinkAddress address) {
-    if (const std::optional<UnwindRule> rule = eh_frame_.rule_at(address)) return rule;
-    // Go, and C built with -g but without unwind tables, have only .debug_frame.
-    if (!debug_frame_) {
-      debug_frame_.emplace(FrameEntries::debug_frame(file_, kMaxUnwindTableBytes), architecture_,
-                           general_rules_);
-    }
-    return debug_frame_->rule_at(address);
+  // Where AArch64's vdso has CFI for its signal trampoline, that lacks most registers. And glibc's
+  // for clone, which has no frame there, would give the new thread its parent's caller.
+  bool is_doubtful(const UnwindRule& rule) const {
+    return architecture_ == Architecture::aarch64 &&
+           (is_signal_frame(rule) ||
+            (rule.kind == UnwindRule::Kind::offsets && rule.frame.cfa_offset == 0));
   }
 
   bool is_exception_runtime(LinkAddress entry) {
-    const Section* section = file_.code_section_at(entry);
-    const std::optional<AddressRange> function = symbols().piece_at(entry);
-    if (!function) return false;
-    if (section != nullptr && is_plt(*section)) {
-      return symbols().describe(*function).name.starts_with("_Unwind_");
+    if (const std::optional<std::string> name = code_.import_at(entry)) {
+      return name->starts_with("_Unwind_");
     }
     // Its name may be stripped, but by its middle it has saved the registers that give it away.
-    const std::optional<UnwindRule> rule = cfi_rule_at(function->start + function->size() / 2);
+    const std::optional<AddressRange> function = cfi_.function_at(entry);
+    const auto rule =
+        function ? cfi_.rule_at(function->start + function->size() / 2) : std::nullopt;
     return rule && delivers_exceptions(*rule);
   }
 
-  SymbolTable& symbols() {
-    if (!symbols_) symbols_.emplace(file_, nullptr, kMaxUnwindTableBytes);
-    return *symbols_;
-  }
+  SymbolTable& symbols() { return code_.symbols(); }
 
   // Go's CFI does not say where a stack begins, or where the runtime has moved to another one.
   std::optional<UnwindRule> go_runtime_rule(LinkAddress address) {
@@ -112,33 +121,18 @@ class UnwindTable::Source {
     if (section != nullptr && is_plt(*section)) {
       return plt_rule(read_code(address, address - section->address, is_return_address));
     }
-    // In a stripped library these hold the first code to run, and so take many page faults.
-    const bool is_whole_section =
-        section != nullptr && (section->name == ".init" || section->name == ".fini");
-    const std::optional<AddressRange> function =
-        is_whole_section ? section->range() : symbols().piece_at(inside);
-    if (is_entry_code(inside, function)) return {.kind = UnwindRule::Kind::outermost};
-
-    const uint64_t back = function ? address - function->start : kLookBackBytes;
-    CodeAround code = read_code(address, back, is_return_address);
-    // Nothing tells what a part such as NAME.cold finds on the stack.
-    const bool from_entry = function && code.before.size() == back &&
-                            symbols().describe(*function).ranges.front().start == function->start;
-    // Without symbols, the last prologue may be that of an earlier function which does have CFI.
-    if (const std::optional<size_t> setup = last_frame_setup(code);
-        !function && setup && cfi_rule_at(address - (code.before.size() - *setup))) {
-      code.before = {};
-    }
-    return function_rule(code, from_entry);
+    if (is_entry_code(inside)) return kOutermostRule;
+    // This spares a large program its symbols, when all that lacks CFI is the runtime's glue.
+    const auto quick = is_return_address ? std::nullopt : finder_.rule_without_calls(address);
+    return quick ? *quick : finder_.rule_at(address, is_return_address).value_or(kMissingRule);
   }
 
-  // The dynamic loader's entry has no CFI on x86, and runs on into a second symbol.
-  bool is_entry_code(LinkAddress address, const std::optional<AddressRange>& function) {
+  bool is_entry_code(LinkAddress address) {
     const LinkAddress entry = file_.entry_point();
-    if (entry.value == 0 || address - entry >= kEntryCodeBytes || cfi_rule_at(entry)) return false;
-    const bool is_program = file_.type() == ET_EXEC || file_.find_section(".interp") != nullptr;
-    if (is_program) return !function || function->contains(entry);
-    return file_.find_section(".init") == nullptr;  // which every other library has
+    if (entry.value == 0 || !entry_code(code_, entry).contains(address)) return false;
+    // Old linkers give every library an entry point. Only a loader lacks .init.
+    return file_.type() == ET_EXEC || file_.find_section(".interp") != nullptr ||
+           file_.find_section(".init") == nullptr;
   }
 
   // The views last until the next call.
@@ -150,9 +144,9 @@ class UnwindTable::Source {
       }
     }
     back = std::min({back, available, kLookBackBytes});
-    code_ = file_.read(address - back, back + kLookAheadBytes);
-    if (code_.size() < back) return {architecture_, {}, {}, is_return_address};
-    const std::string_view code = code_;
+    nearby_ = file_.read(address - back, back + kLookAheadBytes);
+    if (nearby_.size() < back) return {architecture_, {}, {}, is_return_address};
+    const std::string_view code = nearby_;
     return {architecture_, code.substr(0, back), code.substr(back), is_return_address};
   }
 
@@ -160,40 +154,45 @@ class UnwindTable::Source {
   Architecture architecture_;
   bool is_go_ = file_.find_section(".go.buildinfo") != nullptr;
   GeneralRules general_rules_;
-  CfiReader eh_frame_;
-  std::optional<CfiReader> debug_frame_;
-  std::optional<SymbolTable> symbols_;  // only where CFI is not enough
-  std::string code_;
-  std::map<LinkAddress, bool> calls_exception_runtime_;  // by return address
+  CfiTables cfi_;
+  FileCode code_;
+  FrameFinder finder_{code_, general_rules_};
+  std::string nearby_;
+  absl::flat_hash_map<LinkAddress, bool> can_return_to_;
+  absl::flat_hash_map<LinkAddress, bool> calls_exception_runtime_;  // by return address
 };
 
-UnwindTable::UnwindTable(const ElfFile& file) : file_(file) {}
+UnwindTable::UnwindTable(const ElfFile& file, DebugFileFinder find_debug_file)
+    : file_(file), find_debug_file_(std::move(find_debug_file)) {}
 
 UnwindTable::~UnwindTable() = default;
 
-UnwindTable::Source* UnwindTable::source() {
+template <typename Answer, typename Question>
+Answer UnwindTable::ask(FileOffset offset, Answer otherwise, Question question) {
+  const std::optional<LinkAddress> address = file_.segments().address_of(offset);
   const std::optional<Architecture> architecture = architecture_of(file_);
-  if (!source_ && architecture) source_ = std::make_unique<Source>(file_, *architecture);
-  return source_.get();
+  if (!address || !architecture) return otherwise;
+  try {
+    if (!source_) source_ = std::make_unique<Source>(file_, *architecture, find_debug_file_);
+    return question(*address);
+  } catch (const std::bad_alloc&) {
+    return otherwise;
+  }
 }
 
 UnwindRule UnwindTable::rule_at(FileOffset offset, bool is_return_address) {
-  const std::optional<LinkAddress> inside =
-      file_.segments().address_of(offset - (is_return_address ? 1 : 0));
-  try {
-    return inside && source() ? source_->rule_at(*inside, is_return_address) : kMissingRule;
-  } catch (const std::bad_alloc&) {
-    return kMissingRule;
-  }
+  return ask(offset - (is_return_address ? 1 : 0), kMissingRule,
+             [&](LinkAddress inside) { return source_->rule_at(inside, is_return_address); });
+}
+
+bool UnwindTable::can_return_to(FileOffset offset) {
+  return ask(offset - 1, false,
+             [&](LinkAddress inside) { return source_->can_return_to(inside + 1); });
 }
 
 bool UnwindTable::may_call_exception_runtime(FileOffset return_address) {
-  const std::optional<LinkAddress> inside = file_.segments().address_of(return_address - 1);
-  try {
-    return inside && source() && source_->may_call_exception_runtime(*inside + 1);
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
+  return ask(return_address - 1, false,
+             [&](LinkAddress inside) { return source_->may_call_exception_runtime(inside + 1); });
 }
 
 }  // namespace op

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "daemon/unwind/unwind_rule.h"
@@ -7,16 +8,23 @@
 
 namespace op {
 
+// Gives the binary's separate debug file, or null. It is asked once at most.
+using DebugFileFinder = std::function<std::unique_ptr<ElfFile>()>;
+
 // Makes the rules of one image, for one thread at a time. It reads nothing until the first rule is
 // asked for. A rule costs microseconds and may need the disk, so callers keep what they get.
 class UnwindTable {
  public:
   // `file` must outlive it.
-  explicit UnwindTable(const ElfFile& file);
+  explicit UnwindTable(const ElfFile& file, DebugFileFinder find_debug_file = {});
   ~UnwindTable();
 
   // Pass a return address as it is, not minus one. Never gives an unset rule, and never throws.
   UnwindRule rule_at(FileOffset offset, bool is_return_address);
+
+  // Whether a call ends here, or it is otherwise a place that functions return to. Its answers are
+  // kept. Never throws.
+  bool can_return_to(FileOffset offset);
 
   // Whether the call that returns here may be to a function that delivers exceptions; see
   // GeneralRule. Its answers are kept. Never throws.
@@ -24,9 +32,11 @@ class UnwindTable {
 
  private:
   class Source;
-  Source* source();
+  template <typename Answer, typename Question>
+  Answer ask(FileOffset offset, Answer otherwise, Question question);
 
   const ElfFile& file_;
+  DebugFileFinder find_debug_file_;
   std::unique_ptr<Source> source_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "libop/base/file_time.h"
 #include "libop/base/text.h"
+#include "libop/elf/debug_files.h"
 #include "libop/elf/identity.h"
 #include "libop/elf/vdso.h"
 
@@ -43,7 +44,14 @@ UnwindTable* RecordedBinary::unwind_table() {
   if (!unwind_table_ && !missed_) {
     file_ = find_file();
     missed_ = !file_;
-    if (file_) unwind_table_ = std::make_unique<UnwindTable>(*file_);
+    if (file_) {
+      unwind_table_ = std::make_unique<UnwindTable>(*file_, [this] {
+        std::vector<Path> roots = recording_.search.image_paths;
+        if (!recording_.search.root.empty()) roots.push_back(recording_.search.root);
+        roots.emplace_back("/");
+        return find_debug_file(*file_, found_at_, image_.path, roots).elf;
+      });
+    }
   }
   return unwind_table_.get();
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/record/system/proc_files.h"
 #include "daemon/record/system/public_files.h"
+#include "libop/elf/debug_files.h"
 #include "libop/elf/identity.h"
 
 namespace op {
@@ -48,7 +49,10 @@ const Image& LiveBinary::identify() {
 
 UnwindTable* LiveBinary::unwind_table() {
   identify();
-  if (elf_ && !unwind_table_) unwind_table_ = std::make_unique<UnwindTable>(*elf_);
+  if (elf_ && !unwind_table_) {
+    unwind_table_ = std::make_unique<UnwindTable>(
+        *elf_, [this] { return find_debug_file(*elf_, path(), path(), {"/"}).elf; });
+  }
   return unwind_table_.get();
 }
 

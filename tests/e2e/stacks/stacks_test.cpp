@@ -159,16 +159,13 @@ TEST_F(Stacks, ARunningProcessIsUnwoundToo) {
 
 TEST_F(Stacks, CodeWithoutUnwindTables) {
   const Words bare = {"-fno-asynchronous-unwind-tables", "-fno-unwind-tables"};
-  for (const std::string help : {"-fno-omit-frame-pointer", "-g"}) {
+  for (const std::string help : {"-fno-omit-frame-pointer", "-g", "-fomit-frame-pointer"}) {
     build({bare[0], bare[1], help});
     const FoldedStacks stacks = record("recursion", 3);
     expect_whole(stacks, "main;recurse;recurse;recurse;spin");
   }
-#ifdef __x86_64__
-  build({bare[0], bare[1], "-fomit-frame-pointer"});
-  const FoldedStacks stacks = record("frame", 64);
-  EXPECT_EQ(stacks.share("program;[truncated];spin", "spin"), 1) << stacks;
-#endif
+  expect_whole(record("frame", 64), "main;big_frame;spin");
+  expect_whole(record("realigned", 100), "main;realigned;spin");
 }
 
 #ifdef __x86_64__

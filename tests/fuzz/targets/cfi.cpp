@@ -3,6 +3,8 @@
 #include <elf.h>
 
 #include "daemon/unwind/cfi_reader.h"
+#include "daemon/unwind/code/frame_finder.h"
+#include "daemon/unwind/code/thread_starts.h"
 #include "daemon/unwind/code_rules.h"
 #include "libop/elf/section_contents.h"
 #include "tests/fuzz/targets/targets.h"
@@ -60,11 +62,15 @@ bool parse_cfi(std::string_view input) {
       return cfi.rule_at(LinkAddress(address)).value_or(kFramePointerRule);
     });
   }
+  CodeBytes image(architecture, input);
+  FrameFinder finder(image, general_rules);
   walk_from(input.size() / 2, architecture, stack, [&](uint64_t address, bool is_return_address) {
     const size_t at = address % (input.size() + 1);
     const CodeAround code{architecture, input.substr(0, at), input.substr(at), is_return_address};
     if (auto signal = signal_return_rule(code)) return general_rules.keep(std::move(*signal));
-    return at % 3 == 2 ? plt_rule(code) : function_rule(code, at % 3 == 1);
+    if (clone_part_at(image, LinkAddress(at)) == ClonePart::child) return kMissingRule;
+    if (at % 3 != 0) return at % 3 == 2 ? plt_rule(code) : rule_from_memory(code, true);
+    return finder.rule_at(LinkAddress(at), is_return_address).value_or(kFramePointerRule);
   });
   return frames > 3;
 }

@@ -55,3 +55,30 @@ in_framed:
 restorer:
 	mov x8, #139
 	svc #0
+
+// Its CFI is true of the parent alone.
+	.globl after_clone, in_child, in_large
+cloning:
+	.cfi_startproc
+	mov x8, #220
+	svc #0
+after_clone:
+	cbz x0, 1f
+	ret
+	.cfi_endproc
+1:	ldp x1, x0, [sp], #16
+	blr x1
+in_child:
+	mov x8, #93
+	svc #0
+
+// No frame pointer, and a size that takes a register.
+	mov x12, #512
+	sub sp, sp, x12
+	str x30, [sp, #8]
+	blr x1
+in_large:
+	ldr x30, [sp, #8]
+	mov x12, #512
+	add sp, sp, x12
+	ret

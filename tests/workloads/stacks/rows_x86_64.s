@@ -57,6 +57,7 @@ framed:
 	push %rbp
 	mov %rsp, %rbp
 	sub $32, %rsp
+	call *%rax
 in_framed:
 	leave
 	ret
@@ -82,3 +83,45 @@ in_pusher:
 restorer:
 	mov $15, %rax
 	syscall
+
+# Its loop pushes, so nothing tells how deep the stack is.
+	.globl in_unsteady, in_doomed, after_clone, in_child, in_vfork
+	.type unsteady, @function
+unsteady:
+	push %rax
+in_unsteady:
+	dec %edi
+	jne unsteady
+	add $64, %rsp
+	ret
+	.size unsteady, .-unsteady
+
+# The function that it calls never returns, and is not to be mistaken for one that does.
+	.type doomed, @function
+doomed:
+	sub $24, %rsp
+	call *%rdi
+in_doomed:
+	.size doomed, .-doomed
+	ret
+
+cloning:
+	mov $435, %eax
+	syscall
+after_clone:
+	test %rax, %rax
+	jz 1f
+	ret
+1:	xor %ebp, %ebp
+	call *%rdx
+in_child:
+	mov $60, %eax
+	syscall
+	hlt
+
+	pop %rdx
+	mov $58, %eax
+	syscall
+in_vfork:
+	push %rdx
+	ret

@@ -112,14 +112,14 @@ TEST_F(X86Rows, WithoutCfiTheCallerIsNeverSkipped) {
                                           {library["framed"] + 1, 8},
                                           {library["in_framed"] + 1, 0},
                                           {library["in_frameless"], 0},
-                                          {library["in_pusher"], -1}};
+                                          {library["in_pusher"], 8}};
   for (const auto& [pc, bytes] : pushed) {
     FakeThread thread(Architecture::x86_64, pc);
     thread.registers.set(6, kStackStart + 64);
-    thread.store(bytes < 0 ? 8 : bytes, library["in_framed"]);
+    thread.store(0, kStackStart + 64);  // what a push would have put there
+    thread.store(bytes, library["in_framed"]);
     thread.store(72, kOutside);
-    EXPECT_EQ(library.unwind(thread),
-              (bytes < 0 ? Frames{} : Frames{pc, library["in_framed"], kOutside}));
+    EXPECT_EQ(library.unwind(thread), (Frames{pc, library["in_framed"], kOutside}));
   }
 }
 
@@ -131,6 +131,45 @@ TEST_F(X86Rows, ASignalTrampolineWithoutCfiIsKnownByItsCode) {
   thread.store(512, kOutside);
   EXPECT_EQ(library.unwind(thread),
             (Frames{library["in_frameless"], library["restorer"], library["looping"], kOutside}));
+}
+
+TEST_F(X86Rows, CodeThatDoesNotTellItsDepthHasNoRule) {
+  EXPECT_EQ(library.rule(library["in_unsteady"]).kind, Kind::missing);
+}
+
+TEST_F(X86Rows, WhatFollowsALastCallIsNotItsFunction) {
+  EXPECT_EQ(library.rule(library["in_doomed"], true).frame.cfa_offset, 32);
+}
+
+TEST_F(X86Rows, OnlyTheParentHasCallersAfterClone) {
+  FakeThread thread = at("after_clone");
+  thread.store(0, kOutside);
+  EXPECT_EQ(library.unwind(thread), (Frames{library["after_clone"], kOutside}));
+  thread.registers.set(0, 0);
+  EXPECT_EQ(library.unwind(thread), Frames{library["after_clone"]});
+  EXPECT_EQ(library.rule(library["in_child"], true).kind, Kind::outermost);
+}
+
+TEST_F(X86Rows, VforkHasItsReturnAddressInARegister) {
+  FakeThread thread = at("in_vfork");
+  thread.registers.set(1, kOutside);
+  EXPECT_EQ(library.unwind(thread), (Frames{library["in_vfork"], kOutside}));
+}
+
+// Its instructions lead nowhere, so only a table can give the rule.
+TEST_F(X86Rows, TheDebugFileIsAskedForWhatTheBinaryLacks) {
+  const std::string path = library.dir / "bare.so";
+  write_file(library.dir / "bare.s",
+             ".cfi_sections .debug_frame\n.cfi_startproc\n.cfi_def_cfa_offset 40\n"
+             "jmp *%rax\n.cfi_endproc\n");
+  run_ok({"x86_64-linux-gnu-gcc", "-shared", "-nostdlib", library.dir / "bare.s", "-o", path});
+  run_ok({"x86_64-linux-gnu-objcopy", "--only-keep-debug", path, path + ".debug"});
+  run_ok({"x86_64-linux-gnu-objcopy", "--strip-all", path});
+  const auto file = ElfFile::open(Path(path));
+  const FileOffset start = file->find_section(".text")->offset;
+  EXPECT_EQ(UnwindTable(*file).rule_at(start, false).kind, Kind::missing);
+  UnwindTable table(*file, [&] { return ElfFile::open(Path(path + ".debug")); });
+  EXPECT_EQ(table.rule_at(start, false).frame.cfa_offset, 40);
 }
 
 TEST_F(X86Rows, StubsAreLeftWithOrWithoutCfi) {
@@ -210,6 +249,22 @@ TEST_F(ArmRows, CfiTakesOverAfterAStubAndAFramePointer) {
                                             library["in_signs"], library["in_root"]}));
 }
 
+TEST_F(ArmRows, OnlyTheParentHasCallersAfterClone) {
+  FakeThread thread = at(library["after_clone"], kOutside);
+  EXPECT_EQ(library.unwind(thread), (Frames{library["after_clone"], kOutside}));
+  thread.registers.set(0, 0);
+  EXPECT_EQ(library.unwind(thread), Frames{library["after_clone"]});
+  EXPECT_EQ(library.rule(library["in_child"], true).kind, Kind::outermost);
+}
+
+TEST_F(ArmRows, AFrameWithoutCfiOrFramePointerIsFoundFromItsEpilogue) {
+  FakeThread thread = at(library["leaf"], library["in_large"]);
+  thread.store(8, library["in_large"]);
+  thread.store(512 + 8, kOutside);
+  EXPECT_EQ(library.unwind(thread),
+            (Frames{library["leaf"], library["in_large"], library["in_large"], kOutside}));
+}
+
 TEST_F(ArmRows, APrologueWithoutCfiStillHasTheLinkRegister) {
   FakeThread thread = at(library["framed"], library["in_root"]);
   EXPECT_EQ(library.unwind(thread), (Frames{library["framed"], library["in_root"]}));
@@ -247,7 +302,8 @@ bool agrees_with_libdw(const UnwindRule& rule, Dwarf_Frame* row, const Abi& abi)
   dwarf_frame_cfa(row, &cfa, &count);
   const std::optional<int64_t> return_slot = libdw_slot(row, abi.return_address);
   if (rule.kind == Kind::outermost) return return_slot == 0;
-  if (rule.kind != Kind::offsets) return rule.kind == Kind::general;
+  if (rule.kind == Kind::general) return true;
+  if (rule.kind != Kind::offsets && rule.kind != Kind::after_clone) return false;
   return count == 1 && rule.cfa_register == cfa->number &&
          rule.frame.cfa_offset == static_cast<int64_t>(cfa->number2) &&
          return_slot == rule.return_address_slot &&

@@ -1,0 +1,42 @@
+#include <unistd.h>
+
+#include "libop/base/text.h"
+#include "tests/e2e/misread/misread.h"
+
+namespace op::test {
+namespace {
+
+TEST_F(Misread, StacksGoThroughMuslToTheirStart) {
+  SKIP_UNLESS_INSTALLED("musl-gcc");
+  for (const std::string linking : {"-static", "-pie"}) {
+    build("without_tables.c", {linking}, "musl-gcc");
+    record({"-g", "./prog", "library"});
+    EXPECT_TRUE(stack_matches("^prog;_start;.*;main;searcher;search;strcspn(;|$)")) << linking;
+    record({"-g", "./prog", "thread"});
+    EXPECT_TRUE(stack_matches("^prog;(?!\\[truncated).*;searcher;search;strcspn(;|$)")) << linking;
+  }
+}
+
+TEST_F(Misread, TheParentsTimeInCloneIsUnderItsCallers) {
+  SKIP_UNLESS_ROOT();
+  build("without_tables.c", {"-pthread"});
+  for (const std::string how : {"clone", "spawn", "vfork"}) {
+    record({"-g", "-e", "CPU_CLOCK:50000", "sh", "-c", "echo $$ >parent; exec ./prog " + how});
+    const std::string parent = "tgid:" + std::string(trim(read_file(dir_ / "parent")));
+    const std::string stub = ".*;(clone3?|vfork);";
+    EXPECT_TRUE(stack_matches("^prog;_start;.*;main;launch" + stub, 1, {parent})) << how;
+    EXPECT_TRUE(stack_matches("^(?!prog;\\[truncated\\]" + stub + ")", 100, {parent})) << how;
+  }
+}
+
+TEST_F(Misread, TablesThatOnlyTheDebugFileHasAreUsed) {
+  build("without_tables.c", {"-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"});
+  shell(
+      "objcopy --only-keep-debug prog prog.debug;"
+      "objcopy --strip-all --add-gnu-debuglink=prog.debug prog");
+  record({"-g", "./prog"});
+  EXPECT_TRUE(stack_matches("^prog;_start;.*;main;searcher;search(;|$)"));
+}
+
+}  // namespace
+}  // namespace op::test
