@@ -26,6 +26,7 @@ class FrameTable {
     if (entry.batch != batch_) add_to_batch(entry, {image(binary), offset, is_return_address});
     return entry;
   }
+  const Frame& operator[](FrameId id) const { return frames_[id]; }
   ImageId image(const std::shared_ptr<Binary>& binary);
 
   // Hands over the images and frames, and forgets the rules that have not been used for a while.

@@ -2,8 +2,9 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/collect/rule_lookup.h"
+#include "daemon/collect/skid.h"
 #include "daemon/unwind/general_rule.h"
-#include "daemon/unwind/unwind_table.h"
 
 namespace op {
 namespace {
@@ -22,17 +23,6 @@ const char* cut_name(StackEnd end, const Sample& sample) {
     default:
       return cut::kBadFrame;
   }
-}
-
-UnwindRule look_up_rule(const Mapping& mapping, RuntimeAddress address, bool is_return_address) {
-  if (mapping.binary->traits().is_generated) return kFramePointerRule;
-  UnwindTable* table = mapping.binary->unwind_table();
-  return table ? table->rule_at(mapping.offset_of(address), is_return_address) : kMissingRule;
-}
-
-bool may_call_exception_runtime(const Mapping& mapping, RuntimeAddress return_address) {
-  UnwindTable* table = mapping.binary->unwind_table();
-  return table == nullptr || table->may_call_exception_runtime(mapping.offset_of(return_address));
 }
 
 // Another CPU wrote the copy, so each line of it is a cache miss unless it is asked for early.
@@ -88,8 +78,8 @@ const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
     if (trace_.cut != nullptr) return trace_;
   }
   const size_t kernel_frames = trace_.frames.size();
-  trace_.cut = settings_.unwind == UnwindMethod::dwarf ? unwind(sample, process)
-                                                       : follow_call_chain(sample, process);
+  trace_.cut = sample.mode == CpuMode::user ? add_callers_of_leaf(sample, *leaf, process)
+                                            : add_user_frames(sample, process);
   // Inside an exec the caller's code is gone and the new program has not begun: no frame is
   // missing. The registers may still be the old program's, so a lone frame found by them is not
   // believed.
@@ -98,6 +88,53 @@ const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
     trace_.frames.resize(kernel_frames);
   }
   return trace_;
+}
+
+const char* StackTracer::add_user_frames(const Sample& sample, const TrackedProcess& process) {
+  return settings_.unwind == UnwindMethod::dwarf ? unwind(sample, process)
+                                                 : follow_call_chain(sample, process);
+}
+
+// See skid.h. The registers' own address is the second choice, as the kernel mostly puts the
+// sampled one there.
+const char* StackTracer::add_callers_of_leaf(const Sample& sample, const Mapping& leaf,
+                                             const TrackedProcess& process) {
+  const bool has_registers = settings_.unwind == UnwindMethod::dwarf && settings_.machine;
+  const RuntimeAddress of_registers(
+      (has_registers ? perf_pc(*settings_.machine, sample.register_mask, sample.registers.bytes())
+                     : std::nullopt)
+          .value_or(sample.address.value));
+  const RuntimeAddress of_chain =
+      sample.user_chain.empty() ? of_registers : RuntimeAddress(sample.user_chain[0]);
+  if (of_chain == sample.address) [[likely]] {
+    return add_user_frames(sample, process);
+  }
+  const char* cut = add_callers_after_skid(sample, of_chain, leaf, process);
+  if (cut == nullptr || !has_registers || of_registers == of_chain) return cut;
+  // Recent Intel drivers give all the registers from the event itself.
+  std::vector<FrameId> first_try = trace_.frames;
+  if (add_callers_after_skid(sample, of_registers, leaf, process) == nullptr) return nullptr;
+  trace_.frames = std::move(first_try);
+  return cut;
+}
+
+const char* StackTracer::add_callers_after_skid(Sample sample, RuntimeAddress interrupted,
+                                                const Mapping& leaf,
+                                                const TrackedProcess& process) {
+  const RuntimeAddress sampled = std::exchange(sample.address, interrupted);
+  const FrameId leaf_frame = trace_.frames.front();
+  const char* cut = cut::kBadFrame;
+  trace_.frames.clear();
+  if (const Mapping* mapping = process.space->find(interrupted)) {
+    add_user_frame(*mapping, interrupted, false);
+    cut = add_user_frames(sample, process);
+  }
+  if (!keep_callers_of(sampled, leaf, frames_, trace_.frames)) {
+    trace_.frames.clear();
+    cut = cut::kBadFrame;
+  }
+  trace_.frames.insert(trace_.frames.begin(), leaf_frame);
+  return cut;
 }
 
 void StackTracer::add_kernel_frame(const Mapping* mapping, RuntimeAddress address,
@@ -122,7 +159,16 @@ FrameTable::Entry& StackTracer::add_user_frame(const Mapping& mapping, RuntimeAd
 }
 
 const char* StackTracer::add_kernel_callers(const Sample& sample, uint64_t time_ns) {
-  // A chain starts with the sampled address itself.
+  // A chain starts with the sampled address itself, unless a precise event's interrupt came when
+  // the thread was in another function, or back in its program.
+  if (sample.kernel_chain.empty()) {
+    const bool has_left = settings_.unwind == UnwindMethod::dwarf && !sample.user_chain.empty();
+    return has_left ? cut::kBadFrame : nullptr;
+  }
+  if (!are_neighbours(sample.kernel_chain[0], sample.address.value)) {
+    add_kernel_frame(nullptr, RuntimeAddress(), false);
+    return nullptr;
+  }
   for (size_t index = 1; index < sample.kernel_chain.size(); ++index) {
     if (trace_.frames.size() >= settings_.max_depth) return cut::kTooDeep;
     const RuntimeAddress address(sample.kernel_chain[index]);
@@ -160,26 +206,27 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
   if (!architecture) return cut::kNoUnwindInfo;
 
   const Mapping* mapping = nullptr;
-  bool callee_delivers_exceptions = false;
+  const RuleLookup lookup{provider_, sample.pid, *architecture};
+  std::optional<UnwindRule> doubtful_callee;
   const auto visit = [&](RuntimeAddress address, bool is_return_address) -> const UnwindRule* {
     const RuntimeAddress inside = address - (is_return_address ? 1 : 0);
     if (mapping == nullptr || !mapping->contains(inside)) mapping = process.space->find(inside);
     if (mapping == nullptr) return nullptr;
-    if (callee_delivers_exceptions && !may_call_exception_runtime(*mapping, address))
-      return nullptr;
+    if (doubtful_callee && !is_credible_caller(*doubtful_callee, *mapping, address)) return nullptr;
     FrameTable::Entry& entry = add_user_frame(*mapping, address, is_return_address);
-    // The sampled frame is there already. A precise event's may lie just before the registers'.
+    // The sampled frame is there already.
     if (std::exchange(has_leaf, false)) trace_.frames.pop_back();
-    if (!entry.rule.is_set()) entry.rule = look_up_rule(*mapping, address, is_return_address);
-    callee_delivers_exceptions = delivers_exceptions(entry.rule);
+    if (!entry.rule.is_set()) entry.rule = lookup.rule_at(*mapping, address, is_return_address);
+    doubtful_callee.reset();
+    if (entry.rule.is_inferred || delivers_exceptions(entry.rule)) doubtful_callee = entry.rule;
     return &entry.rule;
   };
   const size_t used =
       std::min<size_t>(trace_.frames.size() - (has_leaf ? 1 : 0), settings_.max_depth);
-  StackWalker walker(
-      *architecture,
-      Registers::from_perf(*architecture, sample.register_mask, sample.registers.bytes()),
-      sample.stack);
+  Registers registers =
+      Registers::from_perf(*architecture, sample.register_mask, sample.registers.bytes());
+  if (has_leaf) registers.move_to(sample.address.value, abi_of(*architecture));
+  StackWalker walker(*architecture, registers, sample.stack);
   return cut_name(walker.walk(visit, settings_.max_depth - static_cast<unsigned>(used)), sample);
 }
 

@@ -37,6 +37,11 @@ class StackTracer {
                                     bool is_return_address);
   // Each of these gives the cause of a cut, or null.
   const char* add_kernel_callers(const Sample& sample, uint64_t time_ns);
+  const char* add_callers_of_leaf(const Sample& sample, const Mapping& leaf,
+                                  const TrackedProcess& process);
+  const char* add_callers_after_skid(Sample sample, RuntimeAddress interrupted, const Mapping& leaf,
+                                     const TrackedProcess& process);
+  const char* add_user_frames(const Sample& sample, const TrackedProcess& process);
   const char* follow_call_chain(const Sample& sample, const TrackedProcess& process);
   const char* unwind(const Sample& sample, const TrackedProcess& process);
 

@@ -39,6 +39,11 @@ class SystemProvider {
   // image's path is kNoVmlinux, every offset in it becomes 0.
   virtual const Mapping* find_kernel_mapping(RuntimeAddress address, uint64_t time_ns) = 0;
 
+  // What a process has at `address` now, for code that no file holds. Empty if it cannot be read.
+  virtual std::string read_code(int32_t /*pid*/, RuntimeAddress /*address*/, size_t /*size*/) {
+    return {};
+  }
+
   // Asked when a record names a process that none has announced.
   virtual std::optional<ProcessSnapshot> read_process(int32_t /*pid*/) { return std::nullopt; }
 };

@@ -60,6 +60,15 @@ uint64_t perf_register_mask(Architecture machine) {
   }
 }
 
+std::optional<uint64_t> perf_pc(Architecture machine, uint64_t mask, std::string_view values) {
+  const uint64_t bit = uint64_t{1}
+                       << (machine == Architecture::aarch64 ? kPerfArm64Pc : kPerfX86Pc);
+  ByteReader reader(values);
+  reader.skip(sizeof(uint64_t) * static_cast<unsigned>(std::popcount(mask & (bit - 1))));
+  const uint64_t pc = reader.u64();
+  return (mask & bit) != 0 && reader.ok() ? std::optional(pc) : std::nullopt;
+}
+
 Registers Registers::from_perf(Architecture architecture, uint64_t mask, std::string_view values) {
   const unsigned pc_number = architecture == Architecture::aarch64 ? kPerfArm64Pc : kPerfX86Pc;
   const uint64_t width = architecture == Architecture::x86_32 ? 0xffffffff : ~uint64_t{0};

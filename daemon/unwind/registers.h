@@ -20,6 +20,9 @@ std::optional<Architecture> process_architecture(Architecture machine, uint64_t 
 // The value for perf_event_attr::sample_regs_user.
 uint64_t perf_register_mask(Architecture machine);
 
+// The program counter among a sample's registers, which are as for Registers::from_perf().
+std::optional<uint64_t> perf_pc(Architecture machine, uint64_t mask, std::string_view values);
+
 // The roles of an architecture's registers, by DWARF number.
 struct Abi {
   uint8_t word_bytes;
@@ -58,6 +61,10 @@ struct Registers {
   void set(unsigned number, uint64_t value) {
     values[number] = value;
     known |= uint32_t{1} << number;
+  }
+  void move_to(uint64_t address, const Abi& abi) {
+    pc = address;
+    if (!abi.has_link_register) set(abi.return_address, address);
   }
   void forget(unsigned number) { known &= ~(uint32_t{1} << number); }
 };

@@ -58,6 +58,23 @@ class UnwindTable::Source {
     return found;
   }
 
+  std::optional<AddressRange> function_at(LinkAddress address) {
+    const std::optional<AddressRange> function = cfi_.function_at(address);
+    return function ? function : code_.piece_at(address);
+  }
+
+  std::optional<FileOffset> recent_return_from(LinkAddress entry, LinkAddress address) {
+    const std::optional<AddressRange> caller = function_at(address);
+    for (LinkAddress at = address; caller && at > caller->start && address - at < kLookBackBytes;
+         at = at - 1) {
+      const std::optional<LinkAddress> call = call_before(code_, at);
+      if (call && target_of(code_.instruction_at(*call), *call) == entry) {
+        return file_.segments().offset_of(at);
+      }
+    }
+    return std::nullopt;
+  }
+
   bool can_return_to(LinkAddress address) {
     constexpr size_t kMaxAnswers = 1 << 16;
     if (can_return_to_.size() == kMaxAnswers) can_return_to_.clear();
@@ -183,6 +200,18 @@ Answer UnwindTable::ask(FileOffset offset, Answer otherwise, Question question) 
 UnwindRule UnwindTable::rule_at(FileOffset offset, bool is_return_address) {
   return ask(offset - (is_return_address ? 1 : 0), kMissingRule,
              [&](LinkAddress inside) { return source_->rule_at(inside, is_return_address); });
+}
+
+std::optional<AddressRange> UnwindTable::function_at(FileOffset offset) {
+  return ask(offset, std::optional<AddressRange>(),
+             [&](LinkAddress address) { return source_->function_at(address); });
+}
+
+std::optional<FileOffset> UnwindTable::recent_return_from(const AddressRange& function,
+                                                          FileOffset offset) {
+  return ask(offset, std::optional<FileOffset>(), [&](LinkAddress address) {
+    return source_->recent_return_from(function.start, address);
+  });
 }
 
 bool UnwindTable::can_return_to(FileOffset offset) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "daemon/unwind/unwind_rule.h"
 #include "libop/elf/elf_file.h"
@@ -21,6 +22,11 @@ class UnwindTable {
 
   // Pass a return address as it is, not minus one. Never gives an unset rule, and never throws.
   UnwindRule rule_at(FileOffset offset, bool is_return_address);
+
+  // The function, or the piece of one, that holds `offset`.
+  std::optional<AddressRange> function_at(FileOffset offset);
+  // Where `function` returned to, if a call of it comes just before `offset` in the same function.
+  std::optional<FileOffset> recent_return_from(const AddressRange& function, FileOffset offset);
 
   // Whether a call ends here, or it is otherwise a place that functions return to. Its answers are
   // kept. Never throws.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/uio.h>
+
 #include "daemon/collect/system_provider.h"
 #include "daemon/record/system/binary_cache.h"
 #include "daemon/record/system/kernel_images.h"
@@ -18,6 +20,14 @@ class LiveSystem final : public SystemProvider {
   }
   const Mapping* find_kernel_mapping(RuntimeAddress address, uint64_t time_ns) override {
     return kernel_.find(address, time_ns);
+  }
+  std::string read_code(int32_t pid, RuntimeAddress address, size_t size) override {
+    std::string bytes(size, '\0');
+    const iovec ours{bytes.data(), size};
+    const iovec theirs{reinterpret_cast<void*>(address.value), size};
+    const ssize_t got = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
+    bytes.resize(got > 0 ? static_cast<size_t>(got) : 0);
+    return bytes;
   }
   std::optional<ProcessSnapshot> read_process(int32_t pid) override {
     return snapshot_process(pid);

@@ -231,11 +231,13 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
 
 void SamplingPlan::add_stack_fields(perf_event_attr& attr) const {
   const bool dwarf = settings_.unwind == UnwindMethod::dwarf;
-  if (!dwarf || !attr.exclude_kernel) {
+  // Only the chain tells at which instruction a precise event's registers were taken.
+  const bool wants_user_chain = !dwarf || attr.precise_ip != 0;
+  if (wants_user_chain || !attr.exclude_kernel) {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr.sample_max_stack = static_cast<uint16_t>(call_chain_limit_);
     attr.exclude_callchain_kernel = attr.exclude_kernel;  // or recent kernels refuse a user
-    attr.exclude_callchain_user = dwarf;
+    attr.exclude_callchain_user = !wants_user_chain;
   }
   if (dwarf) {
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

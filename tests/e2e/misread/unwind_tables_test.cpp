@@ -21,12 +21,19 @@ TEST_F(Misread, TheParentsTimeInCloneIsUnderItsCallers) {
   SKIP_UNLESS_ROOT();
   build("without_tables.c", {"-pthread"});
   for (const std::string how : {"clone", "spawn", "vfork"}) {
-    record({"-g", "-e", "CPU_CLOCK:50000", "sh", "-c", "echo $$ >parent; exec ./prog " + how});
+    record({"-g", "-e", "CPU_CLOCK:250000", "sh", "-c", "echo $$ >parent; exec ./prog " + how});
     const std::string parent = "tgid:" + std::string(trim(read_file(dir_ / "parent")));
     const std::string stub = ".*;(clone3?|vfork);";
     EXPECT_TRUE(stack_matches("^prog;_start;.*;main;launch" + stub, 1, {parent})) << how;
     EXPECT_TRUE(stack_matches("^(?!prog;\\[truncated\\]" + stub + ")", 100, {parent})) << how;
   }
+}
+
+TEST_F(Misread, StacksGoThroughATrampolineWithoutAFrame) {
+  SKIP_UNLESS_X86();
+  build("trampoline.c", {"-fomit-frame-pointer"});
+  record({"-g", "./prog"});
+  EXPECT_TRUE(stack_matches("^prog;_start;.*;main;trampoline;spin(;|$)"));
 }
 
 TEST_F(Misread, TablesThatOnlyTheDebugFileHasAreUsed) {

@@ -54,7 +54,7 @@ int main(int count, char** arguments) {
   } else {
     // Page tables to copy make the parent's side of clone the costly one.
     mmap(NULL, 16 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    for (const double end = thread_seconds() + 0.1; thread_seconds() < end;) launch(arguments[1]);
+    for (const double end = thread_seconds() + 0.05; thread_seconds() < end;) launch(arguments[1]);
   }
   exit(0);
 }
