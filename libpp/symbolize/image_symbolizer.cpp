@@ -9,6 +9,7 @@
 #include "libop/session/image_traits.h"
 #include "libpp/symbolize/debug_info.h"
 #include "libpp/symbolize/image_files.h"
+#include "libpp/symbolize/saved_code.h"
 
 namespace op {
 namespace {
@@ -41,8 +42,8 @@ class ImageSymbolizer::State {
     if (const std::optional<LinkAddress> address = binary_address(offset)) return *address;
     if (image.region) return LinkAddress(image.region->start.value + offset.value);
     const SavedSymbol* saved = find_saved_symbol(image, offset);
-    if (saved == nullptr || saved->address.value == 0) return LinkAddress(offset.value);
-    return LinkAddress(saved->address.value + (offset - saved->offset));
+    if (saved == nullptr) return LinkAddress(offset.value);
+    return saved_code_.start_of(*saved) + (offset - saved->offset);
   }
 
   const Function* binary_function(LinkAddress address) {
@@ -70,14 +71,18 @@ class ImageSymbolizer::State {
   }
 
   const Function& saved_function(const SavedSymbol& saved) {
-    const Function*& function = by_saved_symbol_[&saved];
+    const std::span<const SavedCode::Piece> pieces = saved_code_.pieces_with(saved);
+    const Function*& function = by_saved_symbol_[pieces.front().symbol];
     if (function == nullptr) {
-      const LinkAddress start = shown_address(saved.offset);
-      function = &add({.name = saved.name,
-                       .address = start,
-                       .size = saved.size,
-                       .ranges = {{start, start + saved.size}}});
-      saved_symbols_[function] = &saved;
+      Function made{.name = saved.name,
+                    .address = shown_address(pieces.front().symbol->offset),
+                    .size = pieces.front().range.size()};
+      for (const SavedCode::Piece& piece : pieces) {
+        const LinkAddress start = shown_address(piece.symbol->offset);
+        made.ranges.push_back({start, start + piece.range.size()});
+      }
+      function = &add(std::move(made));
+      saved_pieces_[function] = pieces;
     }
     return *function;
   }
@@ -101,9 +106,13 @@ class ImageSymbolizer::State {
     return *rest_;
   }
 
-  const SavedSymbol* saved_symbol_of(const Function& function) const {
-    const auto found = saved_symbols_.find(&function);
-    return found != saved_symbols_.end() ? found->second : nullptr;
+  // Nothing unless the function is a saved one. The piece is the one that holds the address.
+  std::optional<SavedCode::Piece> saved_piece_of(const Function& function,
+                                                 LinkAddress address) const {
+    const auto found = saved_pieces_.find(&function);
+    if (found == saved_pieces_.end()) return std::nullopt;
+    if (const SavedCode::Piece* piece = piece_at(found->second, address)) return *piece;
+    return SavedCode::Piece{found->second.front().symbol, function.ranges.front()};
   }
 
   const InlinedFunction& origin_of(const Function& function) const {
@@ -167,13 +176,14 @@ class ImageSymbolizer::State {
   }
 
   ImageId id_;
+  SavedCode saved_code_{image};
   std::deque<Function> functions_;
   const Function* rest_ = nullptr;
   absl::flat_hash_set<const Function*, ByEntry, ByEntry> by_start_;
   absl::flat_hash_map<LinkAddress, const Function*> by_part_;  // such as NAME.cold
   absl::flat_hash_map<const SavedSymbol*, const Function*> by_saved_symbol_;
   absl::flat_hash_map<std::pair<std::string_view, uint32_t>, const Function*> by_inlined_name_;
-  absl::flat_hash_map<const Function*, const SavedSymbol*> saved_symbols_;
+  absl::flat_hash_map<const Function*, std::span<const SavedCode::Piece>> saved_pieces_;
   absl::flat_hash_map<const Function*, InlinedFunction> inlined_origins_;
   absl::flat_hash_map<const SavedSymbol*, std::optional<LinkAddress>> module_starts_;
   std::optional<LinkAddress> kernel_start_;
@@ -214,8 +224,8 @@ SourceLine ImageSymbolizer::line_at(FileOffset offset) {
 
 SourceLine ImageSymbolizer::line_at(const Function& function, LinkAddress address) {
   DebugInfo* lines = state_->lines();
-  if (const SavedSymbol* saved = state_->saved_symbol_of(function)) {
-    return saved_line(*saved, address - function.address);
+  if (const auto piece = state_->saved_piece_of(function, address)) {
+    return saved_line(*piece->symbol, address - piece->range.start);
   }
   return lines != nullptr ? lines->line_at(address) : SourceLine();
 }
@@ -236,7 +246,8 @@ std::vector<InlineFrame> ImageSymbolizer::inline_chain_at(FileOffset offset) {
 
 SourceLine ImageSymbolizer::location_of(const Function& function) {
   DebugInfo* lines = state_->lines();
-  if (const SavedSymbol* saved = state_->saved_symbol_of(function)) {
+  if (const auto piece = state_->saved_piece_of(function, function.address)) {
+    const SavedSymbol* saved = piece->symbol;
     return saved->lines.empty() ? SourceLine() : saved_line(*saved, saved->lines.front().offset);
   }
   if (lines == nullptr || function.kind == Function::Kind::rest) return {};
@@ -247,8 +258,9 @@ SourceLine ImageSymbolizer::location_of(const Function& function) {
 }
 
 std::string ImageSymbolizer::code(const Function& function, const AddressRange& range) {
-  if (const SavedSymbol* saved = state_->saved_symbol_of(function)) {
-    const uint64_t start = range.start - function.address;
+  if (const auto piece = state_->saved_piece_of(function, range.start)) {
+    const SavedSymbol* saved = piece->symbol;
+    const uint64_t start = range.start - piece->range.start;
     return start < saved->code.size() ? saved->code.substr(start, range.size()) : std::string();
   }
   const Section* section = binary() != nullptr ? binary()->code_section_at(range.start) : nullptr;

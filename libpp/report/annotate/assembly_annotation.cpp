@@ -73,7 +73,7 @@ std::vector<AnnotatedCode> annotate_ranges(FunctionId id, const Function& functi
     const auto end = addresses.lower_bound({id, range.end});
     if (sample == end && !parts.empty()) continue;
     AnnotatedCode part{code.list(function, range)};
-    if (part.listing.instructions.empty()) break;
+    if (part.listing.instructions.empty()) continue;
     part.amounts.reserve(part.listing.instructions.size());
     for (const Instruction& instruction : part.listing.instructions) {
       Amounts& amounts = part.amounts.emplace_back();
