@@ -1,5 +1,7 @@
 #include "daemon/collect/address_space.h"
 
+#include <algorithm>
+
 namespace op {
 
 void AddressSpace::add(Mapping mapping) {
@@ -23,6 +25,17 @@ void AddressSpace::add(Mapping mapping) {
 const Mapping* AddressSpace::find(RuntimeAddress address) const {
   const auto found = mappings_.upper_bound(address);
   return found != mappings_.end() && found->second.start <= address ? &found->second : nullptr;
+}
+
+std::vector<Mapping> AddressSpace::within(RuntimeAddress start, RuntimeAddress end) const {
+  std::vector<Mapping> parts;
+  for (auto at = mappings_.upper_bound(start); at != mappings_.end() && at->second.start < end;
+       ++at) {
+    const Mapping& whole = at->second;
+    const RuntimeAddress first = std::max(whole.start, start);
+    parts.push_back({first, std::min(whole.end, end), whole.offset_of(first), whole.binary});
+  }
+  return parts;
 }
 
 }  // namespace op

@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 
 #include <memory>
+#include <vector>
 
 #include "daemon/collect/binary.h"
 
@@ -27,10 +28,21 @@ class AddressSpace {
   // Null if there is none. It is valid until the next add().
   const Mapping* find(RuntimeAddress address) const;
 
+  // The mappings that overlap [start, end), cut to fit in it.
+  std::vector<Mapping> within(RuntimeAddress start, RuntimeAddress end) const;
+
   size_t size() const { return mappings_.size(); }
 
  private:
   absl::btree_map<RuntimeAddress, Mapping> mappings_;  // disjoint, and keyed by their ends
+};
+
+// A process that had generated code when it forked, and whose names for it therefore hold.
+struct Forebear {
+  int32_t pid = 0;
+  uint64_t known_since_ns = 0;
+  uint64_t fork_ns = 0;
+  std::shared_ptr<const AddressSpace> space;  // at the fork
 };
 
 }  // namespace op

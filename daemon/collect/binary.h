@@ -34,6 +34,10 @@ class Binary {
   virtual const Image& identify() { return image_; }
   // Null if it has none.
   virtual UnwindTable* unwind_table() { return nullptr; }
+  // Fewer bytes, or none, where they cannot be had.
+  virtual std::string read(FileOffset /*offset*/, size_t /*size*/) { return {}; }
+  // Where it begins in the file that is mapped, which may be an archive.
+  virtual FileOffset start_in_file() const { return {}; }
   // Null unless the running kernel's list of symbols can name its code.
   virtual const KernelPlace* kernel_place() const { return nullptr; }
 
@@ -51,8 +55,11 @@ class Binary {
   uint64_t serial_ = 0;
 };
 
-// Whether a mapping of this name is memory that no file backs: //anon, [heap], a memfd and so on.
+// Whether a mapping of this name is memory that no file backs: //anon, [heap] and so on.
 bool is_anonymous_mapping(std::string_view path);
+bool is_memfd(std::string_view path);
+// The kernel adds " (deleted)" to the path of a file that has no name any more.
+std::string_view without_deleted_mark(std::string_view path);
 // A runtime maps such a file to tell profilers where it describes its code.
 bool is_jit_dump(std::string_view path);
 

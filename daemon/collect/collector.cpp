@@ -134,7 +134,7 @@ void Collector::State::charge(const Sample& sample, const ProcessTable::Task& ta
 
   if (trace.touches_anonymous && !std::exchange(task.process.ran_anonymous_code, true) &&
       hooks_.on_anonymous_code) {
-    hooks_.on_anonymous_code(sample.pid);
+    hooks_.on_anonymous_code(sample.pid, task.process.forebears);
   }
 }
 

@@ -36,7 +36,7 @@ struct ProcessHooks {
   // The process has mapped a jit-PID.dump file. The path is as that process sees it.
   std::function<void(const MappingRecord&)> on_jit_dump;
   // The first sample of the process that touches anonymous memory, since its fork or exec.
-  std::function<void(int32_t pid)> on_anonymous_code;
+  std::function<void(int32_t pid, const std::vector<Forebear>&)> on_anonymous_code;
   // Its last thread has ended.
   std::function<void(int32_t pid)> on_exit;
 };

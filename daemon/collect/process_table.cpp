@@ -14,6 +14,43 @@ std::string name_of_thread(const TrackedProcess& process, int32_t tid) {
   return found != process.threads.end() ? found->second.name : std::string();
 }
 
+bool is_file_binary(const Binary& binary) {
+  return binary.traits().lookup == ImageTraits::Lookup::path;
+}
+
+AddressSpace& own_space(TrackedProcess& process) {
+  if (process.space.use_count() > 1) process.space = std::make_shared<AddressSpace>(*process.space);
+  return *process.space;
+}
+
+// A region takes in those that it touches, so that the steps of a growing arena all overlap.
+std::shared_ptr<Binary> anonymous_binary(const AddressSpace& space, const AnonymousRegion& mapped) {
+  AnonymousRegion whole = mapped;
+  std::shared_ptr<Binary> widest;
+  for (const RuntimeAddress address : {mapped.start - 1, mapped.start, mapped.end}) {
+    const Mapping* neighbour = space.find(address);
+    if (neighbour == nullptr || !neighbour->binary->traits().is_generated) continue;
+    const std::optional<AnonymousRegion>& region = neighbour->binary->identify().region;
+    if (!region || region->pid != mapped.pid) continue;
+    whole = {mapped.pid, std::min(whole.start, region->start), std::max(whole.end, region->end)};
+    if (whole == region) widest = neighbour->binary;
+  }
+  if (widest && widest->identify().region == whole) return widest;
+  return std::make_shared<Binary>(anonymous_image(whole));
+}
+
+void inherit_names(TrackedProcess& child, const TrackedProcess& parent, int32_t parent_pid,
+                   uint64_t fork_ns) {
+  constexpr size_t kMostForebears = 4;
+  if (!parent.has_generated_code) return;
+  child.has_generated_code = true;
+  child.forebears = parent.forebears;
+  // The first of a line of forks is the likeliest to have made the code.
+  if (child.forebears.size() == kMostForebears) child.forebears.erase(child.forebears.begin());
+  child.forebears.insert(child.forebears.begin(),
+                         {parent_pid, parent.known_since_ns, fork_ns, parent.space});
+}
+
 }  // namespace
 
 void ProcessTable::advance(uint64_t time_ns) {
@@ -65,6 +102,8 @@ void ProcessTable::apply(const ForkRecord& record) {
   const Task parent = find(record.parent_pid, record.parent_tid);
   TrackedProcess& child = restart(record.pid);
   child.space = parent.process.space;
+  child.covered = parent.process.covered;
+  inherit_names(child, parent.process, record.parent_pid, now_ns_);
   if (parent.process.application->binary) child.application = parent.process.application;
   child.application_is_certain = parent.process.application_is_certain;
   start_thread(child, record.tid, parent.thread.name);
@@ -83,6 +122,7 @@ bool ProcessTable::apply(const ExitRecord& record) {
 
 ProcessTable::Task ProcessTable::find(int32_t pid, int32_t tid) {
   TrackedProcess& owner = process(pid);
+  if (owner.covered.is_due(now_ns_)) restore_moved_code(owner, tid);
   auto thread = owner.threads.find(tid);
   if (thread == owner.threads.end()) {
     // Nothing announced it, so nothing can be relied on to announce its end.
@@ -107,6 +147,9 @@ TrackedProcess& ProcessTable::adopt(int32_t pid) {
     std::shared_ptr<Binary> binary = map(adopted, region.mapping);
     if (region.is_program) choose_application(adopted, region.mapping, std::move(binary));
   }
+  if (const auto& fork = snapshot->fork; fork && adopted.has_generated_code) {
+    inherit_names(adopted, process(fork->parent_pid), fork->parent_pid, fork->time_ns);
+  }
   return adopted;
 }
 
@@ -116,7 +159,9 @@ TrackedProcess& ProcessTable::process(int32_t pid) {
 }
 
 TrackedProcess& ProcessTable::restart(int32_t pid) {
-  return *(processes_[pid] = std::make_unique<TrackedProcess>());
+  TrackedProcess& fresh = *(processes_[pid] = std::make_unique<TrackedProcess>());
+  fresh.known_since_ns = now_ns_;
+  return fresh;
 }
 
 void ProcessTable::start_thread(TrackedProcess& process, int32_t tid, std::string_view name) {
@@ -126,17 +171,55 @@ void ProcessTable::start_thread(TrackedProcess& process, int32_t tid, std::strin
 }
 
 std::shared_ptr<Binary> ProcessTable::map(TrackedProcess& process, const MappingRecord& record) {
-  Mapping mapping{record.start, record.start + record.size, record.offset, nullptr};
-  if (is_anonymous_mapping(record.path)) {
-    mapping.binary =
-        std::make_shared<Binary>(anonymous_image({record.pid, mapping.start, mapping.end}));
-  } else {
-    mapping.binary = provider_.open_binary(record, now_ns_);
+  Mapping mapping{record.start, record.start + record.size, FileOffset(), nullptr};
+  if (!is_anonymous_mapping(record.path)) mapping.binary = provider_.open_binary(record, now_ns_);
+  if (!mapping.binary) {
+    mapping = generated_mapping(process, record);
+    process.has_generated_code = true;
+  } else if (is_file_binary(*mapping.binary)) {
+    mapping.offset = record.offset - mapping.binary->start_in_file().value;
+    process.covered.forget(mapping.start, mapping.end);
   }
-  if (mapping.binary->traits().lookup != ImageTraits::Lookup::path) mapping.offset = FileOffset();
-  if (process.space.use_count() > 1) process.space = std::make_shared<AddressSpace>(*process.space);
-  process.space->add(mapping);
+  // A file of huge pages that holds a copy of the program's start looks like a binary itself.
+  const bool is_generated = mapping.binary->traits().is_generated;
+  if (is_generated || without_deleted_mark(record.path) != record.path) {
+    for (Mapping& old : process.space->within(mapping.start, mapping.end)) {
+      const bool is_program = old.binary == process.application->binary;
+      if (old.binary != mapping.binary && (is_generated ? is_file_binary(*old.binary) : is_program)) {
+        process.covered.add(std::move(old), now_ns_);
+      }
+    }
+  }
+  own_space(process).add(mapping);
   return std::move(mapping.binary);
+}
+
+Mapping ProcessTable::generated_mapping(const TrackedProcess& process,
+                                        const MappingRecord& record) {
+  const RuntimeAddress end = record.start + record.size;
+  if (is_anonymous_mapping(record.path)) {
+    std::shared_ptr<Binary> binary = anonymous_binary(*process.space, {record.pid, record.start, end});
+    const FileOffset offset(record.start - binary->identify().region->start);
+    return {record.start, end, offset, std::move(binary)};
+  }
+  // One image stands for all the mappings of a file. JITs name code by address, so it keeps those.
+  if (code_files_.size() > code_files_to_sweep_) {
+    absl::erase_if(code_files_, [](const auto& keyed) { return keyed.second.expired(); });
+    code_files_to_sweep_ = 2 * code_files_.size() + 64;
+  }
+  const std::string path(without_deleted_mark(record.path));
+  std::shared_ptr<Binary> binary = code_files_[path].lock();
+  if (!binary) {
+    code_files_[path] = binary = std::make_shared<Binary>(
+        Image{.kind = ImageKind::anonymous, .path = path, .region = AnonymousRegion{kMerged}});
+  }
+  return {record.start, end, FileOffset(record.start.value), std::move(binary)};
+}
+
+void ProcessTable::restore_moved_code(TrackedProcess& process, int32_t tid) {
+  for (Mapping& moved : process.covered.take_moved(provider_, tid, now_ns_)) {
+    own_space(process).add(std::move(moved));
+  }
 }
 
 // The kernel maps the program before its loader and libraries. Where the exec was not seen, as in
@@ -144,11 +227,11 @@ std::shared_ptr<Binary> ProcessTable::map(TrackedProcess& process, const Mapping
 void ProcessTable::choose_application(TrackedProcess& process, const MappingRecord& record,
                                       std::shared_ptr<Binary> binary) {
   std::shared_ptr<Binary>& current = process.application->binary;
-  if (!current && record.path.starts_with("/memfd:")) {
-    const std::string_view name = record.path.substr(1, record.path.rfind(" (deleted)") - 1);
+  if (!current && !is_file_binary(*binary) && is_memfd(record.path)) {
+    const std::string_view name = without_deleted_mark(record.path).substr(1);
     current = std::make_shared<Binary>(Image{.kind = ImageKind::task, .path = std::string(name)});
   }
-  if (binary->traits().lookup != ImageTraits::Lookup::path) return;
+  if (!is_file_binary(*binary)) return;
   if (!current) {
     current = std::move(binary);
     return;

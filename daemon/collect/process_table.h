@@ -5,8 +5,10 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "daemon/collect/system_provider.h"
+#include "daemon/collect/covered_code.h"
 
 namespace op {
 
@@ -30,6 +32,10 @@ struct TrackedProcess {
   bool application_is_certain = false;
   bool in_exec = false;  // its registers may still be the old program's
   bool ran_anonymous_code = false;
+  bool has_generated_code = false;
+  uint64_t known_since_ns = 0;
+  std::vector<Forebear> forebears;  // the nearest first
+  CoveredCode covered;
 };
 
 // Follows processes, threads and mappings through their records.
@@ -69,11 +75,16 @@ class ProcessTable {
   TrackedProcess& restart(int32_t pid);
   void start_thread(TrackedProcess& process, int32_t tid, std::string_view name);
   std::shared_ptr<Binary> map(TrackedProcess& process, const MappingRecord& record);
+  Mapping generated_mapping(const TrackedProcess& process, const MappingRecord& record);
+  void restore_moved_code(TrackedProcess& process, int32_t tid);
   void choose_application(TrackedProcess& process, const MappingRecord& record,
                           std::shared_ptr<Binary> binary);
 
   SystemProvider& provider_;
   absl::flat_hash_map<int32_t, std::unique_ptr<TrackedProcess>> processes_;
+  // Files of raw code, by path.
+  absl::flat_hash_map<std::string, std::weak_ptr<Binary>> code_files_;
+  size_t code_files_to_sweep_ = 0;
   std::deque<Retirement> retirements_;
   uint64_t now_ns_ = 0;
   uint64_t next_stamp_ = 1;

@@ -20,10 +20,17 @@ struct ProcessSnapshot {
     MappingRecord mapping;  // without its path, which is kept beside it
     std::string path;
     bool is_program = false;  // the file that the process executed
+    bool is_shared = false;   // what one process writes there, the others see
+  };
+
+  struct Fork {
+    int32_t parent_pid = 0;
+    uint64_t time_ns = 0;  // not too early
   };
 
   std::vector<Thread> threads;  // those still running
   std::vector<Region> regions;  // the executable ones
+  std::optional<Fork> fork;  // if it runs what its parent, which is still there, was running
 };
 
 // Everything that the collector needs from outside its records: /proc and images.
@@ -31,8 +38,8 @@ class SystemProvider {
  public:
   virtual ~SystemProvider() = default;
 
-  // The file or vdso behind a user mapping made at `time_ns`; never null. Anonymous memory does
-  // not come here. Giving the same object for the same file lets processes share its frames.
+  // The file or vdso behind a user mapping made at `time_ns`; null if the file holds machine
+  // code but no binary. Anonymous memory does not come here. Giving the same object for the same file lets processes share its frames.
   virtual std::shared_ptr<Binary> open_binary(const MappingRecord& mapping, uint64_t time_ns) = 0;
 
   // The kernel or module at `address`, or null for [unknown]; valid until the next call. If the
@@ -46,6 +53,11 @@ class SystemProvider {
 
   // Asked when a record names a process that none has announced.
   virtual std::optional<ProcessSnapshot> read_process(int32_t /*pid*/) { return std::nullopt; }
+
+  // Other memory has been mapped over `covered`. Gives the parts where that holds the same code.
+  virtual std::vector<Mapping> find_moved_code(int32_t /*tid*/, const Mapping& /*covered*/) {
+    return {};
+  }
 };
 
 }  // namespace op

@@ -110,9 +110,9 @@ Image marker_image(ImageKind kind) {
   return {.kind = kind, .path = std::string(traits_of({.kind = kind}).fixed_path)};
 }
 
-Image anonymous_image(const AnonymousRegion& region, std::string_view label) {
+Image anonymous_image(const AnonymousRegion& region) {
   return {.kind = ImageKind::anonymous,
-          .path = fmt::format("{} (tgid:{} range:{:#x}-{:#x})", label, region.pid,
+          .path = fmt::format("anon (tgid:{} range:{:#x}-{:#x})", region.pid,
                               region.start.value, region.end.value),
           .region = region};
 }

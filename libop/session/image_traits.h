@@ -61,8 +61,8 @@ std::optional<ImageKind> image_kind_numbered(uint32_t number);
 // The one image of a kind that has no other: "[unknown]", "[unsampled]" or "[guest]".
 Image marker_image(ImageKind kind);
 
-// "LABEL (tgid:PID range:0xSTART-0xEND)"
-Image anonymous_image(const AnonymousRegion& region, std::string_view label = "anon");
+// "anon (tgid:PID range:0xSTART-0xEND)"
+Image anonymous_image(const AnonymousRegion& region);
 
 // For OProfile's sessions and those of version 1, which have a region only in its image's path.
 std::optional<AnonymousRegion> region_in_path(std::string_view path);

@@ -7,6 +7,7 @@
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/session_reader.h"
+#include "libop/session/anonymous_regions.h"
 
 namespace op {
 namespace {
@@ -45,6 +46,7 @@ void unite_equal_metrics(Selection& selection, bool ignore_mask) {
 Session read_any_session(const Path& directory, const ReadPlan& plan) {
   Session session =
       is_native_session(directory) ? read_session(directory, plan) : read_legacy_session(directory);
+  if (!session.info.legacy) join_anonymous_regions(session.profile);
   std::erase_if(session.profile.counts, [](const Count& count) { return count.samples == 0; });
   for (Count& count : session.profile.counts) {
     if (count.weight != 0) continue;

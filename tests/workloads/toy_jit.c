@@ -7,6 +7,9 @@
 //   unload:SLOT        withdraw one (agent only)
 //   run:SLOT:SECONDS   spend CPU time in it
 //   call:SLOT:SECONDS  spend CPU time in native_helper, called by it
+//   share              from now on put code in memory that children share
+//   fork ... exit      a child does the steps in between, once its parent has reached `join`
+//   join               let the child run, and wait for it
 //   half               leave half a record at the end of the files
 //   wait               print "waiting", and wait for SIGUSR1
 #define _GNU_SOURCE
@@ -16,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "spin.h"
@@ -136,8 +140,22 @@ static void wait_for_signal(void) {
   while (sigwaitinfo(&set, NULL) < 0) continue;
 }
 
+static int gate[2];
+
+// Gives whether this is the parent.
+static int fork_child(void) {
+  char nothing;
+  if (pipe(gate) != 0 || fork() != 0) return 1;
+  close(gate[1]);
+  return read(gate[0], &nothing, 1) > 0;
+}
+
+static char* map_memory(int sharing) {
+  return mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, sharing | MAP_ANONYMOUS, -1, 0);
+}
+
 int main(int argc, char** argv) {
-  memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memory = map_memory(MAP_PRIVATE);
   dprintf(1, "%d\n", getpid());
   int buffered = 0;
   for (int i = 1; i < argc; ++i) {
@@ -156,6 +174,12 @@ int main(int argc, char** argv) {
     if (!strcmp(step, "half") && dump != NULL) begin_record(0, 100, memory);
     if (!strcmp(step, "half") && map != NULL)
       fprintf(map, "%lx 100 cut_sho", (unsigned long)memory);
+    if (!strcmp(step, "share")) memory = map_memory(MAP_SHARED);
+    if (!strcmp(step, "exit")) exit(0);
+    if (!strcmp(step, "join")) close(gate[1]), wait(NULL);
+    if (!strcmp(step, "fork") && fork_child()) {
+      while (strcmp(argv[i], "exit")) ++i;
+    }
     if (!strcmp(step, "wait")) wait_for_signal();
     if (!buffered) fflush(NULL);
   }

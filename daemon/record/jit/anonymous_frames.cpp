@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "libop/session/stack_index.h"
 
@@ -43,17 +44,21 @@ class AnonymousIndex {
   std::vector<bool> touches_;  // by StackId
 };
 
-// Adds one JIT image, and its frames and stacks, to a profile.
+// Adds JIT images, and their frames and stacks, to a profile.
 class JitImageAppender {
  public:
-  JitImageAppender(Profile& profile, int32_t pid) : profile_(profile), pid_(pid) {}
+  explicit JitImageAppender(Profile& profile) : profile_(profile) {}
 
   FrameId frame(const JitName& name, bool is_return_address) {
-    symbols_.try_emplace(name.symbol->offset, name.symbol);
-    const Frame frame{static_cast<ImageId>(profile_.images.size()),
-                      name.offset + (is_return_address ? 1 : 0), is_return_address};
+    const auto next_id = static_cast<ImageId>(profile_.images.size());
+    NewImage& image = images_.try_emplace(name.pid, NewImage{next_id}).first->second;
+    if (image.id == next_id) {
+      profile_.images.push_back({.kind = ImageKind::jit, .path = fmt::format("{}.jo", name.pid)});
+    }
+    image.symbols.try_emplace(name.symbol->offset, name.symbol);
+    const Frame frame{image.id, name.offset + (is_return_address ? 1 : 0), is_return_address};
     const auto [entry, is_new] =
-        frames_.try_emplace({frame.offset, is_return_address}, profile_.frames.size());
+        frames_.try_emplace({frame.image, frame.offset, is_return_address}, profile_.frames.size());
     if (is_new) profile_.frames.push_back(frame);
     return entry->second;
   }
@@ -63,17 +68,22 @@ class JitImageAppender {
   }
 
   void finish() {
-    if (symbols_.empty()) return;
-    Image image{.kind = ImageKind::jit, .path = fmt::format("{}.jo", pid_)};
-    for (const auto& [offset, symbol] : symbols_) image.symbols.push_back(*symbol);
-    profile_.images.push_back(std::move(image));
+    for (const auto& [pid, image] : images_) {
+      for (const auto& [offset, symbol] : image.symbols) {
+        profile_.images[image.id].symbols.push_back(*symbol);
+      }
+    }
   }
 
  private:
+  struct NewImage {
+    ImageId id;
+    std::map<FileOffset, const SavedSymbol*> symbols;
+  };
+
   Profile& profile_;
-  int32_t pid_;
-  std::map<FileOffset, const SavedSymbol*> symbols_;
-  absl::flat_hash_map<std::pair<FileOffset, bool>, FrameId> frames_;
+  std::map<int32_t, NewImage> images_;  // by pid
+  absl::flat_hash_map<std::tuple<ImageId, FileOffset, bool>, FrameId> frames_;
   StackIndex stacks_;
 };
 
@@ -92,7 +102,7 @@ void visit_anonymous_frames(const Profile& profile,
 void name_anonymous_frames(Profile& profile, int32_t pid, uint64_t bucket_ns,
                            const std::function<JitName(const AnonymousHit&)>& name) {
   const AnonymousIndex index(profile);
-  JitImageAppender image(profile, pid);
+  JitImageAppender image(profile);
   std::vector<FrameId> frames;  // innermost first
   for (Count& count : profile.counts) {
     const int32_t owner = profile.contexts[count.context].pid;

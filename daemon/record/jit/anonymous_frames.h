@@ -21,9 +21,10 @@ void visit_anonymous_frames(const Profile& profile,
 struct JitName {
   const SavedSymbol* symbol = nullptr;  // null leaves the frame as it is
   FileOffset offset;
+  int32_t pid = 0;  // of the process that made the code, which may be a parent
 };
 
-// Moves the frames of process `pid` that `name` knows into an image "PID.jo". Rows are only added
+// Moves the frames of process `pid` that `name` knows into images "PID.jo". Rows are only added
 // to the tables, so ids stay valid. A count with no anonymous frame left needs no fine time
 // bucket any more, and gets one of `bucket_ns`.
 void name_anonymous_frames(Profile& profile, int32_t pid, uint64_t bucket_ns,

@@ -23,6 +23,14 @@ constexpr uint64_t kLastPassBudgetNs = 10 * kSecondNs;
 // The last samples of a process are at most this many batches behind the news of its end.
 constexpr int kBatchesAfterEnd = 3;
 
+JitInheritance inheritance_from(const Forebear& forebear) {
+  JitInheritance inheritance{forebear.pid, forebear.known_since_ns, forebear.fork_ns};
+  for (const Mapping& mapping : forebear.space->within({}, RuntimeAddress(UINT64_MAX))) {
+    if (mapping.binary->traits().is_generated) inheritance.memory.add(mapping.start, mapping.end);
+  }
+  return inheritance;
+}
+
 }  // namespace
 
 struct NamedProcess {
@@ -30,6 +38,7 @@ struct NamedProcess {
 
   // The driving thread's, under the mutex. Of `namer` it only ever reads the pid.
   std::vector<JitFile> new_dumps;
+  std::vector<JitInheritance> new_inheritances;
   std::atomic<bool> ended = false;
 
   // The rest is the flushing thread's.
@@ -43,16 +52,22 @@ class JitNamer::State {
  public:
   explicit State(Settings settings) : settings_(settings) {}
 
-  void track(int32_t pid, const MappingRecord* dump) {
+  void track_dump(const MappingRecord& dump) {
     const std::lock_guard lock(mutex_);
-    NamedProcess* process = running(pid);
-    if (process == nullptr) {
-      if (processes_.size() >= kMaxJitProcesses) return;
-      process = processes_.emplace(pid, std::make_unique<NamedProcess>(pid))->second.get();
-    }
-    if (dump == nullptr || process->new_dumps.size() >= 4) return;
-    if (std::optional<JitFile> file = process->namer.process().open_mapped_dump(*dump)) {
+    NamedProcess* process = find_or_add(dump.pid);
+    if (process == nullptr || process->new_dumps.size() >= 4) return;
+    if (std::optional<JitFile> file = process->namer.process().open_mapped_dump(dump)) {
       process->new_dumps.push_back(std::move(*file));
+    }
+  }
+
+  void track_with_forebears(int32_t pid, const std::vector<Forebear>& forebears) {
+    const std::lock_guard lock(mutex_);
+    NamedProcess* process = find_or_add(pid);
+    if (process == nullptr) return;
+    for (const Forebear& forebear : forebears) {
+      if (!processes_.contains(forebear.pid)) find_or_add(forebear.pid);
+      process->new_inheritances.push_back(inheritance_from(forebear));
     }
   }
 
@@ -118,6 +133,13 @@ class JitNamer::State {
                                                            : std::prev(last)->second.get();
   }
 
+  // Null if there are too many.
+  NamedProcess* find_or_add(int32_t pid) {
+    NamedProcess* process = running(pid);
+    if (process != nullptr || processes_.size() >= kMaxJitProcesses) return process;
+    return processes_.emplace(pid, std::make_unique<NamedProcess>(pid))->second.get();
+  }
+
   // So that no file is read under the mutex, which would hold up the draining of rings.
   Processes snapshot() {
     const std::lock_guard lock(mutex_);
@@ -125,6 +147,11 @@ class JitNamer::State {
     for (const auto& [pid, process] : processes_) {
       for (JitFile& dump : std::exchange(process->new_dumps, {})) {
         process->namer.process().add_dump(std::move(dump));
+      }
+      for (JitInheritance& inheritance : std::exchange(process->new_inheritances, {})) {
+        const auto [first, last] = processes_.equal_range(inheritance.pid);
+        if (first == last) continue;
+        process->namer.inherit(std::prev(last)->second->namer, std::move(inheritance));
       }
       processes.emplace(pid, process.get());
     }
@@ -185,8 +212,8 @@ JitNamer::~JitNamer() = default;
 RecorderHooks JitNamer::hooks() {
   State* state = state_.get();
   return {.processes = {
-              .on_jit_dump = [state](const MappingRecord& dump) { state->track(dump.pid, &dump); },
-              .on_anonymous_code = [state](int32_t pid) { state->track(pid, nullptr); },
+              .on_jit_dump = [state](const MappingRecord& dump) { state->track_dump(dump); },
+              .on_anonymous_code = std::bind_front(&State::track_with_forebears, state),
               .on_exit = [state](int32_t pid) { state->end(pid); }},
           .edit_batch = [state](Batch& batch) { state->edit(batch); }};
 }

@@ -27,10 +27,6 @@ std::optional<uint64_t> read_start_ticks(int32_t pid) {
   return parse_number(fields[kStartTimeAfterName]);
 }
 
-bool is_one_file(const struct stat& a, const struct stat& b) {
-  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 bool has_file(const std::vector<JitFile>& files, const JitFile& file) {
   return std::any_of(files.begin(), files.end(),
                      [&](const JitFile& other) { return is_one_file(other.status, file.status); });
@@ -53,11 +49,9 @@ JitProcess::JitProcess(int32_t pid)
       start_ticks_(read_start_ticks(pid)),
       temporary_directory_(open_private_tmp(pid)) {
   if (!check_running()) return;
-  // Files are stamped by a clock that lags by up to a tick of the kernel.
-  constexpr uint64_t kSlackNs = 30 * kMillisecondNs;
   const uint64_t tick_ns = kSecondNs / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
-  start_ns_ = wall_clock_ns() - clock_ns(CLOCK_BOOTTIME) + *start_ticks_ * tick_ns - kSlackNs;
-  find_mapped_dumps();
+  start_ns_ = wall_clock_ns() - clock_ns(CLOCK_BOOTTIME) + *start_ticks_ * tick_ns - kFileClockLagNs;
+  read_mappings();
 }
 
 bool JitProcess::check_running() {
@@ -83,9 +77,11 @@ std::optional<JitFile> JitProcess::open_mapped_dump(const MappingRecord& mapping
   return std::nullopt;
 }
 
-void JitProcess::find_mapped_dumps() {
+void JitProcess::read_mappings() {
   ProcessSnapshot snapshot = snapshot_process(pid_).value_or(ProcessSnapshot());
   for (ProcessSnapshot::Region& region : snapshot.regions) {
+    const MappingRecord& mapping = region.mapping;
+    if (region.is_shared) shared_.add(mapping.start, mapping.start + mapping.size);
     if (!is_jit_dump(region.path)) continue;
     region.mapping.path = region.path;
     if (std::optional<JitFile> dump = open_mapped_dump(region.mapping)) add_dump(std::move(*dump));

@@ -9,10 +9,18 @@
 #include "libop/base/error.h"
 #include "libop/base/unique_fd.h"
 #include "libop/perf/records.h"
+#include "daemon/record/jit/jit_view.h"
+#include "libop/base/clock.h"
 
 namespace op {
 
 inline constexpr uint64_t kMaxJitFileBytes = uint64_t{1} << 30;
+// Files are stamped by a clock that lags by up to a tick of the kernel.
+inline constexpr uint64_t kFileClockLagNs = 30 * kMillisecondNs;
+
+inline bool is_one_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
 
 struct JitFile {
   enum class Format { jitdump, perf_map };
@@ -20,6 +28,7 @@ struct JitFile {
   std::string path;  // as the process sees it
   UniqueFd fd;
   struct stat status {};
+  JitView view;
 };
 
 // Finds the files in which one process describes its code. Make it as soon as the process is
@@ -34,6 +43,9 @@ class JitProcess {
   // False once it has gone, even if another process has its pid.
   bool check_running();
 
+  // For reading a file on this process's behalf; valid as long as both objects.
+  JitView view(const JitInheritance* inherited) const { return {inner_pid_, &shared_, inherited}; }
+
   // Opens a jitdump that the process has mapped. Nothing if that is not its own.
   std::optional<JitFile> open_mapped_dump(const MappingRecord& mapping) const;
   void add_dump(JitFile dump);
@@ -43,8 +55,8 @@ class JitProcess {
   std::vector<JitFile> open_files(uint64_t not_before_ns, const Notify& refuse) const;
 
  private:
-  // Those from before the recording, of which no record tells.
-  void find_mapped_dumps();
+  // Finds its shared memory, and the dumps from before the recording, of which no record tells.
+  void read_mappings();
 
   int32_t pid_;
   int32_t inner_pid_;  // in its own pid namespace
@@ -53,6 +65,7 @@ class JitProcess {
   std::optional<uint64_t> start_ns_;
   UniqueFd temporary_directory_;  // its /tmp, if that is not ours
   std::vector<JitFile> mapped_dumps_;
+  RuntimeRanges shared_;
 };
 
 }  // namespace op

@@ -22,10 +22,26 @@ bool found_any(const CodeHistory::Finding& finding) {
   return finding.code != nullptr || finding.ambiguous;
 }
 
+// A perf map has no times, so only the memory that was there at the fork can be taken as inherited.
+std::vector<RuntimeAddress> addresses_in_view(const JitFile& file,
+                                              std::vector<RuntimeAddress> addresses) {
+  const JitInheritance* inherited = file.view.inherited;
+  if (inherited != nullptr && file.format == JitFile::Format::perf_map) {
+    std::erase_if(addresses, [&](RuntimeAddress at) { return !inherited->memory.contains(at); });
+  }
+  return addresses;
+}
+
 }  // namespace
 
 JitSymbols::Source::Source(const JitFile& file, const std::vector<RuntimeAddress>& addresses)
-    : window(file.fd.get(), static_cast<uint64_t>(file.status.st_size)), history(addresses) {}
+    : window(file.fd.get(), static_cast<uint64_t>(file.status.st_size)), history(addresses_in_view(file, addresses)), inherited(file.view.inherited) {}
+
+CodeHistory::Finding JitSymbols::Source::find(RuntimeAddress address, uint64_t begin_ns,
+                                              uint64_t end_ns) const {
+  return inherited != nullptr && !dump ? history.find(address, 0, kEndOfTime)
+                                       : history.find(address, begin_ns, end_ns);
+}
 
 JitSymbols::JitSymbols(const std::vector<JitFile>& files,
                        const std::vector<RuntimeAddress>& addresses, Settings settings,
@@ -33,9 +49,12 @@ JitSymbols::JitSymbols(const std::vector<JitFile>& files,
   for (const JitFile& file : files) {
     Source& source = sources_.emplace_back(file, addresses);
     source.keep_code = settings.keep_private_code || anyone_could_read(file.fd.get());
-    if (file.format == JitFile::Format::perf_map) {
+    if (file.format == JitFile::Format::perf_map && source.inherited != nullptr) {
+      scan_inherited_perf_map(source.window, source.history);
+    } else if (file.format == JitFile::Format::perf_map) {
       overlaps_ += scan_perf_map(source.window, source.history);
-    } else if (source.dump.emplace(source.window).is_sound()) {
+      own_map_is_behind_ = !settings.is_last_chance && !perf_map_looks_whole(source.window);
+    } else if (source.dump.emplace(source.window, file.path, file.view).is_sound()) {
       const uint64_t known_until_ns = source.dump->scan(source.history);
       if (!settings.is_last_chance) known_until_ns_ = std::min(known_until_ns_, known_until_ns);
     } else {
@@ -48,17 +67,19 @@ JitSymbols::JitSymbols(const std::vector<JitFile>& files,
 JitSymbols::Answer JitSymbols::look_up(RuntimeAddress address, uint64_t begin_ns, uint64_t end_ns) {
   // What the runtime has yet to write out may have replaced this code.
   if (end_ns > known_until_ns_) return {.may_come_later = true};
+  const Source* last_to_know = nullptr;
   for (Source& source : sources_) {
-    const CodeHistory::Finding finding = source.history.find(address, begin_ns, end_ns);
+    // A file with times knows better than the same process's map without them.
+    if (last_to_know != nullptr && last_to_know->inherited == source.inherited) continue;
+    if (source.inherited != nullptr && own_map_is_behind_) break;
+    const CodeHistory::Finding finding = source.find(address, begin_ns, end_ns);
     if (finding.code != nullptr) {
       const SavedSymbol* symbol = symbol_of(source, *finding.code);
       if (symbol == nullptr) return {.may_come_later = true};
-      return {symbol, symbol->offset + (address - finding.code->start)};
+      return {symbol, symbol->offset + (address - finding.code->start), false, source.inherited};
     }
-    // A file with times knows better than a map without them.
-    if (found_any(source.history.find(address, 0, kEndOfTime))) {
-      return {.may_come_later = !finding.ambiguous};
-    }
+    if (found_any(source.find(address, 0, end_ns))) return {.may_come_later = !finding.ambiguous};
+    if (found_any(source.find(address, 0, kEndOfTime))) last_to_know = &source;
   }
   return {.may_come_later = true};
 }
@@ -66,7 +87,7 @@ JitSymbols::Answer JitSymbols::look_up(RuntimeAddress address, uint64_t begin_ns
 bool JitSymbols::may_name(RuntimeAddress address, uint64_t begin_ns, uint64_t end_ns) const {
   return begin_ns < known_until_ns_ &&
          std::any_of(sources_.begin(), sources_.end(), [&](const Source& source) {
-           return found_any(source.history.find(address, begin_ns, end_ns));
+           return found_any(source.find(address, begin_ns, end_ns));
          });
 }
 

@@ -18,7 +18,7 @@ class JitSymbols {
     bool is_last_chance = false;     // nothing more will be read, so half a record hides nothing
   };
 
-  // Reads each file once. `files` must outlive it. `refuse` hears of those that are no use.
+  // Reads each file once, the process's own first. `files` must outlive it. `refuse` hears of those that are no use.
   JitSymbols(const std::vector<JitFile>& files, const std::vector<RuntimeAddress>& addresses,
              Settings settings, const Notify& refuse);
 
@@ -26,6 +26,7 @@ class JitSymbols {
     const SavedSymbol* symbol = nullptr;  // valid as long as this object
     FileOffset offset;                    // of the address, in the image PID.jo
     bool may_come_later = false;          // there is no symbol yet
+    const JitInheritance* inherited = nullptr;  // null if the process's own files named it
   };
   // For a sample taken in [begin_ns, end_ns) of CLOCK_MONOTONIC.
   Answer look_up(RuntimeAddress address, uint64_t begin_ns, uint64_t end_ns);
@@ -38,11 +39,13 @@ class JitSymbols {
  private:
   struct Source {
     Source(const JitFile& file, const std::vector<RuntimeAddress>& addresses);
+    CodeHistory::Finding find(RuntimeAddress address, uint64_t begin_ns, uint64_t end_ns) const;
 
     FileWindow window;
     CodeHistory history;
     std::optional<Jitdump> dump;
     bool keep_code = false;
+    const JitInheritance* inherited;
     std::map<const JitCode*, std::optional<SavedSymbol>> symbols;
   };
 
@@ -50,6 +53,7 @@ class JitSymbols {
 
   std::deque<Source> sources_;
   uint64_t known_until_ns_ = kEndOfTime;
+  bool own_map_is_behind_ = false;
   uint64_t overlaps_ = 0;
   uint64_t symbol_bytes_ = 0;
 };

@@ -67,7 +67,7 @@ std::string_view read_file_name(ByteReader& reader, std::string_view script) {
 
 }  // namespace
 
-Jitdump::Jitdump(FileWindow& file) : file_(file) {
+Jitdump::Jitdump(FileWindow& file, std::string_view path, const JitView& view) : file_(file), view_(view) {
   ByteReader reader(file.at(0, sizeof(JitFileHeader)));
   const auto header = reader.read<JitFileHeader>();
   if (!reader.ok()) return;
@@ -77,6 +77,20 @@ Jitdump::Jitdump(FileWindow& file) : file_(file) {
   // The CPU's own counter cannot be compared with the times of samples.
   has_times_ = (header.flags & kArchTimestampFlag) == 0;
   is_v8_ = header.padding == kV8Padding;
+  // LLVM leaves no mark in the file, but always makes it a folder of this name.
+  is_llvm_ = path.find("/llvm-IR-jit-") != std::string_view::npos;
+  opener_pid_ = header.pid;
+}
+
+// `pid` and `tid` are those of the record's writer. LLVM goes on giving the parent's pid in a child.
+bool Jitdump::holds_for_view(uint32_t pid, uint32_t tid, uint64_t time_ns,
+                             RuntimeAddress address) const {
+  const auto viewer = static_cast<uint32_t>(view_.inner_pid);
+  if (viewer == 0 || pid == viewer || tid == viewer) return true;
+  if (view_.shared != nullptr && view_.shared->contains(address)) return true;
+  const bool is_the_openers = pid == opener_pid_ || pid == 0;
+  if (view_.inherited != nullptr) return is_the_openers && time_ns <= view_.inherited->fork_ns;
+  return is_the_openers || opener_pid_ != viewer;
 }
 
 // The result is scan()'s.
@@ -93,6 +107,9 @@ uint64_t Jitdump::visit_code(CodeHistory& history, Visitor visitor) {
     }
     latest_ns = has_times_ ? header.time_ns : 0;
     ByteReader body(start.substr(0, header.total_size).substr(sizeof(header)));
+    ByteReader writer(body.rest());  // a load and a move start alike
+    const uint32_t pid = writer.u32();
+    const uint32_t tid = writer.u32();
     std::optional<CodeEvent> event;
     if (header.type == JitRecordType::debug_info) {
       if (lines_for_address.size() >= kMaxWaitingLineTables) lines_for_address.clear();
@@ -116,7 +133,7 @@ uint64_t Jitdump::visit_code(CodeHistory& history, Visitor visitor) {
                RuntimeAddress(move.old_address),
                true};
     }
-    if (event && body.ok()) visitor(*event);
+    if (event && body.ok() && holds_for_view(pid, tid, latest_ns, event->code.start)) visitor(*event);
     position += header.total_size;
   }
   return kEndOfTime;
@@ -179,8 +196,8 @@ std::vector<SavedLine> Jitdump::read_lines(uint64_t position, const SavedSymbol&
       ByteReader(file_.at(position, sizeof(JitRecordHeader))).read<JitRecordHeader>();
   ByteReader reader(file_.at(position, std::min<size_t>(header.total_size, kMaxLineTableBytes)));
   reader.skip(sizeof(header) + sizeof(uint64_t));
-  // V8 adds the size of the ELF header that `perf inject` puts before the code.
-  const uint64_t start = symbol.address.value + (is_v8_ ? 0x40 : 0);
+  // V8 and LLVM add the size of the ELF header that `perf inject` puts before the code.
+  const uint64_t start = symbol.address.value + (is_v8_ || is_llvm_ ? 0x40 : 0);
   const std::string_view script = is_v8_ ? script_of(symbol.name) : "";
   std::vector<SavedLine> lines;
   std::string_view file;

@@ -2,6 +2,7 @@
 
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "libop/base/checksum.h"
 #include "libop/base/text.h"
@@ -75,21 +76,39 @@ class OverlapCounter {
   uint64_t count_ = 0;
 };
 
+template <typename Visitor>
+void visit_wanted_entries(FileWindow& file, CodeHistory& history, Visitor visit) {
+  uint64_t position = 0;
+  while (const std::optional<uint64_t> next = next_map_line(file, position)) {
+    const std::optional<MapEntry> entry = map_entry_at(file, position);
+    if (entry && history.wants(entry->start, entry->size)) visit(*entry, position);
+    if (!history.count_record()) break;
+    position = *next;
+  }
+}
+
 }  // namespace
 
 uint64_t scan_perf_map(FileWindow& file, CodeHistory& history) {
   OverlapCounter overlaps;
-  uint64_t position = 0;
-  while (const std::optional<uint64_t> next = next_map_line(file, position)) {
-    const std::optional<MapEntry> entry = map_entry_at(file, position);
-    if (entry && history.wants(entry->start, entry->size)) {
-      history.place(0, {entry->start, entry->size, position});
-      overlaps.add(*entry);
-    }
-    if (!history.count_record()) break;
-    position = *next;
-  }
+  visit_wanted_entries(file, history, [&](const MapEntry& entry, uint64_t position) {
+    history.place(0, {entry.start, entry.size, position});
+    overlaps.add(entry);
+  });
   return overlaps.count();
+}
+
+void scan_inherited_perf_map(FileWindow& file, CodeHistory& history) {
+  // What was in the parent's buffer at the fork is written by both.
+  std::set<std::pair<RuntimeAddress, uint64_t>> seen;
+  visit_wanted_entries(file, history, [&](const MapEntry& entry, uint64_t position) {
+    if (!seen.emplace(entry.start, checksum(entry.name, entry.size)).second) return;
+    history.place(position, {entry.start, entry.size, position});
+  });
+}
+
+bool perf_map_looks_whole(FileWindow& file) {
+  return file.size() > 0 && file.at(file.size() - 1, 1).starts_with('\n');
 }
 
 std::optional<SavedSymbol> read_perf_map_symbol(FileWindow& file, const JitCode& code) {

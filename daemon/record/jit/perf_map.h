@@ -14,6 +14,13 @@ namespace op {
 // hidden by a later one with another name. Lines that make no sense are passed over.
 uint64_t scan_perf_map(FileWindow& file, CodeHistory& history);
 
+// For a map that another process may have added to since a fork, so that no entry wins. Each is
+// given a time of its own: ask `history` about all time.
+void scan_inherited_perf_map(FileWindow& file, CodeHistory& history);
+
+// Whether it ends with a whole line, as it does once a runtime that buffers its writes is done.
+bool perf_map_looks_whole(FileWindow& file);
+
 // Nothing if the file has been rewritten since the scan. The symbol's offset is left at 0.
 std::optional<SavedSymbol> read_perf_map_symbol(FileWindow& file, const JitCode& code);
 

@@ -29,7 +29,7 @@ uint64_t to_monotonic(uint64_t epoch_ns, const NamingPass& pass) {
 }  // namespace
 
 bool ProcessNamer::owns(const AnonymousHit& hit) const {
-  return hit.end_ns > process_.start_ns().value_or(0);
+  return hit.end_ns > process_->start_ns().value_or(0);
 }
 
 void ProcessNamer::extend(Spans& spans, RuntimeAddress address, Span span) {
@@ -60,10 +60,33 @@ void ProcessNamer::forget_stored() {
   first_hit_ns_ = kEndOfTime;
 }
 
-bool ProcessNamer::name(Batch& batch, const NamingPass& pass) {
+void ProcessNamer::inherit(const ProcessNamer& forebear, JitInheritance inheritance) {
+  bequests_.push_back({forebear.process_, std::move(inheritance)});
+}
+
+std::vector<JitFile> ProcessNamer::open_files(const NamingPass& pass) const {
   // A process that went before it could be asked cannot have lived long.
-  const uint64_t start_ns = process_.start_ns().value_or(first_hit_ns_ - 2 * kSecondNs);
-  const std::vector<JitFile> files = process_.open_files(start_ns, pass.refuse);
+  const uint64_t start_ns = process_->start_ns().value_or(first_hit_ns_ - 2 * kSecondNs);
+  std::vector<JitFile> files = process_->open_files(start_ns, pass.refuse);
+  for (JitFile& file : files) file.view = process_->view(nullptr);
+
+  const auto to_epoch = [&](uint64_t time_ns) { return time_ns + pass.clock_offset_ns; };
+  for (const auto& [forebear, inheritance] : bequests_) {
+    const uint64_t born_ns =
+        forebear->start_ns().value_or(to_epoch(inheritance.known_since_ns) - kFileClockLagNs);
+    if (born_ns > to_epoch(inheritance.fork_ns)) continue;  // another process has its pid now
+    for (JitFile& file : forebear->open_files(born_ns, pass.refuse)) {
+      // A child has its parent's dump mapped too, which does not make it its own.
+      std::erase_if(files, [&](const JitFile& other) { return is_one_file(other.status, file.status); });
+      file.view = process_->view(&inheritance);
+      files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
+
+bool ProcessNamer::name(Batch& batch, const NamingPass& pass) {
+  const std::vector<JitFile> files = open_files(pass);
   const uint64_t files_now = fingerprint(files, pass.symbols.is_last_chance);
   const bool has_news = files_now != files_seen_ && !unnamed_.empty() && pass.rewrite;
   if (files.empty() || (noted_.empty() && !has_news)) {
@@ -94,14 +117,14 @@ bool ProcessNamer::name(Batch& batch, const NamingPass& pass) {
 
 void ProcessNamer::name_frames(Profile& profile, JitSymbols& symbols, const NamingPass& pass,
                                Spans& left) const {
-  name_anonymous_frames(profile, process_.pid(), pass.bucket_ns, [&](const AnonymousHit& hit) {
+  name_anonymous_frames(profile, process_->pid(), pass.bucket_ns, [&](const AnonymousHit& hit) {
     if (!owns(hit) || hit.end_ns <= first_hit_ns_) return JitName{};
     const JitSymbols::Answer answer = symbols.look_up(hit.address, to_monotonic(hit.begin_ns, pass),
                                                       to_monotonic(hit.end_ns, pass));
     if (answer.may_come_later && left.size() < kMaxUnnamedAddresses) {
       extend(left, hit.address, {hit.begin_ns, hit.end_ns});
     }
-    return JitName{answer.symbol, answer.offset};
+    return JitName{answer.symbol, answer.offset, answer.inherited != nullptr ? answer.inherited->pid : process_->pid()};
   });
 }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "daemon/collect/batch.h"
@@ -26,9 +27,11 @@ struct NamingPass {
 // passes, only the addresses that are stored without a name.
 class ProcessNamer {
  public:
-  explicit ProcessNamer(JitProcess process) : process_(std::move(process)) {}
+  explicit ProcessNamer(JitProcess process) : process_(std::make_shared<JitProcess>(std::move(process))) {}
 
-  JitProcess& process() { return process_; }
+  JitProcess& process() { return *process_; }
+  // Lets the files of `forebear` name what this process has from it. Call it for the nearest first.
+  void inherit(const ProcessNamer& forebear, JitInheritance inheritance);
   // Whether the hit can be this process's, and not that of an earlier one with its pid.
   bool owns(const AnonymousHit& hit) const;
 
@@ -48,14 +51,20 @@ class ProcessNamer {
     uint64_t begin_ns;
     uint64_t end_ns;
   };
+  struct Bequest {
+    std::shared_ptr<const JitProcess> from;
+    JitInheritance inheritance;
+  };
   using Spans = absl::flat_hash_map<RuntimeAddress, Span>;
 
   static void extend(Spans& spans, RuntimeAddress address, Span span);
+  std::vector<JitFile> open_files(const NamingPass& pass) const;
   void name_frames(Profile& profile, JitSymbols& symbols, const NamingPass& pass,
                    Spans& left) const;
   void name_stored(JitSymbols& symbols, const NamingPass& pass);
 
-  JitProcess process_;
+  std::shared_ptr<JitProcess> process_;  // its children need it after it has gone
+  std::vector<Bequest> bequests_;
   std::vector<Image> applications_;
   Spans noted_;
   Spans unnamed_;

@@ -119,11 +119,7 @@ class Import {
   void flush() {
     if (!writer_) open_session();
     Batch batch = collector_.take_batch();
-    for (size_t id = 0; id < batch.binaries.size(); ++id) {
-      Binary& binary = *batch.binaries[id];
-      batch.profile.images[id] = binary.identify();  // later records may have cast doubt on it
-      binary.keep_if_needed(*writer_, 1);
-    }
+    for (const std::shared_ptr<Binary>& binary : batch.binaries) binary->keep_if_needed(*writer_, 1);
     system_.kernel().add_names(batch);
     writer_->flush(batch.profile, batch.ledger);
   }

@@ -18,8 +18,7 @@ namespace {
 constexpr uint64_t kUnprovenInode = UINT64_MAX;
 
 Image image_of_recorded(const MappingRecord& mapping) {
-  std::string_view path = mapping.path;
-  if (path.ends_with(" (deleted)")) path = path.substr(0, path.rfind(" (deleted)"));
+  const std::string_view path = without_deleted_mark(mapping.path);
   return {.kind = path.starts_with("[vdso") ? ImageKind::vdso : ImageKind::file,
           .path = std::string(path),
           .identity = {.build_id = std::string(mapping.build_id)}};

@@ -1,14 +1,30 @@
 #include "daemon/record/perf_data/recorded_system.h"
 
+#include <elf.h>
+#include <sys/stat.h>
+
 #include <utility>
 
 namespace op {
+namespace {
+
+bool is_recorded_raw_code(const MappingRecord& mapping) {
+  if (!mapping.build_id.empty()) return false;
+  if (is_memfd(mapping.path)) return true;
+  const UniqueFd file = open_regular(mapping.path);
+  struct stat status {};
+  return file && fstat(file.get(), &status) == 0 && status.st_ino == mapping.file.inode &&
+         read_at(file.get(), 0, SELFMAG) != ELFMAG;
+}
+
+}  // namespace
 
 std::shared_ptr<Binary> RecordedSystem::open_binary(const MappingRecord& mapping, uint64_t) {
   const bool is_small_vdso = mapping.path == "[vdso]" && mapping.start.value <= UINT32_MAX;
-  auto& binary = binaries_[Key(mapping.path, mapping.build_id, mapping.file.inode,
-                               mapping.file.generation, is_small_vdso)];
-  if (binary) return binary;
+  const auto [entry, is_new] = binaries_.try_emplace(Key(
+      mapping.path, mapping.build_id, mapping.file.inode, mapping.file.generation, is_small_vdso));
+  std::shared_ptr<RecordedBinary>& binary = entry->second;
+  if (!is_new || is_recorded_raw_code(mapping)) return binary;
   binary = std::make_shared<RecordedBinary>(mapping, recording_);
   note_place(*binary, mapping);
   return binary;
@@ -34,7 +50,7 @@ std::vector<std::string> RecordedSystem::binaries_missed() const {
   constexpr size_t kMostNamed = 5;
   std::vector<std::string> paths;
   for (const auto& [key, binary] : binaries_) {
-    if (binary->was_missed() && paths.size() < kMostNamed) paths.push_back(binary->path());
+    if (binary && binary->was_missed() && paths.size() < kMostNamed) paths.push_back(binary->path());
   }
   return paths;
 }

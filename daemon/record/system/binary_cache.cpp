@@ -1,57 +1,16 @@
 #include "daemon/record/system/binary_cache.h"
 
+#include <elf.h>
 #include <fmt/core.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
-#include <sys/ioctl.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 
-#include "libop/base/clock.h"
+#include "libop/base/files.h"
 #include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
 
-constexpr std::string_view kDeletedSuffix = " (deleted)";
-
-bool is_alive(int32_t pid) {
-  return access(fmt::format("/proc/{}/root", pid).c_str(), F_OK) == 0;
-}
-
-bool is_the_file(int fd, const struct stat& status, const FileId& wanted) {
-  struct statfs volume {};
-  if (fstatfs(fd, &volume) != 0) return false;
-  // These show stat() other device numbers than the kernel's own, and overlays tag the inode's.
-  if (volume.f_type == OVERLAYFS_SUPER_MAGIC) {
-    return static_cast<uint32_t>(status.st_ino) == static_cast<uint32_t>(wanted.inode);
-  }
-  const bool same_device = status.st_dev == makedev(wanted.major, wanted.minor) ||
-                           (wanted.major == 0 && volume.f_type == BTRFS_SUPER_MAGIC);
-  if (!same_device || status.st_ino != wanted.inode) return false;
-  // These give a deleted file's inode number to the next new one.
-  const bool reuses_inodes = volume.f_type == EXT4_SUPER_MAGIC || volume.f_type == XFS_SUPER_MAGIC;
-  uint64_t generation = 0;
-  return !reuses_inodes || wanted.generation == 0 ||
-         ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
-         static_cast<uint32_t>(generation) == static_cast<uint32_t>(wanted.generation);
-}
-
-// A time in the future says that some clock is wrong, not that the file has changed.
-bool is_between_then_and_now(const timespec& time, uint64_t then_ns) {
-  const uint64_t time_ns = static_cast<uint64_t>(time.tv_sec) * kSecondNs + time.tv_nsec;
-  return time_ns > then_ns && time_ns <= wall_clock_ns();
-}
-
-// `process_is_gone`: nothing has kept the file from being written over, and its time put back.
-UniqueFd open_if_mapped(const std::string& path, const FileId& wanted, uint64_t mapped_ns,
-                        bool process_is_gone) {
-  UniqueFd fd = open_regular(path);
-  struct stat status {};
-  if (!fd || fstat(fd.get(), &status) != 0 || !is_the_file(fd.get(), status, wanted)) return {};
-  if (is_between_then_and_now(process_is_gone ? status.st_ctim : status.st_mtim, mapped_ns))
-    return {};
-  return fd;
+bool is_scarce(int fd) {
+  return fd >= 0 && static_cast<size_t>(fd) > descriptor_limit() / 4 * 3;
 }
 
 }  // namespace
@@ -67,45 +26,90 @@ std::shared_ptr<Binary> BinaryCache::open(const MappingRecord& mapping, uint64_t
     return vdso_;
   }
 
-  std::string path(mapping.path);
-  if (path.ends_with(kDeletedSuffix)) path.resize(path.size() - kDeletedSuffix.size());
-  // The inode number cannot pass to another file while we hold this one open.
-  Entry& entry = entries_[{{mapping.file.major, mapping.file.minor}, mapping.file.inode, path}];
-  if (entry.binary && time_ns < entry.checked_ns) return entry.binary;
-  entry.checked_ns = clock_.now_ns();
-  if (entry.binary && entry.binary->is_untouched()) return entry.binary;
-
-  if (entry.binary && entry.binary->is_identified()) superseded_.push_back(entry.binary);
-  has_new_file_ = true;
-  UniqueFd fd = find_file(mapping, path, time_ns);
-  if (!fd) entry.checked_ns = 0;  // the next process may still be there to ask
-  const bool is_scarce = fd && static_cast<size_t>(fd.get()) > descriptor_limit() / 4 * 3;
-  entry.binary = std::make_shared<LiveBinary>(std::move(path), std::move(fd));
-  if (is_scarce) entry.binary->let_go();
-  return entry.binary;
+  Entry& entry = entries_[{mapping.file.major, mapping.file.minor, mapping.file.inode,
+                           std::string(without_deleted_mark(mapping.path))}];
+  if (!entry.file || !is_good_for(entry, mapping, time_ns)) {
+    if (entry.file && entry.file->is_identified()) superseded_.push_back(entry.file);
+    superseded_.insert(superseded_.end(), entry.members.begin(), entry.members.end());
+    entry = find(mapping, time_ns);
+  }
+  const bool is_its_own_code =
+      entry.is_binary &&
+      (!entry.layout || entry.layout->has_code_in(mapping.offset.value, mapping.size));
+  if (is_its_own_code) return entry.file;
+  if (std::shared_ptr<Binary> member = member_for(entry, mapping)) return member;
+  return entry.is_binary ? entry.file : nullptr;
 }
 
-UniqueFd BinaryCache::find_file(const MappingRecord& mapping, const std::string& path,
-                                uint64_t time_ns) {
-  const uint64_t mapped_ns = time_ns + static_cast<uint64_t>(clock_.epoch_offset_ns());
-  int32_t& witness = witnesses_[{mapping.file.major, mapping.file.minor}];
-  const std::string range =
-      fmt::format("/map_files/{:x}-{:x}", mapping.start.value, mapping.start.value + mapping.size);
-  // The main thread, or the one that made the mapping, may have ended alone.
-  for (const int32_t task : {mapping.pid, mapping.tid}) {
-    for (const std::string& way : {range, "/root" + path, std::string("/exe")}) {
-      UniqueFd fd =
-          open_if_mapped(fmt::format("/proc/{}{}", task, way), mapping.file, mapped_ns, false);
-      if (!fd) continue;
-      if (witness == 0 || !is_alive(witness)) witness = task;
-      return fd;
+bool BinaryCache::is_good_for(Entry& entry, const MappingRecord& mapping, uint64_t time_ns) {
+  const bool was_mapped_before_the_check = time_ns < entry.checked_ns;
+  if (entry.file->is_loaded_copy()) {
+    // Nothing holds the inode, so only its generation tells this file from the next of its name.
+    const MappingRecord& first = entry.first_mapping;
+    if (mapping.file == first.file && first.file.generation != 0) return true;
+    if (was_mapped_before_the_check && mapping.pid == first.pid && mapping.offset == first.offset) {
+      entry.file->disown();  // what was read may have been the later file
     }
-    if (mapping.tid == mapping.pid) break;
+    return false;
   }
-  UniqueFd fd = open_if_mapped(path, mapping.file, mapped_ns, true);
-  if (fd || witness == 0) return fd;
-  return open_if_mapped(fmt::format("/proc/{}/root{}", witness, path), mapping.file, mapped_ns,
-                        true);
+  // The inode number cannot pass to another file while we hold this one open.
+  if (was_mapped_before_the_check) return true;
+  entry.checked_ns = clock_.now_ns();
+  return entry.file->is_untouched();
+}
+
+BinaryCache::Entry BinaryCache::find(const MappingRecord& mapping, uint64_t time_ns) {
+  const uint64_t asked_ns = clock_.now_ns();
+  MappedFile found =
+      finder_.find(mapping, time_ns + static_cast<uint64_t>(clock_.epoch_offset_ns()));
+  std::string path(without_deleted_mark(mapping.path));
+  Entry entry{.is_binary = !found.is_raw_code, .first_mapping = mapping};
+  entry.first_mapping.path = entry.first_mapping.build_id = {};
+  has_new_file_ = true;
+  if (!found.loaded_copy.empty()) {
+    entry.file = LiveBinary::loaded_copy(std::move(path), std::move(found.loaded_copy));
+    entry.checked_ns = clock_.now_ns();
+    return entry;
+  }
+  // If nothing was found, the next process may still be there to ask.
+  if (found.fd || found.is_raw_code) entry.checked_ns = asked_ns;
+  if (found.fd) {
+    const std::string head = read_at(found.fd.get(), 0, kElfHeadBytes);
+    entry.is_binary = head.starts_with(ELFMAG);
+    entry.layout = parse_elf_layout(head);
+  }
+  entry.file = std::make_shared<LiveBinary>(std::move(path), std::move(found.fd));
+  if (is_scarce(entry.file->fd())) entry.file->let_go();
+  return entry;
+}
+
+// A library that is stored whole in an archive, at the start of a page, can be loaded in place.
+std::shared_ptr<Binary> BinaryCache::member_for(Entry& entry, const MappingRecord& mapping) {
+  constexpr uint64_t kPageBytes = 4096;
+  constexpr uint64_t kMostBytesBeforeCode = 64 << 20;
+  const int fd = entry.file->fd();
+  const uint64_t code = mapping.offset.value;
+  if (fd < 0) return nullptr;
+  for (const std::shared_ptr<LiveBinary>& member : entry.members) {
+    if (member->holds(mapping.offset)) return member;
+  }
+  const auto [searched, is_new] = entry.offsets_without_member.insert(code);
+  if (!is_new) return nullptr;
+  const uint64_t floor = std::max(code - std::min(code, kMostBytesBeforeCode),
+                                  searched == entry.offsets_without_member.begin()
+                                      ? uint64_t{0}
+                                      : *std::prev(searched));
+  for (uint64_t start = code - code % kPageBytes; start > floor; start -= kPageBytes) {
+    if (read_at(fd, start, SELFMAG) != ELFMAG) continue;
+    const std::optional<ElfLayout> layout = parse_elf_layout(read_at(fd, start, kElfHeadBytes));
+    if (!layout || layout->size > kMaxKeptImageBytes ||
+        !layout->has_code_in(code - start, mapping.size)) {
+      continue;
+    }
+    entry.offsets_without_member.erase(searched);
+    return entry.members.emplace_back(entry.file->member(FileOffset(start), layout->size));
+  }
+  return nullptr;
 }
 
 std::vector<std::shared_ptr<Binary>> BinaryCache::sweep() {
@@ -115,9 +119,12 @@ std::vector<std::shared_ptr<Binary>> BinaryCache::sweep() {
     if (binary->is_identified()) identified.push_back(binary);
     return unused;
   };
-  absl::erase_if(entries_, [&](const auto& keyed) { return is_unused(keyed.second.binary); });
+  absl::erase_if(entries_, [&](auto& keyed) {
+    std::erase_if(keyed.second.members, is_unused);
+    return is_unused(keyed.second.file) && keyed.second.members.empty();
+  });
   std::erase_if(superseded_, is_unused);
-  absl::erase_if(witnesses_, [](const auto& keyed) { return !is_alive(keyed.second); });
+  finder_.sweep();
   if (vdso_) identified.push_back(vdso_);
   return identified;
 }

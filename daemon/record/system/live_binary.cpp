@@ -1,5 +1,6 @@
 #include "daemon/record/system/live_binary.h"
 
+#include <fmt/core.h>
 #include <sys/auxv.h>
 
 #include "daemon/record/system/proc_files.h"
@@ -15,6 +16,10 @@ ImageIdentity image_identity_of(const ElfFile& file) {
   return {std::move(identity.build_id), identity.size, identity.content_hash};
 }
 
+ImageIdentity no_files_identity() {
+  return {.size = 1, .content_hash = 1};
+}
+
 bool same_time(const timespec& a, const timespec& b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
@@ -22,7 +27,7 @@ bool same_time(const timespec& a, const timespec& b) {
 }  // namespace
 
 LiveBinary::LiveBinary(std::string path, UniqueFd fd, ImageKind kind)
-    : Binary({.kind = kind, .path = std::move(path), .identity = {.size = 1, .content_hash = 1}}),
+    : Binary({.kind = kind, .path = std::move(path), .identity = no_files_identity()}),
       fd_(std::move(fd)) {
   if (fd_) fstat(fd_.get(), &opened_);
 }
@@ -33,16 +38,47 @@ std::shared_ptr<LiveBinary> LiveBinary::own_vdso() {
   const uint64_t start = getauxval(AT_SYSINFO_EHDR);
   for (const auto& region : parse_maps(try_read_file("/proc/self/maps").value_or(""))) {
     if (region.mapping.start.value != start) continue;
-    vdso->vdso_bytes_.assign(reinterpret_cast<const char*>(start), region.mapping.size);
+    vdso->elf_ = ElfFile::from_bytes({reinterpret_cast<const char*>(start), region.mapping.size});
   }
-  vdso->elf_ = ElfFile::from_bytes(vdso->vdso_bytes_);
   if (vdso->elf_) vdso->image_.identity = image_identity_of(*vdso->elf_);
   return vdso;
 }
 
+std::shared_ptr<LiveBinary> LiveBinary::loaded_copy(std::string path, std::string bytes) {
+  // As the hash of its names, this lets any build with its build ID match, and yet keeps the copy,
+  // which has few names, from being taken for the whole file.
+  constexpr uint64_t kNamesNotKnown = UINT64_MAX;
+  auto copy = std::make_shared<LiveBinary>(std::move(path), UniqueFd());
+  copy->identified_ = copy->is_loaded_copy_ = true;
+  copy->elf_ = ElfFile::from_bytes(std::move(bytes));
+  if (!copy->elf_) return copy;
+  ImageIdentity& identity = copy->image_.identity = image_identity_of(*copy->elf_);
+  if (!identity.build_id.empty()) identity.content_hash = kNamesNotKnown;
+  return copy;
+}
+
+std::shared_ptr<LiveBinary> LiveBinary::member(FileOffset start, uint64_t size) const {
+  auto member = std::make_shared<LiveBinary>(fmt::format("{}@{:#x}", path(), start.value),
+                                             UniqueFd(fcntl(fd(), F_DUPFD_CLOEXEC, 0)));
+  member->member_start_ = start;
+  member->member_size_ = size;
+  return member;
+}
+
+void LiveBinary::disown() {
+  disowned_ = Image{.path = path(), .identity = no_files_identity()};
+}
+
+std::string LiveBinary::read(FileOffset offset, size_t size) {
+  identify();
+  return elf_ ? elf_->read(offset, size) : std::string();
+}
+
 const Image& LiveBinary::identify() {
+  if (disowned_) return *disowned_;
   if (std::exchange(identified_, true) || !has_same_contents()) return image_;
-  elf_ = ElfFile::open(std::move(fd_));
+  elf_ = member_size_ != 0 ? ElfFile::from_bytes(read_at(fd(), member_start_.value, member_size_))
+                           : ElfFile::open(std::move(fd_));
   if (elf_) image_.identity = image_identity_of(*elf_);
   return image_;
 }
@@ -75,8 +111,9 @@ void LiveBinary::let_go() {
 
 void LiveBinary::keep_if_needed(ProfileSink& sink, uint64_t sink_number) {
   if (sampled_in_ != sink_number || kept_in_ == sink_number || !elf_) return;
-  if (!vdso_bytes_.empty()) {
-    sink.keep_image(image_, vdso_bytes_, true);
+  if (elf_->fd() < 0) {
+    const bool is_public = fd_ ? anyone_could_read(fd()) : !is_loaded_copy_;
+    sink.keep_image(image_, elf_->read(FileOffset(), elf_->size()), is_public);
   } else {
     if (is_at_its_path()) return;
     // The collecting thread reads by offset only, so the descriptor's position is ours.

@@ -6,6 +6,7 @@
 #include "daemon/record/system/binary_cache.h"
 #include "daemon/record/system/kernel_images.h"
 #include "daemon/record/system/proc_files.h"
+#include "daemon/record/system/process_memory.h"
 
 namespace op {
 
@@ -31,6 +32,9 @@ class LiveSystem final : public SystemProvider {
   }
   std::optional<ProcessSnapshot> read_process(int32_t pid) override {
     return snapshot_process(pid);
+  }
+  std::vector<Mapping> find_moved_code(int32_t tid, const Mapping& covered) override {
+    return find_code_in_memory(tid, covered);
   }
 
   BinaryCache& binaries() { return binaries_; }

@@ -8,6 +8,7 @@
 #include "libop/base/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
+#include "libop/base/clock.h"
 
 namespace op {
 namespace {
@@ -21,8 +22,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 std::optional<ProcessSnapshot::Region> parse_maps_line(std::string_view line) {
   const auto start = parse_number(take_until(line, '-'), 16);
   const auto end = parse_number(take_word(line), 16);
-  const bool executable = take_word(line).find('x') != std::string_view::npos;
-  if (!executable) return std::nullopt;
+  const std::string_view rights = take_word(line);
   const auto offset = parse_number(take_word(line), 16);
   std::string_view device = take_word(line);
   const auto major = parse_number<uint32_t>(take_until(device, ':'), 16);
@@ -33,11 +33,12 @@ std::optional<ProcessSnapshot::Region> parse_maps_line(std::string_view line) {
 
   line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
   return ProcessSnapshot::Region{
-      {.start = RuntimeAddress(*start),
+      {.executable = rights.find('x') != std::string_view::npos,
+       .start = RuntimeAddress(*start),
        .size = *end - *start,
        .offset = FileOffset(*offset),
        .file = {*major, *minor, *inode, 0}},
-      line.empty() ? "//anon" : absl::StrReplaceAll(std::string(line), {{"\\012", "\n"}})};
+      line.empty() ? "//anon" : absl::StrReplaceAll(std::string(line), {{"\\012", "\n"}}), false, rights.ends_with('s')};
 }
 
 // From "TID (NAME) STATE ...", where the name may hold anything. Nothing for a zombie.
@@ -53,6 +54,63 @@ std::optional<std::string> running_thread_name(int32_t pid, int32_t tid) {
   if (name.starts_with("kworker/"))
     name.resize(std::min(name.find_first_of("+-", 10), name.size()));
   return name;
+}
+
+std::vector<ProcessSnapshot::Region> parse_all_maps(std::string_view text) {
+  std::vector<ProcessSnapshot::Region> regions;
+  while (!text.empty()) {
+    if (auto region = parse_maps_line(take_until(text, '\n')))
+      regions.push_back(std::move(*region));
+  }
+  return regions;
+}
+
+// Code of another origin, in the middle of a file's mappings, may be a copy of what was there.
+// This gives the mapping that it would have replaced.
+std::optional<ProcessSnapshot::Region> region_beneath(
+    const std::vector<ProcessSnapshot::Region>& regions, size_t index) {
+  if (index == 0 || index + 1 == regions.size()) return std::nullopt;
+  ProcessSnapshot::Region beneath = regions[index - 1];
+  MappingRecord& mapping = beneath.mapping;
+  const MappingRecord& cover = regions[index].mapping;
+  if (is_anonymous_mapping(beneath.path) || mapping.file == cover.file ||
+      mapping.file != regions[index + 1].mapping.file) {
+    return std::nullopt;
+  }
+  mapping = {.start = cover.start,
+             .size = cover.size,
+             .offset = mapping.offset + (cover.start - mapping.start),
+             .file = mapping.file};
+  return beneath;
+}
+
+// The fields of /proc/PID/stat, by the numbers that proc(5) gives them.
+class StatFields {
+ public:
+  explicit StatFields(int32_t pid) {
+    const std::string text = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+    fields_ = split(text.substr(text.rfind(')') + 1), ' ');
+  }
+  uint64_t operator[](size_t number) const {
+    return number - 3 < fields_.size() ? parse_number(fields_[number - 3]).value_or(0) : 0;
+  }
+
+ private:
+  std::vector<std::string> fields_;
+};
+
+std::optional<ProcessSnapshot::Fork> find_fork(int32_t pid) {
+  constexpr size_t kParent = 4, kFlags = 9, kStartTicks = 22, kStackStart = 28;
+  constexpr uint64_t kForkedWithoutExec = 0x40;
+  const StatFields own(pid);
+  if ((own[kFlags] & kForkedWithoutExec) == 0 || own[kStackStart] == 0) return std::nullopt;
+  // An orphan's new parent has its stack elsewhere.
+  const auto parent = static_cast<int32_t>(own[kParent]);
+  if (StatFields(parent)[kStackStart] != own[kStackStart]) return std::nullopt;
+  const uint64_t tick_ns = kSecondNs / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
+  const uint64_t age_ns = clock_ns(CLOCK_BOOTTIME) - own[kStartTicks] * tick_ns;
+  const uint64_t now_ns = monotonic_ns();
+  return ProcessSnapshot::Fork{parent, now_ns - std::min(age_ns, now_ns) + tick_ns};
 }
 
 // Through a thread, since /proc/PID has no mappings once the main thread has ended.
@@ -78,12 +136,18 @@ std::string_view take_word(std::string_view& text) {
 }
 
 std::vector<ProcessSnapshot::Region> parse_maps(std::string_view text) {
+  const std::vector<ProcessSnapshot::Region> all = parse_all_maps(text);
   std::vector<ProcessSnapshot::Region> regions;
-  while (!text.empty()) {
-    if (auto region = parse_maps_line(take_until(text, '\n')))
-      regions.push_back(std::move(*region));
+  for (size_t index = 0; index < all.size(); ++index) {
+    if (!all[index].mapping.executable) continue;
+    if (auto beneath = region_beneath(all, index)) regions.push_back(std::move(*beneath));
+    regions.push_back(all[index]);
   }
   return regions;
+}
+
+std::vector<ProcessSnapshot::Region> read_maps(int32_t tid) {
+  return parse_all_maps(try_read_file(fmt::format("/proc/{}/maps", tid)).value_or(""));
 }
 
 std::optional<ProcessSnapshot> snapshot_process(int32_t pid) {
@@ -96,6 +160,7 @@ std::optional<ProcessSnapshot> snapshot_process(int32_t pid) {
   for (const ProcessSnapshot::Thread& thread : snapshot.threads) {
     if (snapshot.regions.empty()) read_regions(pid, thread.tid, snapshot);
   }
+  snapshot.fork = find_fork(pid);
   return snapshot;
 }
 

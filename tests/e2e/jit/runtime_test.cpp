@@ -38,6 +38,17 @@ TEST_F(Node, StacksReachFromJavaScriptToMain) {
               ContainsRegex("node::Start[^\n]*hotFunction[^;\n]* [0-9]{3}"));
 }
 
+using Llvm = JitTest;
+
+TEST_F(Llvm, JitdumpGivesTheLineOfTheLoop) {
+  SKIP_UNLESS_INSTALLED("clang");
+  SKIP_UNLESS_INSTALLED("lli");
+  compile("interpreted.c", directory_ / "program.bc", {"-O0", "-g", "-c", "-emit-llvm"}, "clang");
+  record({"env", "JITDUMPDIR=" + directory_.path().string(), "lli", "--jit-kind=mcjit", "program.bc"});
+  EXPECT_THAT(report("opannotate", {"-s", "-i", "hot_function"}),
+              ContainsRegex("(9[0-9]\\.[0-9]+|100\\.000) : +for \\(int turn = 0"));
+}
+
 class Java : public JitTest {
  protected:
   void SetUp() override {
@@ -52,6 +63,26 @@ class Java : public JitTest {
     record(flags, operf_flags);
   }
 };
+
+TEST_F(Java, AMethodIsOneRowWhateverTiersCompiledIt) {
+  const Path agent = build_path("lib/oprofile/libjvmti_oprofile.so");
+  SKIP_UNLESS(exists(agent), program, "the build found no JDK");
+  record_java({"-agentpath:" + agent.string(), "-XX:Tier4BackEdgeThreshold=20000000"});
+  const std::string name = "int Hot.hotMethod(int, long[])";
+  std::ptrdiff_t compilations = 0;
+  for (const Image& image : session_.profile.images) {
+    compilations += std::ranges::count(image.symbols, name, &SavedSymbol::name);
+  }
+  ASSERT_GT(compilations, 1);
+  const auto times_in = [](const std::string& text, const std::string& part) {
+    return std::ranges::count_if(
+        split(text, '\n'), [&](const std::string& line) { return line.find(part) != line.npos; });
+  };
+  EXPECT_EQ(times_in(report("opreport", {"-l"}), name), 1);
+  const std::string listing = report("opannotate", {"-a", "-i", "*hotMethod*"});
+  EXPECT_EQ(times_in(listing, name + " total:"), 1);
+  EXPECT_GE(times_in(listing, "<" + name + ">:"), compilations);
+}
 
 TEST_F(Java, AgentGivesNamesLinesAndStacks) {
   const Path agent = build_path("lib/oprofile/libjvmti_oprofile.so");

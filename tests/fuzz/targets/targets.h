@@ -21,11 +21,11 @@ struct Target {
   Inputs (*seeds)();
 };
 
-extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLineTable,
+extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf, kLineTable,
     kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl;
 
 inline constexpr const Target* kTargets[] = {
-    &kSampleFile, &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,      &kElf,    &kLineTable,
+    &kSampleFile, &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,      &kElf, &kLoadedElf,    &kLineTable,
     &kJitdump,    &kPerfMap,    &kEventSpec, &kProfileSpec, &kDaemonrc, &kControl};
 
 inline void require(bool holds, const char* promise) {

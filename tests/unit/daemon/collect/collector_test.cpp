@@ -173,7 +173,7 @@ TEST(Counting, AnonymousCodeGetsFineBucketsAndTellsTheHooks) {
   std::vector<std::string> told;
   Replay replay({},
                 {.on_jit_dump = [&](const MappingRecord& dump) { told.emplace_back(dump.path); },
-                 .on_anonymous_code = [&](int32_t pid) { told.push_back(std::to_string(pid)); }});
+                 .on_anonymous_code = [&](int32_t pid, const auto&) { told.push_back(std::to_string(pid)); }});
   replay.collector.set_clock_offset(kSecondNs);
   replay.exec({9}, "/vm");
   replay.map({9}, 0x3000, "/tmp/jit-9.dump");
@@ -192,7 +192,7 @@ TEST(Counting, AnonymousCodeGetsFineBucketsAndTellsTheHooks) {
   EXPECT_EQ(std::pair(region->pid, region->start.value), std::pair(9, 0x5000UL));
   EXPECT_EQ(told, (std::vector<std::string>{"/tmp/jit-9.dump", "9"}));
   for (const char* name :
-       {"[heap]", "/anon_hugepage (deleted)", "/memfd:code (deleted)", "[anon:v8]"}) {
+       {"[heap]", "/anon_hugepage (deleted)", "/dev/zero (deleted)", "[anon:v8]"}) {
     EXPECT_TRUE(is_anonymous_mapping(name)) << name;
   }
 }
