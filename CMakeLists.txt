@@ -11,7 +11,7 @@ include(utils/cmake/Targets.cmake)
 # Lowest layer first. doc/architecture.md says what each one does.
 set(OPROFILE_LIBRARIES
     libop/base libop/perf libop/events libop/elf libop/session
-    daemon/unwind daemon/collect daemon/sources daemon/record daemon/control
+    daemon/unwind daemon/collect daemon/sources daemon/runtimes daemon/record daemon/control
     pe_counting
     libpp/select libpp/symbolize libpp/disasm libpp/report libpp/output)
 

@@ -185,7 +185,8 @@ std::shared_ptr<Binary> ProcessTable::map(TrackedProcess& process, const Mapping
   if (is_generated || without_deleted_mark(record.path) != record.path) {
     for (Mapping& old : process.space->within(mapping.start, mapping.end)) {
       const bool is_program = old.binary == process.application->binary;
-      if (old.binary != mapping.binary && (is_generated ? is_file_binary(*old.binary) : is_program)) {
+      if (old.binary != mapping.binary &&
+          (is_generated ? is_file_binary(*old.binary) : is_program)) {
         process.covered.add(std::move(old), now_ns_);
       }
     }
@@ -198,7 +199,8 @@ Mapping ProcessTable::generated_mapping(const TrackedProcess& process,
                                         const MappingRecord& record) {
   const RuntimeAddress end = record.start + record.size;
   if (is_anonymous_mapping(record.path)) {
-    std::shared_ptr<Binary> binary = anonymous_binary(*process.space, {record.pid, record.start, end});
+    std::shared_ptr<Binary> binary =
+        anonymous_binary(*process.space, {record.pid, record.start, end});
     const FileOffset offset(record.start - binary->identify().region->start);
     return {record.start, end, offset, std::move(binary)};
   }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collect/system_provider.h"
 #include "daemon/collect/covered_code.h"
+#include "daemon/collect/system_provider.h"
 
 namespace op {
 

@@ -30,7 +30,7 @@ struct ProcessSnapshot {
 
   std::vector<Thread> threads;  // those still running
   std::vector<Region> regions;  // the executable ones
-  std::optional<Fork> fork;  // if it runs what its parent, which is still there, was running
+  std::optional<Fork> fork;     // if it runs what its parent, which is still there, was running
 };
 
 // Everything that the collector needs from outside its records: /proc and images.
@@ -39,7 +39,8 @@ class SystemProvider {
   virtual ~SystemProvider() = default;
 
   // The file or vdso behind a user mapping made at `time_ns`; null if the file holds machine
-  // code but no binary. Anonymous memory does not come here. Giving the same object for the same file lets processes share its frames.
+  // code but no binary. Anonymous memory does not come here. Giving the same object for the same
+  // file lets processes share its frames.
   virtual std::shared_ptr<Binary> open_binary(const MappingRecord& mapping, uint64_t time_ns) = 0;
 
   // The kernel or module at `address`, or null for [unknown]; valid until the next call. If the

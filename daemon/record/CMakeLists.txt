@@ -1,1 +1,1 @@
-oprofile_library(op_record op_sources PkgConfig::libzstd)
+oprofile_library(op_record op_runtimes PkgConfig::libzstd)

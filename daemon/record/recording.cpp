@@ -8,7 +8,8 @@ Recording::Recording(LiveSession& session, const RecorderSettings& settings, Run
       run_(std::move(run)),
       notify_(std::move(notify)),
       jit_({.keep_private_code = !run_.is_public, .bucket_ns = settings.bucket_ns}),
-      recorder_(settings, notify_, jit_.hooks(), sources) {}
+      recorder_(settings, notify_, {jit_.hooks(), std::bind_front(&JitNamer::name, &jit_)},
+                sources) {}
 
 RecordingInfo Recording::describe() const {
   RecordingInfo recording = recorder_.describe();

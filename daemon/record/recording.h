@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "daemon/record/jit/jit_namer.h"
 #include "daemon/record/live_session.h"
 #include "daemon/record/recorder.h"
+#include "daemon/runtimes/jit/jit_namer.h"
 
 namespace op {
 

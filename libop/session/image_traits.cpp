@@ -112,8 +112,8 @@ Image marker_image(ImageKind kind) {
 
 Image anonymous_image(const AnonymousRegion& region) {
   return {.kind = ImageKind::anonymous,
-          .path = fmt::format("anon (tgid:{} range:{:#x}-{:#x})", region.pid,
-                              region.start.value, region.end.value),
+          .path = fmt::format("anon (tgid:{} range:{:#x}-{:#x})", region.pid, region.start.value,
+                              region.end.value),
           .region = region};
 }
 

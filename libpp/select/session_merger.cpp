@@ -4,10 +4,10 @@
 #include <map>
 #include <tuple>
 
+#include "libop/session/anonymous_regions.h"
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/session_reader.h"
-#include "libop/session/anonymous_regions.h"
 
 namespace op {
 namespace {

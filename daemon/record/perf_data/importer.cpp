@@ -119,7 +119,8 @@ class Import {
   void flush() {
     if (!writer_) open_session();
     Batch batch = collector_.take_batch();
-    for (const std::shared_ptr<Binary>& binary : batch.binaries) binary->keep_if_needed(*writer_, 1);
+    for (const std::shared_ptr<Binary>& binary : batch.binaries)
+      binary->keep_if_needed(*writer_, 1);
     system_.kernel().add_names(batch);
     writer_->flush(batch.profile, batch.ledger);
   }

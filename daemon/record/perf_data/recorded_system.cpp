@@ -50,7 +50,8 @@ std::vector<std::string> RecordedSystem::binaries_missed() const {
   constexpr size_t kMostNamed = 5;
   std::vector<std::string> paths;
   for (const auto& [key, binary] : binaries_) {
-    if (binary && binary->was_missed() && paths.size() < kMostNamed) paths.push_back(binary->path());
+    if (binary && binary->was_missed() && paths.size() < kMostNamed)
+      paths.push_back(binary->path());
   }
   return paths;
 }

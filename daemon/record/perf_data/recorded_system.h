@@ -41,7 +41,7 @@ class RecordedSystem final : public SystemProvider {
 
   RecordedKernel kernel_;
   RecordedBinary::Recording recording_;
-  std::map<Key, std::shared_ptr<RecordedBinary>> binaries_;  // null for raw code
+  std::map<Key, std::shared_ptr<RecordedBinary>> binaries_;              // null for raw code
   std::map<std::tuple<std::string, uint32_t, uint32_t>, Place> places_;  // by path and device
 };
 

@@ -95,10 +95,9 @@ std::shared_ptr<Binary> BinaryCache::member_for(Entry& entry, const MappingRecor
   }
   const auto [searched, is_new] = entry.offsets_without_member.insert(code);
   if (!is_new) return nullptr;
-  const uint64_t floor = std::max(code - std::min(code, kMostBytesBeforeCode),
-                                  searched == entry.offsets_without_member.begin()
-                                      ? uint64_t{0}
-                                      : *std::prev(searched));
+  const uint64_t floor = std::max(
+      code - std::min(code, kMostBytesBeforeCode),
+      searched == entry.offsets_without_member.begin() ? uint64_t{0} : *std::prev(searched));
   for (uint64_t start = code - code % kPageBytes; start > floor; start -= kPageBytes) {
     if (read_at(fd, start, SELFMAG) != ELFMAG) continue;
     const std::optional<ElfLayout> layout = parse_elf_layout(read_at(fd, start, kElfHeadBytes));

@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/record/system/elf_layout.h"
+#include "daemon/record/system/file_finder.h"
 #include "daemon/record/system/live_binary.h"
 #include "daemon/sources/record_clock.h"
 #include "libop/perf/records.h"
-#include "daemon/record/system/elf_layout.h"
-#include "daemon/record/system/file_finder.h"
 
 namespace op {
 

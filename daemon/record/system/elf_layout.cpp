@@ -17,8 +17,7 @@ template <typename Header, typename ProgramHeader>
 std::optional<ElfLayout> parse_layout_as(std::string_view head) {
   const auto header = ByteReader(head).read<Header>();
   if ((header.e_type != ET_EXEC && header.e_type != ET_DYN) ||
-      header.e_phentsize != sizeof(ProgramHeader) ||
-      uint64_t{header.e_shoff} > kLargestElfOffset) {
+      header.e_phentsize != sizeof(ProgramHeader) || uint64_t{header.e_shoff} > kLargestElfOffset) {
     return std::nullopt;
   }
   ElfLayout layout{.is_64_bit = sizeof(Header) == sizeof(Elf64_Ehdr),

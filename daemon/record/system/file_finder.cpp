@@ -11,8 +11,8 @@
 
 #include <optional>
 
-#include "daemon/record/system/proc_files.h"
 #include "daemon/record/system/process_memory.h"
+#include "daemon/sources/proc/proc_files.h"
 #include "libop/base/clock.h"
 #include "libop/base/files.h"
 #include "libop/base/text.h"

@@ -12,8 +12,8 @@ namespace op {
 
 // What could be had of the file behind a mapping: at most one of `fd` and `loaded_copy`.
 struct MappedFile {
-  UniqueFd fd;              // the very file, as it was when it was mapped
-  std::string loaded_copy;  // the binary, as far as it is in the process's memory
+  UniqueFd fd;               // the very file, as it was when it was mapped
+  std::string loaded_copy;   // the binary, as far as it is in the process's memory
   bool is_raw_code = false;  // neither is given, but it is known to be no binary
 };
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "daemon/collect/address_space.h"
-#include "daemon/record/system/proc_files.h"
+#include "daemon/sources/proc/proc_files.h"
 #include "libop/base/files.h"
 
 namespace op {

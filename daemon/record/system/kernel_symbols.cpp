@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "daemon/record/system/proc_files.h"
+#include "daemon/sources/proc/proc_files.h"
 #include "libop/base/byte_reader.h"
 #include "libop/base/files.h"
 #include "libop/base/text.h"

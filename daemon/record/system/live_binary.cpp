@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <sys/auxv.h>
 
-#include "daemon/record/system/proc_files.h"
-#include "daemon/record/system/public_files.h"
+#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/public_files.h"
 #include "libop/elf/debug_files.h"
 #include "libop/elf/identity.h"
 

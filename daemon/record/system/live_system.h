@@ -5,8 +5,8 @@
 #include "daemon/collect/system_provider.h"
 #include "daemon/record/system/binary_cache.h"
 #include "daemon/record/system/kernel_images.h"
-#include "daemon/record/system/proc_files.h"
 #include "daemon/record/system/process_memory.h"
+#include "daemon/sources/proc/proc_files.h"
 
 namespace op {
 

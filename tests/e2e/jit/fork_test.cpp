@@ -47,9 +47,8 @@ TEST_F(ForkedJit, AWorkerThatIsAttachedToHasItsParentsNames) {
     return !worker.empty();
   }));
   Process recorder(operf({"--pid", worker}, {}), {.directory = directory_.path()});
-  ASSERT_TRUE(eventually([&] {
-    return run({tool("opreport")}, {.directory = directory_.path()}).status == 0;
-  }));
+  ASSERT_TRUE(eventually(
+      [&] { return run({tool("opreport")}, {.directory = directory_.path()}).status == 0; }));
   recorder.signal(SIGINT);
   recorder.wait();
   EXPECT_THAT(top_row(), testing::ContainsRegex(pid + "\\.jo +A$"));

@@ -44,7 +44,8 @@ TEST_F(Llvm, JitdumpGivesTheLineOfTheLoop) {
   SKIP_UNLESS_INSTALLED("clang");
   SKIP_UNLESS_INSTALLED("lli");
   compile("interpreted.c", directory_ / "program.bc", {"-O0", "-g", "-c", "-emit-llvm"}, "clang");
-  record({"env", "JITDUMPDIR=" + directory_.path().string(), "lli", "--jit-kind=mcjit", "program.bc"});
+  record(
+      {"env", "JITDUMPDIR=" + directory_.path().string(), "lli", "--jit-kind=mcjit", "program.bc"});
   EXPECT_THAT(report("opannotate", {"-s", "-i", "hot_function"}),
               ContainsRegex("(9[0-9]\\.[0-9]+|100\\.000) : +for \\(int turn = 0"));
 }

@@ -28,8 +28,9 @@ class MappedCode : public Misread {
   int rows_with(const std::string& text) const {
     const Result table = report({"-l"});
     EXPECT_THAT(table.err, Not(HasSubstr("could not be found")));
-    return static_cast<int>(std::ranges::count_if(
-        split(table.out, '\n'), [&](const std::string& row) { return row.find(text) != row.npos; }));
+    return static_cast<int>(
+        std::ranges::count_if(split(table.out, '\n'),
+                              [&](const std::string& row) { return row.find(text) != row.npos; }));
   }
 };
 
@@ -109,9 +110,8 @@ TEST_F(MappedCode, CodeThatWasMovedBeforeTheRecordingKeepsItsName) {
   ASSERT_TRUE(program.wait_for_output("moved"));
   Process recorder({tool("operf"), "--pid", std::to_string(program.pid())},
                    {.directory = dir_.path()});
-  ASSERT_TRUE(eventually([&] {
-    return run({tool("opreport")}, {.directory = dir_.path()}).status == 0;
-  }));
+  ASSERT_TRUE(
+      eventually([&] { return run({tool("opreport")}, {.directory = dir_.path()}).status == 0; }));
   recorder.signal(SIGINT);
   recorder.wait();
   EXPECT_TRUE(function_matches("^spin$"));

@@ -1,6 +1,6 @@
 // What a runtime says about its code: a jitdump, or a perf map.
-#include "daemon/record/jit/jitdump.h"
-#include "daemon/record/jit/perf_map.h"
+#include "daemon/runtimes/jit/jitdump.h"
+#include "daemon/runtimes/jit/perf_map.h"
 #include "tests/fuzz/targets/targets.h"
 #include "tests/support/synthetic_records.h"
 

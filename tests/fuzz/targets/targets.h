@@ -21,12 +21,12 @@ struct Target {
   Inputs (*seeds)();
 };
 
-extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf, kLineTable,
-    kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl;
+extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf,
+    kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl;
 
 inline constexpr const Target* kTargets[] = {
-    &kSampleFile, &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,      &kElf, &kLoadedElf,    &kLineTable,
-    &kJitdump,    &kPerfMap,    &kEventSpec, &kProfileSpec, &kDaemonrc, &kControl};
+    &kSampleFile, &kLegacyFile, &kPerfData, &kRingRecords, &kCfi,         &kElf,      &kLoadedElf,
+    &kLineTable,  &kJitdump,    &kPerfMap,  &kEventSpec,   &kProfileSpec, &kDaemonrc, &kControl};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);

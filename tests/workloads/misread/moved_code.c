@@ -42,7 +42,8 @@ int main(int argc, char** argv) {
     mmap(page, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0);
   } else {
     const int early = strcmp(how, "writable") ? 0 : PROT_EXEC;
-    mmap(page, size, PROT_READ | PROT_WRITE | early, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    mmap(page, size, PROT_READ | PROT_WRITE | early, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+         0);
     // Long enough for a profiler to look while the page is still blank.
     while (early && clock() < CLOCKS_PER_SEC * 0.005) continue;
     if (early) usleep(150000);

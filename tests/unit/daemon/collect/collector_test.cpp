@@ -173,7 +173,8 @@ TEST(Counting, AnonymousCodeGetsFineBucketsAndTellsTheHooks) {
   std::vector<std::string> told;
   Replay replay({},
                 {.on_jit_dump = [&](const MappingRecord& dump) { told.emplace_back(dump.path); },
-                 .on_anonymous_code = [&](int32_t pid, const auto&) { told.push_back(std::to_string(pid)); }});
+                 .on_anonymous_code = [&](int32_t pid,
+                                          const auto&) { told.push_back(std::to_string(pid)); }});
   replay.collector.set_clock_offset(kSecondNs);
   replay.exec({9}, "/vm");
   replay.map({9}, 0x3000, "/tmp/jit-9.dump");

@@ -11,7 +11,10 @@ Profile three_compilations(ImageKind kind) {
   for (const uint64_t address : {0x9000, 0x5000, 0x9002}) {
     const auto number = static_cast<uint32_t>(profile.frames.size() + 1);
     const FileOffset offset(uint64_t{0x100} * number);
-    profile.images[0].symbols.push_back({offset, 4, "method", RuntimeAddress(address),
+    profile.images[0].symbols.push_back({offset,
+                                         4,
+                                         "method",
+                                         RuntimeAddress(address),
                                          std::string(4, static_cast<char>('0' + number)),
                                          {{0, number, "Some.java"}}});
     profile.frames.push_back({0, offset + 1});

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/record/jit/jit_process.h"
-#include "daemon/record/jit/jitdump.h"
+#include "daemon/runtimes/jit/jit_process.h"
+#include "daemon/runtimes/jit/jitdump.h"
 
 namespace op {
 
@@ -18,14 +18,15 @@ class JitSymbols {
     bool is_last_chance = false;     // nothing more will be read, so half a record hides nothing
   };
 
-  // Reads each file once, the process's own first. `files` must outlive it. `refuse` hears of those that are no use.
+  // Reads each file once, the process's own first. `files` must outlive it. `refuse` hears of those
+  // that are no use.
   JitSymbols(const std::vector<JitFile>& files, const std::vector<RuntimeAddress>& addresses,
              Settings settings, const Notify& refuse);
 
   struct Answer {
-    const SavedSymbol* symbol = nullptr;  // valid as long as this object
-    FileOffset offset;                    // of the address, in the image PID.jo
-    bool may_come_later = false;          // there is no symbol yet
+    const SavedSymbol* symbol = nullptr;        // valid as long as this object
+    FileOffset offset;                          // of the address, in the image PID.jo
+    bool may_come_later = false;                // there is no symbol yet
     const JitInheritance* inherited = nullptr;  // null if the process's own files named it
   };
   // For a sample taken in [begin_ns, end_ns) of CLOCK_MONOTONIC.

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "daemon/runtimes/jit/jit_view.h"
+#include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/base/unique_fd.h"
 #include "libop/perf/records.h"
-#include "daemon/record/jit/jit_view.h"
-#include "libop/base/clock.h"
 
 namespace op {
 

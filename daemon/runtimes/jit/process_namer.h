@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "daemon/collect/batch.h"
-#include "daemon/record/jit/anonymous_frames.h"
-#include "daemon/record/jit/jit_symbols.h"
+#include "daemon/runtimes/jit/anonymous_frames.h"
+#include "daemon/runtimes/jit/jit_symbols.h"
 
 namespace op {
 
@@ -27,7 +27,8 @@ struct NamingPass {
 // passes, only the addresses that are stored without a name.
 class ProcessNamer {
  public:
-  explicit ProcessNamer(JitProcess process) : process_(std::make_shared<JitProcess>(std::move(process))) {}
+  explicit ProcessNamer(JitProcess process)
+      : process_(std::make_shared<JitProcess>(std::move(process))) {}
 
   JitProcess& process() { return *process_; }
   // Lets the files of `forebear` name what this process has from it. Call it for the nearest first.

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "daemon/record/recorder.h"
+#include "daemon/collect/collector.h"
+#include "daemon/sources/recorder_settings.h"
+#include "libop/session/profile_sink.h"
 
 namespace op {
 
@@ -26,7 +28,9 @@ class JitNamer {
   explicit JitNamer(Settings settings);
   ~JitNamer();
 
-  RecorderHooks hooks();
+  ProcessHooks hooks();
+  // For the flushing thread, just before the batch goes to the sink.
+  void name(Batch& batch);
 
   // Where batches go from now on, or null. Call it while the recorder is not flushing.
   void use_sink(ProfileSink* sink);

@@ -1,4 +1,4 @@
-#include "daemon/record/jit/anonymous_frames.h"
+#include "daemon/runtimes/jit/anonymous_frames.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>

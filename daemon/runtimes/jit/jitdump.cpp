@@ -1,4 +1,4 @@
-#include "daemon/record/jit/jitdump.h"
+#include "daemon/runtimes/jit/jitdump.h"
 
 #include <algorithm>
 
@@ -67,7 +67,8 @@ std::string_view read_file_name(ByteReader& reader, std::string_view script) {
 
 }  // namespace
 
-Jitdump::Jitdump(FileWindow& file, std::string_view path, const JitView& view) : file_(file), view_(view) {
+Jitdump::Jitdump(FileWindow& file, std::string_view path, const JitView& view)
+    : file_(file), view_(view) {
   ByteReader reader(file.at(0, sizeof(JitFileHeader)));
   const auto header = reader.read<JitFileHeader>();
   if (!reader.ok()) return;
@@ -82,7 +83,8 @@ Jitdump::Jitdump(FileWindow& file, std::string_view path, const JitView& view) :
   opener_pid_ = header.pid;
 }
 
-// `pid` and `tid` are those of the record's writer. LLVM goes on giving the parent's pid in a child.
+// `pid` and `tid` are those of the record's writer. LLVM goes on giving the parent's pid in a
+// child.
 bool Jitdump::holds_for_view(uint32_t pid, uint32_t tid, uint64_t time_ns,
                              RuntimeAddress address) const {
   const auto viewer = static_cast<uint32_t>(view_.inner_pid);
@@ -133,7 +135,8 @@ uint64_t Jitdump::visit_code(CodeHistory& history, Visitor visitor) {
                RuntimeAddress(move.old_address),
                true};
     }
-    if (event && body.ok() && holds_for_view(pid, tid, latest_ns, event->code.start)) visitor(*event);
+    if (event && body.ok() && holds_for_view(pid, tid, latest_ns, event->code.start))
+      visitor(*event);
     position += header.total_size;
   }
   return kEndOfTime;

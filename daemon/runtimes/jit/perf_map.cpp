@@ -1,4 +1,4 @@
-#include "daemon/record/jit/perf_map.h"
+#include "daemon/runtimes/jit/perf_map.h"
 
 #include <iterator>
 #include <map>

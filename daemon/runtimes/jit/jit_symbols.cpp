@@ -1,10 +1,10 @@
-#include "daemon/record/jit/jit_symbols.h"
+#include "daemon/runtimes/jit/jit_symbols.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "daemon/record/jit/perf_map.h"
-#include "daemon/record/system/public_files.h"
+#include "daemon/runtimes/jit/perf_map.h"
+#include "daemon/sources/proc/public_files.h"
 #include "libop/base/checksum.h"
 
 namespace op {
@@ -35,7 +35,9 @@ std::vector<RuntimeAddress> addresses_in_view(const JitFile& file,
 }  // namespace
 
 JitSymbols::Source::Source(const JitFile& file, const std::vector<RuntimeAddress>& addresses)
-    : window(file.fd.get(), static_cast<uint64_t>(file.status.st_size)), history(addresses_in_view(file, addresses)), inherited(file.view.inherited) {}
+    : window(file.fd.get(), static_cast<uint64_t>(file.status.st_size)),
+      history(addresses_in_view(file, addresses)),
+      inherited(file.view.inherited) {}
 
 CodeHistory::Finding JitSymbols::Source::find(RuntimeAddress address, uint64_t begin_ns,
                                               uint64_t end_ns) const {

@@ -1,4 +1,4 @@
-#include "daemon/record/jit/jit_namer.h"
+#include "daemon/runtimes/jit/jit_namer.h"
 
 #include <algorithm>
 #include <atomic>
@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "daemon/record/jit/process_namer.h"
+#include "daemon/runtimes/jit/process_namer.h"
 #include "libop/base/text.h"
 
 namespace op {
@@ -209,13 +209,14 @@ JitNamer::JitNamer(Settings settings) : state_(std::make_unique<State>(settings)
 
 JitNamer::~JitNamer() = default;
 
-RecorderHooks JitNamer::hooks() {
-  State* state = state_.get();
-  return {.processes = {
-              .on_jit_dump = [state](const MappingRecord& dump) { state->track_dump(dump); },
-              .on_anonymous_code = std::bind_front(&State::track_with_forebears, state),
-              .on_exit = [state](int32_t pid) { state->end(pid); }},
-          .edit_batch = [state](Batch& batch) { state->edit(batch); }};
+ProcessHooks JitNamer::hooks() {
+  return {.on_jit_dump = std::bind_front(&State::track_dump, state_.get()),
+          .on_anonymous_code = std::bind_front(&State::track_with_forebears, state_.get()),
+          .on_exit = std::bind_front(&State::end, state_.get())};
+}
+
+void JitNamer::name(Batch& batch) {
+  state_->edit(batch);
 }
 
 void JitNamer::use_sink(ProfileSink* sink) {

@@ -1,4 +1,4 @@
-#include "daemon/record/jit/process_namer.h"
+#include "daemon/runtimes/jit/process_namer.h"
 
 #include <algorithm>
 
@@ -77,7 +77,8 @@ std::vector<JitFile> ProcessNamer::open_files(const NamingPass& pass) const {
     if (born_ns > to_epoch(inheritance.fork_ns)) continue;  // another process has its pid now
     for (JitFile& file : forebear->open_files(born_ns, pass.refuse)) {
       // A child has its parent's dump mapped too, which does not make it its own.
-      std::erase_if(files, [&](const JitFile& other) { return is_one_file(other.status, file.status); });
+      std::erase_if(files,
+                    [&](const JitFile& other) { return is_one_file(other.status, file.status); });
       file.view = process_->view(&inheritance);
       files.push_back(std::move(file));
     }
@@ -124,7 +125,8 @@ void ProcessNamer::name_frames(Profile& profile, JitSymbols& symbols, const Nami
     if (answer.may_come_later && left.size() < kMaxUnnamedAddresses) {
       extend(left, hit.address, {hit.begin_ns, hit.end_ns});
     }
-    return JitName{answer.symbol, answer.offset, answer.inherited != nullptr ? answer.inherited->pid : process_->pid()};
+    return JitName{answer.symbol, answer.offset,
+                   answer.inherited != nullptr ? answer.inherited->pid : process_->pid()};
   });
 }
 

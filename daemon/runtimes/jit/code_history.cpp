@@ -1,4 +1,4 @@
-#include "daemon/record/jit/code_history.h"
+#include "daemon/runtimes/jit/code_history.h"
 
 #include <algorithm>
 

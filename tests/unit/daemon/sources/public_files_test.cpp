@@ -1,4 +1,4 @@
-#include "daemon/record/system/public_files.h"
+#include "daemon/sources/proc/public_files.h"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "daemon/record/jit/jitdump.h"
-#include "daemon/record/jit/perf_map.h"
+#include "daemon/runtimes/jit/jitdump.h"
+#include "daemon/runtimes/jit/perf_map.h"
 #include "libop/base/byte_reader.h"
 
 namespace op::test {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "daemon/record/jit/code_history.h"
-#include "daemon/record/jit/file_window.h"
+#include "daemon/runtimes/jit/code_history.h"
+#include "daemon/runtimes/jit/file_window.h"
 #include "libop/session/profile.h"
 
 namespace op {

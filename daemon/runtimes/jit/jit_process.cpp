@@ -1,8 +1,8 @@
-#include "daemon/record/jit/jit_process.h"
+#include "daemon/runtimes/jit/jit_process.h"
 
 #include <algorithm>
 
-#include "daemon/record/system/proc_files.h"
+#include "daemon/sources/proc/proc_files.h"
 #include "libop/base/clock.h"
 #include "libop/base/file_time.h"
 #include "libop/base/files.h"
@@ -50,7 +50,8 @@ JitProcess::JitProcess(int32_t pid)
       temporary_directory_(open_private_tmp(pid)) {
   if (!check_running()) return;
   const uint64_t tick_ns = kSecondNs / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
-  start_ns_ = wall_clock_ns() - clock_ns(CLOCK_BOOTTIME) + *start_ticks_ * tick_ns - kFileClockLagNs;
+  start_ns_ =
+      wall_clock_ns() - clock_ns(CLOCK_BOOTTIME) + *start_ticks_ * tick_ns - kFileClockLagNs;
   read_mappings();
 }
 

@@ -1,14 +1,14 @@
-#include "daemon/record/system/proc_files.h"
+#include "daemon/sources/proc/proc_files.h"
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "libop/base/clock.h"
 #include "libop/base/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
-#include "libop/base/clock.h"
 
 namespace op {
 namespace {
@@ -38,7 +38,9 @@ std::optional<ProcessSnapshot::Region> parse_maps_line(std::string_view line) {
        .size = *end - *start,
        .offset = FileOffset(*offset),
        .file = {*major, *minor, *inode, 0}},
-      line.empty() ? "//anon" : absl::StrReplaceAll(std::string(line), {{"\\012", "\n"}}), false, rights.ends_with('s')};
+      line.empty() ? "//anon" : absl::StrReplaceAll(std::string(line), {{"\\012", "\n"}}),
+      false,
+      rights.ends_with('s')};
 }
 
 // From "TID (NAME) STATE ...", where the name may hold anything. Nothing for a zombie.

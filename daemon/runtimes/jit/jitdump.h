@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "daemon/record/jit/code_history.h"
-#include "daemon/record/jit/file_window.h"
+#include "daemon/runtimes/jit/code_history.h"
+#include "daemon/runtimes/jit/file_window.h"
+#include "daemon/runtimes/jit/jit_view.h"
 #include "libop/session/profile.h"
-#include "daemon/record/jit/jit_view.h"
 
 namespace op {
 

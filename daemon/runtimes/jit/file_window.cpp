@@ -1,4 +1,4 @@
-#include "daemon/record/jit/file_window.h"
+#include "daemon/runtimes/jit/file_window.h"
 
 #include <unistd.h>
 

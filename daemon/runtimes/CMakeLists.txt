@@ -1,0 +1,1 @@
+oprofile_library(op_runtimes op_sources)
