@@ -41,7 +41,7 @@ def stacks(runner: Runner, table: Table) -> None:
                          for entry in ("stacks cut short", "samples received"))
         lost = ledger_entry(runner, run.session, "samples lost")
         table.at_least(f"{label} whole stacks", 100 - 100 * (cut + lost) / received, 99, "%")
-        table.ratio(f"{label} recorder's CPU", run.operf.cpu_s, run.perf.cpu_s, "s", "1/2")
+        table.ratio(f"{label} recorder's CPU", run.operf.cpu_s, run.perf.cpu_s, "s", "1/3")
         table.at_most(f"{label} recorder's memory", run.operf.peak_mb, 40, "MB")
         table.ratio(f"{label} on disk", runner.size_mb(f"{run.session}/samples/current"),
                     runner.size_mb(run.perf_data), "MB", "1/400")

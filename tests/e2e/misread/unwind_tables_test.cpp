@@ -36,6 +36,15 @@ TEST_F(Misread, StacksGoThroughATrampolineWithoutAFrame) {
   EXPECT_TRUE(stack_matches("^prog;_start;.*;main;trampoline;spin(;|$)"));
 }
 
+TEST_F(Misread, StacksGoThroughTheVdsoOfA32BitProgram) {
+  SKIP_UNLESS_X86();
+  const Words command = {"gcc", "-m32", "-O1", "-o", dir_ / "prog", source("system_calls.c")};
+  SKIP_UNLESS(run(command).status == 0, toolchain, "gcc cannot build 32-bit programs here");
+  SKIP_UNLESS(run({dir_ / "prog"}).status == 0, kernel, "the kernel does not run 32-bit programs");
+  record({"-g", "./prog"});
+  EXPECT_TRUE(stack_matches("^prog;_start;.*;main;ask(;|$)"));
+}
+
 TEST_F(Misread, TablesThatOnlyTheDebugFileHasAreUsed) {
   build("without_tables.c", {"-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"});
   shell(
