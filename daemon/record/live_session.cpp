@@ -40,8 +40,13 @@ void LiveSession::flush(const Profile& batch, const Ledger& ledger) {
   writer().flush(batch, ledger);
 }
 
-void LiveSession::keep_image(const Image& image, std::string_view bytes, bool world_readable) {
-  writer().keep_image(image, bytes, world_readable);
+void LiveSession::keep_image(const Image& image, const ImageCopy& copy) {
+  writer().keep_image(image, copy);
+}
+
+// The daemon sees everyone's builds, and would fill the disk with them.
+uint64_t LiveSession::room_for_own_builds() const {
+  return policy_ == SessionDirectory::Policy::personal ? writer().room_for_own_builds() : 0;
 }
 
 void LiveSession::rewrite(const Image& application, const std::function<void(Profile&)>& edit) {

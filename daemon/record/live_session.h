@@ -17,7 +17,8 @@ class LiveSession final : public ProfileSink {
   LiveSession(Path path, SessionDirectory::Policy policy, uint64_t max_bytes = 0);
 
   void flush(const Profile& batch, const Ledger& ledger) override;
-  void keep_image(const Image& image, std::string_view bytes, bool world_readable) override;
+  void keep_image(const Image& image, const ImageCopy& copy) override;
+  uint64_t room_for_own_builds() const override;
   void rewrite(const Image& application, const std::function<void(Profile&)>& edit) override;
 
   // Shows that a run can be added, and changes nothing yet.

@@ -41,8 +41,10 @@ uint64_t file_crc(const ElfFile& file) {
 }
 
 template <typename Predicate>
-FoundFile first_match(const std::vector<Path>& candidates, Predicate is_wanted) {
+FoundFile first_match(const std::vector<Path>& candidates, Predicate is_wanted,
+                      const std::function<bool(const Path&)>& may_use = {}) {
   for (const Path& path : candidates) {
+    if (may_use && !may_use(path)) continue;
     std::unique_ptr<ElfFile> file = ElfFile::open(path);
     if (file && is_wanted(*file)) return {std::move(file), path};
   }
@@ -71,7 +73,8 @@ std::optional<std::string> debug_link_name(const ElfFile& binary) {
 }
 
 FoundFile find_debug_file(const ElfFile& binary, const Path& found_at, const Path& recorded_path,
-                          const std::vector<Path>& roots) {
+                          const std::vector<Path>& roots,
+                          const std::function<bool(const Path&)>& may_use) {
   std::vector<Path> candidates;
   if (!binary.build_id().empty()) {
     for (const Path& root : roots) {
@@ -90,16 +93,19 @@ FoundFile find_debug_file(const ElfFile& binary, const Path& found_at, const Pat
     candidates.push_back(under_root(under_root(root, kDebugTree), recorded_path.parent_path()) /
                          name);
   }
-  return first_match(candidates, [&](const ElfFile& file) {
-    if (file.size() == binary.size() && file.sections().size() == binary.sections().size()) {
-      return false;
-    }
-    if (!adds_information(file)) return false;
-    if (!binary.build_id().empty() && !file.build_id().empty()) {
-      return file.build_id() == binary.build_id();
-    }
-    return link && file_crc(file) == link->crc;
-  });
+  return first_match(
+      candidates,
+      [&](const ElfFile& file) {
+        if (file.size() == binary.size() && file.sections().size() == binary.sections().size()) {
+          return false;
+        }
+        if (!adds_information(file)) return false;
+        if (!binary.build_id().empty() && !file.build_id().empty()) {
+          return file.build_id() == binary.build_id();
+        }
+        return link && file_crc(file) == link->crc;
+      },
+      may_use);
 }
 
 std::optional<AltLink> read_alt_link(const ElfFile& debug_file) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,9 +33,11 @@ std::optional<std::string> debug_link_name(const ElfFile& binary);
 
 // The separate debug file of this very build, by build ID and then by .gnu_debuglink.
 // `found_at` is where the binary is now and `recorded_path` where it ran from. `roots` are the
-// trees to look in, in order; "/" is not implied.
+// trees to look in, in order; "/" is not implied. A file for which `may_use` is false is passed
+// over.
 FoundFile find_debug_file(const ElfFile& binary, const Path& found_at, const Path& recorded_path,
-                          const std::vector<Path>& roots);
+                          const std::vector<Path>& roots,
+                          const std::function<bool(const Path&)>& may_use = {});
 
 // .gnu_debugaltlink: the file in which dwz put what several debug files share.
 struct AltLink {

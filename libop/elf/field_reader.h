@@ -16,8 +16,8 @@ class FieldReader : public ByteReader {
   FieldReader(std::string_view bytes, bool big_endian)
       : ByteReader(bytes), big_endian_(big_endian) {}
 
-  // An unsigned number of up to 8 bytes.
-  uint64_t number(size_t size) {
+  // An unsigned number of up to 8 bytes. Inlined with a constant size, it is one load.
+  [[gnu::always_inline]] uint64_t number(size_t size) {
     const std::string_view raw = bytes(size);
     uint64_t value = 0;
     if (std::endian::native == std::endian::little && !big_endian_ && size <= sizeof value) {

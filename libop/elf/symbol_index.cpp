@@ -90,7 +90,9 @@ void SymbolIndex::add_table(const ElfFile& file, uint32_t section_type, uint64_t
     const RawSymbol symbol = symbols.without_name(index);
     if (symbol.type == STT_FILE) ++source_files;
     if (!is_in_code(symbol) || symbol.name_offset >= symbols.names().size()) continue;
-    if (is_marker(symbols.names().substr(symbol.name_offset))) continue;
+    // Markers are never exported, and each look at a name of .dynsym misses the cache.
+    const bool may_be_marker = !exported_only || symbol.name_offset == 0;
+    if (may_be_marker && is_marker(symbols.names().substr(symbol.name_offset))) continue;
     if (!exported_only) name_bytes += symbol_name(names_, symbol.name_offset).size();
     if (name_bytes > most_name_bytes) return entries_.clear();
     const uint64_t room =

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "libop/session/image_copy.h"
 #include "libop/session/ledger.h"
 #include "libop/session/profile.h"
 
@@ -17,8 +18,9 @@ class ProfileSink {
   virtual void flush(const Profile& batch, const Ledger& ledger) = 0;
 
   // Keeps a copy of a binary that reports may not find later. Does nothing if it has one.
-  // The copy is readable by others only if `world_readable`.
-  virtual void keep_image(const Image& image, std::string_view bytes, bool world_readable) = 0;
+  virtual void keep_image(const Image& image, const ImageCopy& copy) = 0;
+  // The bytes that it will still spend on binaries that are in place now, but may be rebuilt.
+  virtual uint64_t room_for_own_builds() const { return 0; }
 
   // Passes each stored chunk of one application through `edit`, for names that became known only
   // after their samples were flushed. The number of samples must not change.

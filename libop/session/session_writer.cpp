@@ -1,7 +1,7 @@
 #include "libop/session/session_writer.h"
 
 #include <sys/random.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,6 +13,7 @@
 #include "libop/session/format/envelope.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/store/compaction.h"
+#include "libop/session/store/kept_images.h"
 
 namespace op {
 namespace {
@@ -23,6 +24,7 @@ using Mode = WriterSettings::Mode;
 constexpr char kStagingName[] = ".staging";
 // Any user can have the daemon copy binaries, by running and deleting them.
 constexpr uint64_t kDefaultImageAllowanceBytes = uint64_t{2} << 30;
+constexpr uint64_t kOwnBuildAllowanceBytes = 256 << 20;
 
 bool continues_current(const SessionDirectory& directory, Mode mode) {
   if (mode != Mode::append || !directory.has_session(kCurrentSession)) return false;
@@ -94,17 +96,6 @@ std::vector<MetricId> add_recording(SessionInfo& info, RecordingInfo recording) 
   recording.run.end_ns = std::max(recording.run.end_ns, recording.run.start_ns);
   info.runs.push_back(std::move(recording.run));
   return ids;
-}
-
-uint64_t bytes_in(const Directory& directory) {
-  uint64_t total = 0;
-  for (const std::string& name : directory.list()) {
-    struct stat status {};
-    if (fstatat(directory.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
-      total += static_cast<uint64_t>(status.st_size);
-    }
-  }
-  return total;
 }
 
 }  // namespace
@@ -212,13 +203,14 @@ void SessionWriter::flush(const Profile& batch, const Ledger& ledger) {
   state_->tidy_up();
 }
 
-void SessionWriter::keep_image(const Image& image, std::string_view bytes, bool world_readable) {
-  const Directory images = state_->session.subdirectory(kKeptImagesName);
-  const std::string name = kept_image_name(image);
+void SessionWriter::keep_image(const Image& image, const ImageCopy& copy) {
   const uint64_t limit = state_->settings.max_bytes;
-  const uint64_t allowance = limit != 0 ? limit : kDefaultImageAllowanceBytes;
-  if (images.has(name) || bytes_in(images) + bytes.size() > allowance) return;
-  images.replace_file(name, bytes, world_readable ? 0644 : 0600);
+  store_image_copy(state_->session, image, copy, limit != 0 ? limit : kDefaultImageAllowanceBytes);
+}
+
+uint64_t SessionWriter::room_for_own_builds() const {
+  return kOwnBuildAllowanceBytes -
+         std::min(kOwnBuildAllowanceBytes, kept_image_bytes(state_->session));
 }
 
 void SessionWriter::rewrite(const Image& application, const std::function<void(Profile&)>& edit) {

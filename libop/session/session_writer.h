@@ -49,7 +49,8 @@ class SessionWriter final : public ProfileSink {
   void begin();
 
   void flush(const Profile& batch, const Ledger& ledger) override;
-  void keep_image(const Image& image, std::string_view bytes, bool world_readable) override;
+  void keep_image(const Image& image, const ImageCopy& copy) override;
+  uint64_t room_for_own_builds() const override;
   void rewrite(const Image& application, const std::function<void(Profile&)>& edit) override;
 
   // For facts that are known late. They are stored by the next flush, or by finish().

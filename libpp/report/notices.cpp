@@ -194,6 +194,7 @@ void note_cut_stacks(const Selection& selection, Notices& notices) {
 
 bool is_a_change(const ImageProblem& problem) {
   return problem.kind == ImageProblem::Kind::changed ||
+         problem.kind == ImageProblem::Kind::damaged ||
          problem.kind == ImageProblem::Kind::modified_time;
 }
 

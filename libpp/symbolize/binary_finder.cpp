@@ -10,7 +10,6 @@
 #include "libop/elf/section_contents.h"
 #include "libop/elf/vdso.h"
 #include "libop/session/image_traits.h"
-#include "libop/session/session_reader.h"
 
 namespace op {
 namespace {
@@ -46,7 +45,12 @@ FoundFile own_vdso(const std::string& build_id) {
 
 }  // namespace
 
-BinaryFinder::BinaryFinder(SearchPaths paths) : paths_(std::move(paths)) {
+bool has_another_build(const Image& image) {
+  const std::unique_ptr<ElfFile> file = names_a_file(image) ? ElfFile::open(image.path) : nullptr;
+  return file && compare_build(*file, image.identity, true) == Status::other_build;
+}
+
+BinaryFinder::BinaryFinder(SearchPaths paths) : paths_(std::move(paths)), copies_(paths_) {
   if (!paths_.archive.empty()) roots_.push_back(paths_.archive);
   if (!paths_.root.empty()) roots_.push_back(paths_.root);
   roots_.emplace_back("/");
@@ -116,8 +120,6 @@ std::vector<Path> BinaryFinder::candidates(const Image& image) const {
   const auto add = [&](const std::vector<Path>& more) {
     found.insert(found.end(), more.begin(), more.end());
   };
-  if (!paths_.session.empty()) found.push_back(kept_image_path(paths_.session, image));
-  for (const Path& other : paths_.other_sessions) found.push_back(kept_image_path(other, image));
   if (names_a_file(image)) {
     add(places_for(image.path));
     found.pop_back();  // the machine's own file comes last
@@ -136,16 +138,17 @@ std::vector<Path> BinaryFinder::candidates(const Image& image) const {
   return found;
 }
 
-FoundBinary BinaryFinder::find_binary(const Image& image) const {
-  const ImageTraits& traits = traits_of(image);
-  FoundBinary best;
-  if (traits.lookup == ImageTraits::Lookup::none) return best;
+FoundFile BinaryFinder::open(const Image& image, const Path& path) const {
+  return {is_sound(image, path) ? ElfFile::open(path) : nullptr, path};
+}
 
+FoundBinary BinaryFinder::find_original(const Image& image) const {
+  FoundBinary best;
   const ImageIdentity& recorded = image.identity;
   const bool is_elsewhere = roots_.size() > 1;
   for (const Path& path : candidates(image)) {
-    std::unique_ptr<ElfFile> file = ElfFile::open(path);
-    if (!file || (!traits.is_kernel && !file->holds_code())) continue;
+    std::unique_ptr<ElfFile> file = open(image, path).elf;
+    if (!file || (!traits_of(image).is_kernel && !file->holds_code())) continue;
     const bool at_recorded_path = path == image.path;
     const Status status = compare_build(*file, recorded, at_recorded_path);
     // With a root or an archive, this machine's file of that name needs proof.
@@ -156,12 +159,29 @@ FoundBinary BinaryFinder::find_binary(const Image& image) const {
     best.status = status;
     if (status == Status::other_time) best.file = {std::move(file), path};
   }
+  return best;
+}
+
+FoundBinary BinaryFinder::find_binary(const Image& image) const {
+  const ImageTraits& traits = traits_of(image);
+  if (traits.lookup == ImageTraits::Lookup::none) return {};
+  const ImageIdentity& recorded = image.identity;
+  FoundBinary best = find_original(image);
+  // The original needs no checksum, but it may have been stripped since.
+  const bool is_proven =
+      best.status == Status::found && (!recorded.build_id.empty() || recorded.size != 0);
+  if (FoundFile kept = copies_.kept_binary(image, is_proven ? best.file.elf->size() : 0)) {
+    return {Status::found, std::move(kept)};
+  }
+  if (best.status == Status::found) return best;
+
   FoundFile other = traits.lookup == ImageTraits::Lookup::vdso
                         ? own_vdso(recorded.build_id)
                         : fetch(traits.is_kernel ? DebuginfodClient::Want::debug_file
                                                  : DebuginfodClient::Want::binary,
                                 recorded.build_id, image.path);
   if (!other && names_a_file(image)) other = find_lone_debug_file(image);
+  if (!other) other = copies_.kept_debug_file(image);
   if (other) return {Status::found, std::move(other)};
   return best;
 }
@@ -183,7 +203,7 @@ FoundFile BinaryFinder::find_lone_debug_file(const Image& image) const {
     places.push_back(std::move(each));
   }
   for (const Path& place : places) {
-    std::unique_ptr<ElfFile> file = ElfFile::open(place);
+    std::unique_ptr<ElfFile> file = open(image, place).elf;
     if (file && compare_build(*file, recorded, false) == Status::found)
       return {std::move(file), place};
   }
@@ -193,8 +213,14 @@ FoundFile BinaryFinder::find_lone_debug_file(const Image& image) const {
 FoundFile BinaryFinder::find_debug_file(const Image& image, const FoundFile& binary) const {
   const ElfFile& elf = *binary.elf;
   if (find_debug_section(elf, "info") != nullptr) return {};
-  if (FoundFile file = op::find_debug_file(elf, binary.path, image.path, roots_)) return file;
-  if (elf.build_id().empty()) return {};
+  if (FoundFile file =
+          op::find_debug_file(elf, binary.path, image.path, roots_,
+                              [&](const Path& path) { return is_sound(image, path); })) {
+    return file;
+  }
+  // What the session kept may have names only, so it comes last.
+  const auto kept = [&] { return elf.holds_code() ? copies_.kept_debug_file(image) : FoundFile(); };
+  if (elf.build_id().empty()) return kept();
 
   // The image paths may hold the build from before it was stripped.
   std::vector<Path> places = in_image_paths(debug_link_name(elf).value_or(""));
@@ -202,21 +228,23 @@ FoundFile BinaryFinder::find_debug_file(const Image& image, const FoundFile& bin
     places.push_back(std::move(each));
   }
   for (const Path& path : places) {
-    std::unique_ptr<ElfFile> file = ElfFile::open(path);
+    std::unique_ptr<ElfFile> file = open(image, path).elf;
     if (file && file->build_id() == elf.build_id() && file->size() != elf.size() &&
         adds_information(*file)) {
       return {std::move(file), path};
     }
   }
-  return fetch(DebuginfodClient::Want::debug_file, elf.build_id(), image.path);
+  FoundFile fetched = fetch(DebuginfodClient::Want::debug_file, elf.build_id(), image.path);
+  return fetched ? std::move(fetched) : kept();
 }
 
-FoundFile BinaryFinder::find_alt_file(const AltLink& link, const Path& debug_file) const {
+FoundFile BinaryFinder::find_alt_file(const Image& image, const AltLink& link,
+                                      const Path& debug_file) const {
   FoundFile file = op::find_alt_file(link, debug_file, roots_);
-  if (file) return file;
+  if (file && is_sound(image, file.path)) return file;
   for (const Path& name : {link.path.filename(), build_id_path(link.build_id).filename()}) {
     for (const Path& path : in_image_paths(name)) {
-      file = {ElfFile::open(path), path};
+      file = open(image, path);
       if (file && file.elf->build_id() == link.build_id) return file;
     }
   }

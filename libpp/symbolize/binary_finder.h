@@ -8,6 +8,7 @@
 
 #include "libop/elf/debug_files.h"
 #include "libop/session/profile.h"
+#include "libpp/symbolize/checked_copies.h"
 #include "libpp/symbolize/debuginfod_client.h"
 #include "libpp/symbolize/search_paths.h"
 
@@ -33,14 +34,23 @@ class BinaryFinder {
   FoundBinary find_binary(const Image& image) const;
   // Empty if there is none, or if `binary` has its own debug information.
   FoundFile find_debug_file(const Image& image, const FoundFile& binary) const;
-  FoundFile find_alt_file(const AltLink& link, const Path& debug_file) const;
+  FoundFile find_alt_file(const Image& image, const AltLink& link, const Path& debug_file) const;
   // The places where a file that was at `path` when it was built may be now.
   std::vector<Path> places_for(const Path& path) const;
   // The files below the image paths that have this name, or one that ends so.
   std::vector<Path> in_image_paths(std::string name) const;
   std::vector<Path> in_image_paths_ending(std::string_view suffix) const;
 
+  // False for a file of the image that a session or the archive holds, and that is damaged.
+  bool is_sound(const Image& image, const Path& file) const {
+    return copies_.is_sound(image, file);
+  }
+  std::vector<Path> damaged_copies(const Image& image) const { return copies_.damaged(image); }
+  bool is_kept_copy(const Path& file) const { return copies_.is_kept(file); }
+
  private:
+  FoundBinary find_original(const Image& image) const;
+  FoundFile open(const Image& image, const Path& path) const;
   std::vector<Path> candidates(const Image& image) const;
   const std::multimap<std::string, Path>& listing() const;
   std::vector<Path> debug_files_in_image_paths(const Image& image, std::string_view build_id) const;
@@ -48,10 +58,14 @@ class BinaryFinder {
   FoundFile fetch(DebuginfodClient::Want want, std::string_view build_id, const Path& path) const;
 
   SearchPaths paths_;
+  CheckedCopies copies_;
   std::vector<Path> roots_;
   std::unique_ptr<DebuginfodClient> debuginfod_;
   mutable std::once_flag listed_;
   mutable std::multimap<std::string, Path> listing_;  // of the image paths, by file name
 };
+
+// Whether a file is at the image's path, and is not the build that was recorded.
+bool has_another_build(const Image& image);
 
 }  // namespace op

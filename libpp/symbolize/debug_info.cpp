@@ -48,14 +48,14 @@ DebugInfo::DebugInfo(const Image& image, const FoundFile& binary, const FoundFil
       main_(DwarfFile::open(*source.elf)),
       split_files_(image, binary, source, finder) {
   if (!main_) return;
-  attach_alt_file(source);
+  attach_alt_file(image, source);
   index_units();
 }
 
-void DebugInfo::attach_alt_file(const FoundFile& source) {
+void DebugInfo::attach_alt_file(const Image& image, const FoundFile& source) {
   const std::optional<AltLink> link = read_alt_link(*source.elf);
   if (!link) return;
-  const FoundFile file = finder_.find_alt_file(*link, source.path);
+  const FoundFile file = finder_.find_alt_file(image, *link, source.path);
   if (file) alt_ = DwarfFile::open(*file.elf);
   if (alt_) {
     dwarf_setalt(main_->handle(), alt_->handle());

@@ -64,7 +64,7 @@ class DebugInfo {
     std::optional<absl::flat_hash_map<LinkAddress, Dwarf_Die>> functions;  // by entry
   };
 
-  void attach_alt_file(const FoundFile& source);
+  void attach_alt_file(const Image& image, const FoundFile& source);
   void index_units();
   bool is_linked(LinkAddress address) const;
   void drop_discarded(std::vector<AddressRange>& ranges) const;

@@ -54,6 +54,11 @@ DebugInfo* ImageFiles::debug_info() {
   return debug_info_ && !debug_info_->empty() ? debug_info_.get() : nullptr;
 }
 
+bool ImageFiles::was_rebuilt() {
+  if (!was_rebuilt_) was_rebuilt_ = has_another_build(image_);
+  return *was_rebuilt_;
+}
+
 std::optional<ImageProblem> ImageFiles::binary_problem() const {
   const std::string path = printable(image_.path);
   const bool needs_file =
@@ -79,6 +84,11 @@ std::optional<ImageProblem> ImageFiles::line_problem() const {
   if (!lines_wanted_ || (debug_info_ && !debug_info_->empty())) return std::nullopt;
   std::string_view remedy = image_.symbols.empty() ? "" : traits_of(image_).how_to_get_lines;
   if (binary_->file && !is_vdso_image(image_)) remedy = kDebugRemedy;
+  if (binary_->file && !binary_->file.elf->holds_code() &&
+      finder_.is_kept_copy(binary_->file.path)) {
+    remedy =
+        "the session kept only the names of this build, so give its directory with --image-path";
+  }
   if (remedy.empty()) return std::nullopt;
   return ImageProblem{Problem::no_lines, fmt::format("warning: {} has no line numbers; {}",
                                                      printable(image_.path), remedy)};
@@ -88,6 +98,12 @@ std::vector<ImageProblem> ImageFiles::problems() const {
   std::vector<ImageProblem> problems;
   if (!binary_) return problems;
   const std::string path = printable(image_.path);
+  for (const Path& copy : finder_.damaged_copies(image_)) {
+    problems.push_back(
+        {Problem::damaged, fmt::format("warning: {} is damaged, so it is not used for {}; give the "
+                                       "directory of a sound copy with --image-path",
+                                       printable(copy.native()), path)});
+  }
   if (auto problem = binary_problem()) problems.push_back(std::move(*problem));
   if (met_nameless_code_ && symbols_ && !symbols_->is_complete() && !is_vdso_image(image_)) {
     problems.push_back({Problem::no_symbols,
@@ -123,12 +139,16 @@ std::vector<UsedFile> ImageFiles::used_files() {
   std::vector<UsedFile> files;
   if (!binary()) return files;
   const bool is_vdso = is_vdso_image(image_);  // its only copy is the session's
-  if (!is_vdso) files.push_back({UsedFile::Role::binary, binary().path, archive_path()});
+  if (!is_vdso) {
+    files.push_back({UsedFile::Role::binary, binary().path, archive_path(), binary().elf->fd(),
+                     finder_.is_kept_copy(binary().path)});
+  }
   if (debug_file()) {
     const std::string name =
         debug_link_name(*binary().elf).value_or(std::string(base_name(image_.path)) + ".debug");
     files.push_back({UsedFile::Role::debug_file, debug_file().path,
-                     is_vdso ? archive_path() : archive_path().parent_path() / ".debug" / name});
+                     is_vdso ? archive_path() : archive_path().parent_path() / ".debug" / name,
+                     debug_file().elf->fd(), finder_.is_kept_copy(debug_file().path)});
   }
   // Only a dwz file makes it worth decoding the DWARF just for this.
   if (read_alt_link(*(debug_file() ? debug_file() : binary()).elf)) debug_info();

@@ -23,6 +23,8 @@ class ImageFiles {
   SymbolTable* symbols();
   DebugInfo* debug_info();
 
+  bool was_rebuilt();
+
   void note_nameless_code() { met_nameless_code_ = true; }
   void note_lines_wanted() { lines_wanted_ = true; }
   std::vector<ImageProblem> problems() const;
@@ -40,6 +42,7 @@ class ImageFiles {
   std::optional<FoundFile> debug_file_;
   std::unique_ptr<SymbolTable> symbols_;
   std::unique_ptr<DebugInfo> debug_info_;
+  std::optional<bool> was_rebuilt_;
   bool met_nameless_code_ = false;
   bool lines_wanted_ = false;
 };

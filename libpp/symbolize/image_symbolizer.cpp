@@ -276,6 +276,15 @@ Path ImageSymbolizer::binary_path() {
   return state_->files.binary().path;
 }
 
+bool ImageSymbolizer::was_rebuilt() {
+  return state_->files.was_rebuilt();
+}
+
+std::string_view ImageSymbolizer::source_md5(std::string_view file) {
+  const DebugInfo* lines = state_->files.debug_info();
+  return lines != nullptr ? lines->source_md5(file) : std::string_view();
+}
+
 std::vector<ImageProblem> ImageSymbolizer::problems() const {
   return state_->files.problems();
 }

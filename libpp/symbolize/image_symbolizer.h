@@ -18,6 +18,7 @@ struct ImageProblem {
   enum class Kind {
     missing,        // the binary was not found
     changed,        // only another build was found, and it is not used
+    damaged,        // a copy in the session or the archive fails its checksum, and is not used
     modified_time,  // a legacy session's binary has another time stamp, but is used
     no_symbols,     // it is stripped
     no_lines,       // lines were asked for, and it has none
@@ -39,6 +40,8 @@ struct UsedFile {
   // Copied to this absolute path under an archive or a root, it is found again. A debug file
   // goes in .debug/ beside its binary.
   Path archive_path;
+  int fd = -1;                // of a binary or a debug file, for as long as the Symbolizer lives
+  bool is_kept_copy = false;  // the session's
 };
 
 // Names the code of one image, for one thread at a time. Files are read when first needed, and
@@ -70,6 +73,10 @@ class ImageSymbolizer {
   // Null if no binary of the right build was found, or the image has no file.
   const ElfFile* binary();
   Path binary_path();
+  // Whether another build is now at the image's path.
+  bool was_rebuilt();
+  // Of a file that a line has named, as it was compiled; empty if the compiler did not record it.
+  std::string_view source_md5(std::string_view file);
 
   // What has come up in the work done so far.
   std::vector<ImageProblem> problems() const;

@@ -99,7 +99,7 @@ std::vector<Path> SplitFiles::object_places(const Skeleton& skeleton) const {
 std::unique_ptr<SplitUnit> SplitFiles::in_packages(const Skeleton& skeleton,
                                                    const std::vector<Path>& more) {
   for (const Path& path : more) {
-    if (!tried_packages_.insert(path).second) continue;
+    if (!tried_packages_.insert(path).second || !finder_.is_sound(image_, path)) continue;
     if (std::unique_ptr<ElfFile> file = ElfFile::open(path)) {
       packages_.push_back({path, DwarfPackage(std::move(file))});
     }
@@ -124,7 +124,8 @@ std::unique_ptr<SplitUnit> SplitFiles::in_packages(const Skeleton& skeleton,
 std::unique_ptr<SplitUnit> SplitFiles::in_objects(const Skeleton& skeleton) {
   const auto first_of = [&](const std::vector<Path>& places) -> std::unique_ptr<SplitUnit> {
     for (const Path& path : places) {
-      const std::unique_ptr<ElfFile> file = ElfFile::open(path);
+      const std::unique_ptr<ElfFile> file =
+          finder_.is_sound(image_, path) ? ElfFile::open(path) : nullptr;
       auto unit = file ? SplitUnit::open(skeleton, DwarfFile::open_split(*file)) : nullptr;
       if (!unit) continue;
       used_.push_back({UsedFile::Role::supplement, path, built_at(skeleton)});

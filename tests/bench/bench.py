@@ -30,7 +30,7 @@ def flat(runner: Runner, table: Table) -> None:
         table.at_most(f"Flat, {name}: samples lost",
                       ledger_entry(runner, run.session, "samples lost"), 0, "")
         compare_times(runner, table, f"Flat, {name}: `opreport -l` / `perf report`",
-                      run.ours("opreport", "-l"), run.perf_report(), "1/5")
+                      run.ours("opreport", "-l"), run.perf_report(), "1/8")
 
 
 def stacks(runner: Runner, table: Table) -> None:
@@ -55,12 +55,12 @@ def stacks(runner: Runner, table: Table) -> None:
 
 
 def annotation(runner: Runner, table: Table) -> None:
-    for name, tool, options in (("interpreter", "opreport", ["-l", "-g"]),
-                                ("regex", "opannotate", ["-s"])):
+    for name, tool, options, target in (("interpreter", "opreport", ["-l", "-g"], "1/150"),
+                                        ("regex", "opannotate", ["-s"], "1/100")):
         run = record(runner, name)
         compare_times(runner, table,
                       f"Lines, {name}: `{tool} {' '.join(options)}` / `perf report --sort srcline`",
-                      run.ours(tool, *options), run.perf_report("--sort", "srcline"), "1/100")
+                      run.ours(tool, *options), run.perf_report("--sort", "srcline"), target)
     for name in WORKLOADS:
         run = record(runner, name)
         samples = samples_by_image(runner, run.session)

@@ -178,9 +178,10 @@ void RecordedBinary::keep_if_needed(ProfileSink& sink, uint64_t /*sink_number*/)
   if (std::exchange(kept_, true) || !(is_elsewhere || is_vdso())) return;
   const std::unique_ptr<ElfFile> file = find_file();
   if (!file || file->size() > kDefaultReadLimit) return;
-  struct stat status {};
-  const bool is_public = fstat(file->fd(), &status) != 0 || (status.st_mode & S_IROTH) != 0;
-  sink.keep_image(image_, file->read(FileOffset(), file->size()), is_public);
+  sink.keep_image(image_, file->fd() >= 0
+                              ? copy_of_file(file->fd())
+                              : ImageCopy{.head = file->read(FileOffset(), file->size()),
+                                          .world_readable = true});
 }
 
 }  // namespace op

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <sys/auxv.h>
 
+#include "daemon/record/system/own_builds.h"
 #include "daemon/sources/proc/proc_files.h"
 #include "daemon/sources/proc/public_files.h"
+#include "libop/base/file_time.h"
 #include "libop/elf/debug_files.h"
 #include "libop/elf/identity.h"
 
@@ -113,15 +115,27 @@ void LiveBinary::keep_if_needed(ProfileSink& sink, uint64_t sink_number) {
   if (sampled_in_ != sink_number || kept_in_ == sink_number || !elf_) return;
   if (elf_->fd() < 0) {
     const bool is_public = fd_ ? anyone_could_read(fd()) : !is_loaded_copy_;
-    sink.keep_image(image_, elf_->read(FileOffset(), elf_->size()), is_public);
+    sink.keep_image(image_,
+                    {.head = elf_->read(FileOffset(), elf_->size()), .world_readable = is_public});
   } else {
-    if (is_at_its_path()) return;
-    // The collecting thread reads by offset only, so the descriptor's position is ours.
-    lseek(fd(), 0, SEEK_SET);
-    const auto bytes = read_all(fd(), kMaxKeptImageBytes);
-    if (bytes && has_same_contents()) sink.keep_image(image_, *bytes, anyone_could_read(fd()));
+    if (is_at_its_path()) return keep_if_own_build(sink, sink_number);
+    ImageCopy copy = copy_of_file(fd());
+    copy.world_readable = anyone_could_read(fd());
+    if (copy.size() <= kMaxKeptImageBytes && has_same_contents()) {
+      sink.keep_image(image_, copy);
+    } else {
+      keep_if_own_build(sink, sink_number);
+    }
   }
   kept_in_ = sink_number;
+}
+
+void LiveBinary::keep_if_own_build(ProfileSink& sink, uint64_t sink_number) {
+  if (std::exchange(own_build_kept_in_, sink_number) == sink_number) return;
+  const uint64_t built_ns = modified_ns(opened_);
+  if (is_own_build(path(), wall_clock_ns() - built_ns) && sink.room_for_own_builds() != 0) {
+    keep_own_build(sink, image_, fd(), built_ns);
+  }
 }
 
 bool LiveBinary::is_at_its_path() const {

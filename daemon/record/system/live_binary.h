@@ -52,6 +52,7 @@ class LiveBinary final : public Binary {
  private:
   bool has_same_contents() const;
   bool is_at_its_path() const;
+  void keep_if_own_build(ProfileSink& sink, uint64_t sink_number);
 
   UniqueFd fd_;
   struct stat opened_ {};
@@ -65,6 +66,7 @@ class LiveBinary final : public Binary {
 
   uint64_t sampled_in_ = 0;
   uint64_t kept_in_ = 0;
+  uint64_t own_build_kept_in_ = 0;
 };
 
 }  // namespace op

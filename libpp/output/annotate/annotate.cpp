@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/annotate/assembly_text.h"
 #include "libpp/output/annotate/source_text.h"
+#include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/call_paths.h"
 #include "libpp/report/heading.h"
 #include "libpp/report/notices.h"
@@ -125,9 +126,7 @@ void annotate(const AnnotateRequest& given, const AnnotationPrinter& print, cons
 
   AnnotateRequest request = given;
   request.options.interleave_source |= request.source;
-  for (const Path& root : {selection.archive, Path(request.profile.root)}) {
-    if (!root.empty()) request.options.search.roots.push_back(root);
-  }
+  add_source_roots(request.options.search, selection, request.profile.root);
   bool annotated = false;
   if (!request.assembly || !request.output_dir.empty()) {
     annotated = show_source(profile, request, print, notify);

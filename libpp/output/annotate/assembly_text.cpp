@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "libop/base/text.h"
+#include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/annotate/tally.h"
 
 namespace op {
@@ -38,6 +39,8 @@ std::string AssemblyFormatter::format(const AnnotatedFunction& function) {
   margin_.append_line("", out);
   margin_.append_line("Disassembly of section " + entry.section + ':', out);
 
+  const ImageId image = profile_.function(function.function).image;
+  if (std::exchange(image_, image) != image) sources_.clear();
   for (auto& [path, source] : sources_) source.furthest_line = 0;
   for (const AnnotatedCode& part : function.parts) {
     margin_.append_line("", out);
@@ -107,7 +110,7 @@ void AssemblyFormatter::append_source(SourceLine line, std::string& out) {
 
 AssemblyFormatter::CachedSource& AssemblyFormatter::source_of(std::string_view path) {
   const auto [entry, is_new] = sources_.try_emplace(path);
-  if (is_new) entry->second.file = load_source(path, options_.search);
+  if (is_new) entry->second.file = load_compiled_source(profile_, {image_}, path, options_.search);
   return entry->second;
 }
 
@@ -121,7 +124,9 @@ void AssemblyFormatter::report_source_problem(const AnnotatedFunction& function)
   if (std::exchange(source.reported, true)) return;
   if (!source.file) {
     notify_(missing_source_notice(printable(start.file)));
-  } else if (is_newer(source.file->path, function.binary)) {
+  } else if (source.file->state == SourceState::changed) {
+    notify_(changed_source_notice(printable(start.file)));
+  } else if (source.file->state == SourceState::newer) {
     notify_(newer_source_notice(printable(start.file)));
   }
 }

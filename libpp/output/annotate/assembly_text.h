@@ -12,7 +12,7 @@ namespace op {
 // Lays functions out as objdump does, behind a margin.
 class AssemblyFormatter {
  public:
-  // All must outlive it. `notify` hears of source that is missing or newer than its binary.
+  // All must outlive it. `notify` hears of source that is missing, or may not be what was compiled.
   AssemblyFormatter(const ResolvedProfile& profile, const AnnotationOptions& options,
                     const Margin& margin, const Notify& notify);
 
@@ -36,7 +36,8 @@ class AssemblyFormatter {
   const AnnotationOptions& options_;
   const Margin& margin_;
   const Notify& notify_;
-  std::map<std::string_view, CachedSource> sources_;
+  ImageId image_ = 0;                                 // of the current function
+  std::map<std::string_view, CachedSource> sources_;  // of that image
 };
 
 }  // namespace op

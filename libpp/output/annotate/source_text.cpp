@@ -16,8 +16,12 @@ std::string file_comment(const AnnotatedFile& file, const Margin& margin) {
     remark("The source was not found.");
     return comment_block(lines);
   }
+  if (file.source_is(SourceState::changed)) {
+    remark("The source has changed since it was compiled, so only line numbers are shown.");
+    return comment_block(lines);
+  }
   if (file.source->guessed) remark("Read from " + printable(file.source->path.native()));
-  if (file.newer_than_binary) remark("The source is newer than the binary.");
+  if (file.source_is(SourceState::newer)) remark("The source is newer than the binary.");
 
   Amounts past_end;
   for (const auto& [number, amounts] : file.lines) {
@@ -44,8 +48,24 @@ std::string functions_comment(const ResolvedProfile& profile, const FunctionGrou
   return text + "total: " + margin.counts(group.total) + "*/";
 }
 
+std::string numbered_lines(const ResolvedProfile& profile, const AnnotatedFile& file,
+                           const Margin& margin) {
+  std::map<uint32_t, Amounts> lines = file.lines;
+  for (const auto& [number, group] : file.functions) lines.try_emplace(number);
+  std::string out;
+  for (const auto& [number, amounts] : lines) {
+    std::string text = fmt::format("... line {}", number);
+    const auto functions = file.functions.find(number);
+    if (functions != file.functions.end())
+      text += functions_comment(profile, functions->second, margin);
+    margin.append_line(amounts, text, out);
+  }
+  return out;
+}
+
 std::string annotated_lines(const ResolvedProfile& profile, const AnnotatedFile& file,
                             const Margin& margin) {
+  if (file.source_is(SourceState::changed)) return numbered_lines(profile, file, margin);
   const std::vector<std::string>& lines = file.source->lines;
   std::vector<bool> hot(lines.size());
   for (uint32_t i = 0; i < lines.size(); ++i) hot[i] = file.lines.contains(i + 1);

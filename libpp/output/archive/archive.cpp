@@ -1,31 +1,20 @@
 #include "libpp/output/archive/archive.h"
 
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
 
-#include "libop/base/output_tree.h"
+#include "libop/base/file_time.h"
 #include "libop/base/text.h"
+#include "libop/elf/debug_files.h"
 #include "libop/session/image_traits.h"
 #include "libop/session/legacy/sample_name.h"
-#include "libop/session/session_writer.h"
+#include "libpp/report/annotate/source_origin.h"
+#include "libpp/select/session_finder.h"
 
 namespace op {
 namespace {
-
-constexpr char kArchivedSessionDir[] = "/var/lib/oprofile";
-
-Path archived_session(const Selection& selection) {
-  const Path name = std::filesystem::canonical(selection.directories.front()).filename();
-  return Path(kArchivedSessionDir) / "samples" / name;
-}
-
-bool is_one_file(const Path& a, const Path& b) {
-  std::error_code error;
-  return std::filesystem::equivalent(a, b, error);
-}
 
 std::vector<Path> files_below(const Path& directory) {
   std::vector<Path> files;
@@ -36,108 +25,181 @@ std::vector<Path> files_below(const Path& directory) {
   return files;
 }
 
-// The copy keeps the modification time, by which OProfile's sessions know their binaries.
-void copy_into(const OutputTree& tree, const Path& from, const Path& to) {
-  const UniqueFd source = open_regular(from);
-  struct stat status {};
-  if (!source || fstat(source.get(), &status) != 0) fail_errno("read", printable(from.native()));
-  const UniqueFd copy = tree.create(to, (status.st_mode & 0755) | S_IRUSR | S_IWUSR);
-  ssize_t sent = 0;
-  while ((sent = sendfile(copy.get(), source.get(), nullptr, size_t{1} << 30)) > 0) {
+// Those of the samples and of their callers, and all that the assembly of their functions shows.
+std::map<std::string_view, std::set<ImageId>> source_files_of(const ResolvedProfile& profile) {
+  std::map<std::string_view, std::set<ImageId>> files;
+  for (FrameId frame = 0; frame < profile.profile().frames.size(); ++frame) {
+    for (const Site& site : profile.sites(frame)) {
+      files[site.line.file].insert(profile.profile().frames[frame].image);
+    }
   }
-  const timespec times[] = {status.st_atim, status.st_mtim};
-  if (sent < 0 || futimens(copy.get(), times) != 0) {
-    fail_errno("write", printable(tree.place_of(to).native()));
-  }
-}
-
-// Writing the samples anew leaves out those that were not selected, and is safe while a recorder
-// changes the files.
-void write_selected_samples(const Selection& selection,
-                            const std::vector<std::pair<ImageId, Path>>& kept_binaries,
-                            const SessionDirectory& directory) {
-  const SessionInfo& info = selection.info;
-  for (const RunInfo& run : info.runs) {
-    const bool is_first = &run == &info.runs.front();
-    using Mode = WriterSettings::Mode;
-    SessionWriter writer(directory,
-                         {info.machine, info.separation, info.metrics, run, info.declared},
-                         {.mode = is_first ? Mode::staged : Mode::append, .compact = false});
-    if (is_first) {
-      writer.flush(selection.profile, {});
-      for (const auto& [image, path] : kept_binaries) {
-        const bool is_public =
-            (std::filesystem::status(path).permissions() & std::filesystem::perms::others_read) !=
-            std::filesystem::perms::none;
-        writer.keep_image(selection.profile.images[image], read_file(path, SIZE_MAX), is_public);
+  for (FunctionId id = kTruncatedFunction + 1; id < profile.function_count(); ++id) {
+    const Function& function = profile.function(id);
+    ImageSymbolizer& image = profile.symbolizer().image(function.image);
+    std::string_view last = profile.location(id).file;
+    files[last].insert(function.image);
+    if (last.empty()) continue;
+    for (const AddressRange& range : function.ranges) {
+      for (LinkAddress address = range.start; address < range.end; address = address + 1) {
+        const std::string_view file = image.line_at(function, address).file;
+        if (std::exchange(last, file) != file) files[file].insert(function.image);
       }
     }
-    writer.run() = run;
-    writer.finish();
   }
+  files.erase("");
+  return files;
+}
+
+std::string counted_files(size_t count, std::string_view one, std::string_view several) {
+  return fmt::format("{} {}", count, count == 1 ? one : several);
+}
+
+std::string first_and_count(const std::vector<std::string_view>& files) {
+  const std::string first = printable(files.front());
+  if (files.size() == 1) return first;
+  return first + " and " + counted_files(files.size() - 1, "more file", "more files");
 }
 
 }  // namespace
 
-Archive::Archive(const Specification& specification, const ProfileRequest& request,
-                 const Notify& notify) {
-  const Selection whole = select_samples(specification, request.select, notify);
-  ProfileRequest each = request;
-  each.select.session_dir = whole.session_dir;
-  each.select.allow_empty = true;
-  for (const Path& directory : whole.directories) {
-    Specification one = specification;
-    one.sessions = {std::filesystem::absolute(directory)};
-    one.excluded_sessions.clear();
-    // Asking for all that any report can show makes the symbolizer open all that any report needs.
-    Part part{load_profile(
-        one, each,
-        {.callers = true, .detail = SymbolDetail::inline_chains, .every_dimension = true},
-        [](std::string_view) {})};
-    if (part.profile.profile().counts.empty()) continue;
-    if (part.profile.selection().info.legacy) add_legacy_files(part.profile.selection());
-    add_logs(directory);
-    add_binaries(part, notify);
-    parts_.push_back(std::move(part));
+Archive::Archive(const Specification& specification, ArchiveRequest request, const Notify& notify)
+    : request_(std::move(request)) {
+  SelectOptions& select = request_.profile.select;
+  const Path session_dir = find_session_dir(specification, select.session_dir, notify);
+  if (specification.archive.empty()) select.session_dir = session_dir;
+  read_held_sessions(specification, session_dir, held_, [&] {
+    contents_ = {};
+    read_files_.clear();
+    notices_.clear();
+    for (const HeldSession& held : held_) add_session(specification, held);
+    if (!contents_.sessions.empty()) return;
+    select_samples(specification, select, [](std::string_view) {});  // says why there are none
+    fail("the session changed while it was read; try again");
+  });
+  for (const std::string& notice : notices_) notify(notice);
+}
+
+void Archive::note(std::string_view notice) {
+  std::string text(notice);
+  for (const HeldSession& held : held_) text = held.as_given(text);
+  if (std::count(notices_.begin(), notices_.end(), text) == 0) notices_.push_back(std::move(text));
+}
+
+void Archive::add_session(Specification specification, const HeldSession& held) {
+  specification.sessions = {held.path()};
+  specification.excluded_sessions.clear();
+  ProfileRequest request = request_.profile;
+  request.select.allow_empty = true;
+  // Asking for all that any report can show makes the symbolizer open all that any report needs.
+  Session session{held.name(), load_profile(specification, request,
+                                            {.callers = true,
+                                             .detail = SymbolDetail::inline_chains,
+                                             .every_dimension = true},
+                                            [&](std::string_view notice) { note(notice); })};
+  if (session.profile.profile().counts.empty()) return;
+
+  const size_t earlier = read_files_.size();
+  const bool is_legacy = session.profile.selection().info.legacy;
+  if (is_legacy) add_legacy_files(session, held.original());
+  add_logs(held.original());
+  add_binaries(session);
+  if (request_.with_source) add_sources(session);
+  for (const Path& file : is_legacy ? std::vector<Path>() : files_below(held.path())) {
+    if (file.parent_path() / "" == held.path()) read_files_.push_back(file);
   }
+  for (Path& file : std::span(read_files_).subspan(earlier)) file = held.as_given(file);
+  contents_.sessions.push_back(std::move(session));
 }
 
 // False if another file has that place.
-bool Archive::add_copy(const Path& from, const Path& to) {
-  const auto taken =
-      std::find_if(copies_.begin(), copies_.end(), [&](const Copy& copy) { return copy.to == to; });
-  if (taken != copies_.end()) return is_one_file(taken->from, from);
-  copies_.push_back({from, to});
-  return true;
+bool Archive::add_file(Kind kind, const Path& from, const Path& to, int fd) {
+  struct stat status {};
+  if ((fd >= 0 ? fstat(fd, &status) : stat(from.c_str(), &status)) != 0) {
+    fail_errno("read", printable(from.native()));
+  }
+  const auto [taken, is_new] = contents_.files.try_emplace(
+      under_root("/", to), ArchiveContents::File{kind, from, fd, modified_ns(status)});
+  if (is_new) read_files_.push_back(from);
+  std::error_code error;
+  return is_new || std::filesystem::equivalent(taken->second.from, from, error);
 }
 
-void Archive::add_binaries(Part& part, const Notify& notify) {
-  const ResolvedProfile& profile = part.profile;
+void Archive::add_binaries(Session& session) {
+  const ResolvedProfile& profile = session.profile;
   for (const ImageId id : profile.images_in_use()) {
     ImageSymbolizer& image = profile.symbolizer().image(id);
+    const auto keep = [&](const Path& from, int fd, bool is_debug_file) {
+      session.kept_files.push_back({id, from, copy_of_file(fd)});
+      session.kept_files.back().copy.is_debug_file = is_debug_file;
+      read_files_.push_back(from);
+    };
     if (traits_of(image.image()).lookup == ImageTraits::Lookup::vdso &&
         !image.binary_path().empty()) {
-      part.kept_binaries.emplace_back(id, image.binary_path());
+      keep(image.binary_path(), image.binary()->fd(), false);
     }
     for (const UsedFile& file : image.used_files()) {
-      if (add_copy(file.path, file.archive_path)) continue;
+      const bool is_binary = file.role == UsedFile::Role::binary;
+      const bool lacks_code =
+          !is_binary || (names_a_file(image.image()) && !image.binary()->holds_code());
+      const bool can_keep = file.fd >= 0 && !profile.selection().info.legacy;
+      // A debug file that stands for a binary, or only has its names, is found again in the
+      // session.
+      const bool has_place = !can_keep || !(file.is_kept_copy && lacks_code);
+      if (has_place && add_file(lacks_code ? Kind::debug_file : Kind::binary, file.path,
+                                file.archive_path, file.fd)) {
+        continue;
+      }
       // A path can hold only one of a program's builds; the session takes the others.
-      if (file.role == UsedFile::Role::binary && !profile.selection().info.legacy) {
-        part.kept_binaries.emplace_back(id, file.path);
+      if (can_keep) {
+        keep(file.path, file.fd, lacks_code);
       } else {
-        notify(fmt::format("warning: {} is left out, since another build's file has its place.",
-                           printable(file.path.native())));
+        note(fmt::format("warning: {} is left out, since another build's file has its place.",
+                         printable(file.path.native())));
       }
     }
     for (const ImageProblem& problem : image.problems()) {
-      using Kind = ImageProblem::Kind;
-      if (problem.kind == Kind::missing || problem.kind == Kind::changed) notify(problem.message);
+      using Problem = ImageProblem::Kind;
+      if (problem.kind == Problem::missing || problem.kind == Problem::changed ||
+          problem.kind == Problem::damaged) {
+        note(problem.message);
+      }
     }
   }
 }
 
-void Archive::add_legacy_files(const Selection& selection) {
+void Archive::add_sources(Session& session) {
+  SourceSearch search = request_.search;
+  add_source_roots(search, session.profile.selection(), request_.profile.root);
+  std::vector<std::string_view> missing;
+  std::vector<std::string_view> changed;
+  std::vector<std::string_view> newer;
+  for (const auto& [path, images] : source_files_of(session.profile)) {
+    const std::optional<SourceFile> source =
+        load_compiled_source(session.profile, images, path, search);
+    if (!source) {
+      // Only the user's own absent files are worth a word, and they were compiled where they are.
+      if (path.starts_with('/') && !path.starts_with("/usr/")) missing.push_back(path);
+    } else if (source->state == SourceState::changed ||
+               !add_file(Kind::source, source->path, path)) {
+      changed.push_back(path);
+    } else {
+      session.sources.push_back(under_root("/", path));
+      if (source->state == SourceState::newer) newer.push_back(path);
+    }
+  }
+  if (!missing.empty()) note(missing_source_notice(first_and_count(missing)));
+  if (!newer.empty()) note(newer_source_notice(first_and_count(newer)));
+  if (!changed.empty()) {
+    note(fmt::format(
+        "warning: the source has changed for {}, so session {} is archived without it. Give "
+        "--search-dirs the version that was compiled.",
+        first_and_count(changed), printable(session.name)));
+  }
+}
+
+void Archive::add_legacy_files(const Session& session, const Path& directory) {
   using Key = std::tuple<std::string, std::string, std::string, int32_t, int32_t>;
+  const Selection& selection = session.profile.selection();
   const Profile& profile = selection.profile;
   std::set<Key> selected;
   const auto select = [&](MetricId event, ContextId context_id, FrameId frame) {
@@ -151,8 +213,6 @@ void Archive::add_legacy_files(const Selection& selection) {
     select(row.metric, row.context, selection.leaf_frame(row));
   for (const Arc& arc : profile.arcs) select(arc.metric, arc.context, arc.caller);
 
-  const Path& directory = selection.directories.front();
-  const Path archived = archived_session(selection);
   for (const Path& file : files_below(directory)) {
     const Path relative = file.lexically_relative(directory);
     // What is no sample file is statistics or JIT code.
@@ -160,94 +220,35 @@ void Archive::add_legacy_files(const Selection& selection) {
     if (!name || selected.contains({name->application.path,
                                     name->image.is_anonymous() ? "" : name->image.path, name->event,
                                     name->tid, name->cpu})) {
-      copies_.push_back({file, archived / relative});
+      add_file(Kind::sample_file, file, session.place() / relative);
     }
   }
 }
 
-void Archive::add_logs(const Path& session) {
+void Archive::add_logs(const Path& directory) {
   for (const char* name : {"abi", "samples/operf.log", "samples/oprofiled.log"}) {
-    const Path file = (session / "../.." / name).lexically_normal();
-    if (open_regular(file)) add_copy(file, Path(kArchivedSessionDir) / name);
+    const Path file = (directory / "../.." / name).lexically_normal();
+    if (open_regular(file)) add_file(Kind::log, file, Path(kArchivedSessionDir) / name);
   }
 }
 
-std::vector<Path> Archive::files() const {
-  std::vector<Path> files;
-  for (const Copy& copy : copies_) files.push_back(copy.from);
-  const auto add = [&](const Path& file) {
-    if (std::find(files.begin(), files.end(), file) == files.end()) files.push_back(file);
-  };
-  for (const Part& part : parts_) {
-    const Selection& selection = part.profile.selection();
-    if (selection.info.legacy) continue;
-    for (const auto& [image, path] : part.kept_binaries) add(path);
-    for (const Path& file : files_below(selection.directories.front())) {
-      if (file.parent_path() == selection.directories.front()) add(file);
+std::string Archive::disclosure() const {
+  std::map<Kind, size_t> counts;
+  for (const auto& [to, file] : contents_.files) ++counts[file.kind];
+  for (const Session& session : contents_.sessions) {
+    for (const ArchiveContents::KeptFile& kept : session.kept_files) {
+      ++counts[kept.copy.is_debug_file ? Kind::debug_file : Kind::binary];
     }
   }
-  return files;
-}
-
-void Archive::refuse_to_overwrite_input(const Path& directory) const {
-  const auto check = [&](const Path& from, const Path& to) {
-    if (is_one_file(from, directory / to.relative_path())) {
-      fail("{} would be written over itself; choose another --output-directory",
-           printable(from.native()));
-    }
-  };
-  check("/", "/");
-  for (const Copy& copy : copies_) check(copy.from, copy.to);
-  for (const Part& part : parts_) {
-    const Selection& selection = part.profile.selection();
-    check(selection.directories.front(), archived_session(selection));
-  }
-}
-
-void Archive::refuse_to_harm_other_sessions(const Path& directory) const {
-  std::set<Path> others;
-  std::error_code error;
-  const Path samples = Path(kArchivedSessionDir) / "samples";
-  for (const auto& entry :
-       std::filesystem::directory_iterator(directory / samples.relative_path(), error)) {
-    if (entry.is_directory(error)) others.insert(samples / entry.path().filename());
-  }
-  for (const Part& part : parts_) others.erase(archived_session(part.profile.selection()));
-  if (others.empty()) return;
-
-  for (const Copy& copy : copies_) {
-    if (copy.to.native().starts_with(kArchivedSessionDir)) continue;
-    const Path place = directory / copy.to.relative_path();
-    const std::optional<std::string> earlier = try_read_file(place, SIZE_MAX);
-    if (!earlier || earlier == try_read_file(copy.from, SIZE_MAX)) continue;
-    fail(
-        "{} is another build, which the archive's session {} may need; choose another "
-        "--output-directory",
-        printable(place.native()), printable(others.begin()->filename().native()));
-  }
-}
-
-void Archive::write(const Path& directory) const {
-  refuse_to_overwrite_input(directory);
-  refuse_to_harm_other_sessions(directory);
-  const OutputTree tree(directory);
-  // A writer knows only `current`, so each session is made apart and then moved to its name.
-  const Path scratch = Path(kArchivedSessionDir) / ".writing";
-  for (const Part& part : parts_) {
-    const Selection& selection = part.profile.selection();
-    if (selection.info.legacy) {
-      tree.remove(archived_session(selection));
-      continue;
-    }
-    tree.remove(scratch);
-    write_selected_samples(selection, part.kept_binaries,
-                           {tree.place_of(scratch), SessionDirectory::Policy::personal});
-    tree.remove(archived_session(selection));
-    std::filesystem::rename(tree.place_of(scratch) / "samples" / kCurrentSession,
-                            tree.place_of(archived_session(selection)));
-    tree.remove(scratch);
-  }
-  for (const Copy& copy : copies_) copy_into(tree, copy.from, copy.to);
+  return fmt::format(
+      "The archive reveals {} in full, {} and {}; also the host's name, the recorded command "
+      "lines, "
+      "paths, thread names, and any kernel symbols and JIT code that were sampled. --list-files "
+      "names the files.",
+      counted_files(counts[Kind::binary], "binary", "binaries"),
+      counted_files(counts[Kind::debug_file], "debug file", "debug files"),
+      request_.with_source ? counted_files(counts[Kind::source], "source file", "source files")
+                           : "no source (see --with-source)");
 }
 
 }  // namespace op

@@ -1,44 +1,53 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "libpp/output/archive/archive_contents.h"
+#include "libpp/output/archive/held_sessions.h"
+#include "libpp/report/annotate/source_files.h"
 #include "libpp/report/profile_request.h"
-#include "libpp/report/resolved_profile.h"
 
 namespace op {
+
+struct ArchiveRequest {
+  ProfileRequest profile;
+  bool with_source = false;
+  SourceSearch search;
+};
 
 // The samples that a specification selects, with every file that reports read for them.
 class Archive {
  public:
-  // `notify` hears of binaries that cannot be found.
-  Archive(const Specification& specification, const ProfileRequest& request, const Notify& notify);
+  // `notify` hears of binaries and source files that cannot be found.
+  Archive(const Specification& specification, ArchiveRequest request, const Notify& notify);
 
   // What write() reads.
-  std::vector<Path> files() const;
+  const std::vector<Path>& files() const { return read_files_; }
+  // One paragraph on what its readers can learn.
+  std::string disclosure() const;
 
-  // Makes a directory that `archive:DIRECTORY` reports from. Sessions of the same names that it
-  // already holds are replaced.
-  void write(const Path& directory) const;
+  // Makes a directory that `archive:DIRECTORY` reports from.
+  void write(const Path& directory) const { write_archive(contents_, directory); }
 
  private:
-  struct Copy {
-    Path from;
-    Path to;  // as an absolute path inside the archive
-  };
-  struct Part {
-    ResolvedProfile profile;  // of one session
-    std::vector<std::pair<ImageId, Path>> kept_binaries;
-  };
+  using Kind = ArchiveContents::Kind;
+  using Session = ArchiveContents::Session;
 
-  void add_binaries(Part& part, const Notify& notify);
-  void add_legacy_files(const Selection& selection);
-  void add_logs(const Path& session);
-  bool add_copy(const Path& from, const Path& to);
-  void refuse_to_overwrite_input(const Path& directory) const;
-  void refuse_to_harm_other_sessions(const Path& directory) const;
+  void add_session(Specification specification, const HeldSession& held);
+  void add_binaries(Session& session);
+  void add_sources(Session& session);
+  void add_legacy_files(const Session& session, const Path& directory);
+  void add_logs(const Path& directory);
+  bool add_file(Kind kind, const Path& from, const Path& to, int fd = -1);
+  void note(std::string_view notice);
 
-  std::vector<Part> parts_;
-  std::vector<Copy> copies_;
+  ArchiveRequest request_;
+  std::vector<HeldSession> held_;
+  ArchiveContents contents_;
+  std::vector<Path> read_files_;
+  std::vector<std::string> notices_;
 };
 
 }  // namespace op

@@ -9,7 +9,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/viewer_support.h"
 #include "libpp/report/annotate/image_code.h"
-#include "libpp/report/annotate/source_files.h"
+#include "libpp/report/annotate/source_origin.h"
 
 namespace op {
 namespace {
@@ -94,14 +94,6 @@ std::map<uint32_t, std::string> excerpts_of(const SourceFile& source, const Samp
   return excerpts;
 }
 
-// The system's headers get a new date with each update of their package, changed or not.
-bool was_edited(const ResolvedProfile& profile, const SourceFile& source, const SampledFile& file) {
-  return !file.path.starts_with("/usr/include/") &&
-         std::any_of(file.images.begin(), file.images.end(), [&](ImageId image) {
-           return is_newer(source.path, profile.symbolizer().image(image).binary_path());
-         });
-}
-
 }  // namespace
 
 PageListings disassemble_for_page(const ResolvedProfile& profile) {
@@ -129,35 +121,34 @@ PageListings disassemble_for_page(const ResolvedProfile& profile) {
 PageSources read_sources_for_page(const Report& report) {
   const ReportRequest& request = report.request;
   SourceSearch search{request.search_dirs, request.base_dirs};
-  for (const Path& root : {report.profile.selection().archive, Path(request.profile.root)}) {
-    if (!root.empty()) search.roots.push_back(root);
-  }
+  add_source_roots(search, report.profile.selection(), request.profile.root);
 
   PageSources sources;
   size_t bytes = 0;
-  std::vector<std::string> changed;
+  std::map<SourceState, std::vector<std::string>> names;
   for (const SampledFile& file : hottest_files_first(report.profile)) {
     if (bytes > kPageSourceBytes) {
       sources.notices.emplace_back("The source of the files with the fewest samples is left out.");
       break;
     }
-    const std::optional<SourceFile> source = load_source(file.path, search);
+    const std::optional<SourceFile> source =
+        load_compiled_source(report.profile, file.images, file.path, search);
     if (!source) continue;
+    names[source->state].push_back(printable(base_name(file.path)));
+    if (source->state == SourceState::changed) continue;
     if (source->guessed) {
       sources.notices.push_back(fmt::format("warning: {} is shown for {}, and may be another file.",
                                             printable(source->path.string()),
                                             printable(file.path)));
     }
-    if (was_edited(report.profile, *source, file)) {
-      changed.push_back(printable(base_name(file.path)));
-    }
     for (const auto& [line, text] : sources.files[file.path] = excerpts_of(*source, file)) {
       bytes += text.size();
     }
   }
-  if (!changed.empty()) {
-    const std::string names = fmt::format("{}", fmt::join(changed, ", "));
-    sources.notices.push_back(newer_source_notice(abbreviate(names, kPageLineLength)));
+  for (const auto& [state, files] : names) {
+    const std::string list = abbreviate(fmt::format("{}", fmt::join(files, ", ")), kPageLineLength);
+    if (state == SourceState::newer) sources.notices.push_back(newer_source_notice(list));
+    if (state == SourceState::changed) sources.notices.push_back(changed_source_notice(list));
   }
   return sources;
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "libop/base/text.h"
+#include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/annotate/tally.h"
 #include "libpp/report/inlined_copies.h"
 
@@ -84,16 +85,6 @@ void place_function_totals(const ResolvedProfile& profile, SourceFileTable& tabl
   }
 }
 
-void attach_source(const ResolvedProfile& profile, const SourceSearch& search,
-                   SourceFileTable::Entry& entry) {
-  entry.file.source = load_source(entry.recorded_path, search);
-  if (!entry.file.source) return;
-  for (const ImageId image : entry.images) {
-    const Path binary = profile.symbolizer().image(image).binary_path();
-    entry.file.newer_than_binary |= is_newer(entry.file.source->path, binary);
-  }
-}
-
 // "a.c" or "a.c and 2 more files"; empty unless they hold enough samples to be worth a notice.
 template <typename Test>
 std::string name_files_where(const std::vector<AnnotatedFile>& files, const Amounts& totals,
@@ -126,7 +117,8 @@ std::vector<AnnotatedFile> annotate_source(const ResolvedProfile& profile,
         !options.files.admits(file.path)) {
       continue;
     }
-    attach_source(profile, options.search, entry);
+    entry.file.source =
+        load_compiled_source(profile, entry.images, entry.recorded_path, options.search);
     files.push_back(std::move(entry.file));
   }
   std::sort(files.begin(), files.end(), [](const AnnotatedFile& a, const AnnotatedFile& b) {
@@ -142,8 +134,12 @@ std::vector<std::string> source_notices(const std::vector<AnnotatedFile>& files,
       name_files_where(files, totals, [](const AnnotatedFile& file) { return !file.source; });
   if (!missing.empty()) notices.push_back(missing_source_notice(missing));
   const std::string newer = name_files_where(
-      files, totals, [](const AnnotatedFile& file) { return file.newer_than_binary; });
+      files, totals, [](const AnnotatedFile& file) { return file.source_is(SourceState::newer); });
   if (!newer.empty()) notices.push_back(newer_source_notice(newer));
+  const std::string changed = name_files_where(files, totals, [](const AnnotatedFile& file) {
+    return file.source_is(SourceState::changed);
+  });
+  if (!changed.empty()) notices.push_back(changed_source_notice(changed));
   return notices;
 }
 

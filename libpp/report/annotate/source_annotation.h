@@ -29,7 +29,8 @@ struct AnnotatedFile {
   std::map<uint32_t, FunctionGroup> functions;  // by first line
 
   std::optional<SourceFile> source;
-  bool newer_than_binary = false;
+
+  bool source_is(SourceState state) const { return source && source->state == state; }
 };
 
 // The files with samples, hottest first. `profile` needs lines; if it has callers or inline chains,

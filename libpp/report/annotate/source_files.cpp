@@ -6,7 +6,13 @@
 
 #include <algorithm>
 
+#include "libop/base/checksum.h"
+#include "libop/base/file_time.h"
 #include "libop/base/text.h"
+#include "libop/elf/debug_files.h"
+
+// libiberty has it, but distributions do not install its md5.h.
+extern "C" void* md5_buffer(const char* bytes, size_t size, void* digest);
 
 namespace op {
 namespace {
@@ -14,6 +20,7 @@ namespace {
 struct SourceCandidate {
   Path path;
   bool guessed = false;
+  bool is_chosen = false;  // by an option
 };
 
 // `path` without the first of `base_dirs` that it lies in.
@@ -30,20 +37,65 @@ std::vector<SourceCandidate> source_candidates(const Path& recorded, const Sourc
   const Path stripped = without_base_dir(normal, search.base_dirs);
   std::vector<SourceCandidate> candidates;
   for (const std::string& directory : search.search_dirs) {
-    candidates.push_back({directory / stripped.relative_path()});
+    candidates.push_back({directory / stripped.relative_path(), false, true});
   }
-  if (stripped != normal && search.search_dirs.empty()) candidates.push_back({stripped});
-  for (const Path& root : search.roots) candidates.push_back({root / normal.relative_path()});
+  if (stripped != normal && search.search_dirs.empty())
+    candidates.push_back({stripped, false, true});
+  for (const Path& root : search.roots)
+    candidates.push_back({under_root(root, normal), false, true});
   candidates.push_back({recorded});
   candidates.push_back({normal});  // the build directory in "build/../src/x.c" may be gone
 
   const std::string name = stripped.relative_path();
   for (size_t slash = name.find('/'); slash != name.npos; slash = name.find('/', slash + 1)) {
     for (const std::string& directory : search.search_dirs) {
-      candidates.push_back({Path(directory) / name.substr(slash + 1), true});
+      candidates.push_back({Path(directory) / name.substr(slash + 1), true, true});
     }
   }
   return candidates;
+}
+
+// Some file systems and archivers keep only the seconds.
+bool is_later(uint64_t time_ns, uint64_t than_ns) {
+  return than_ns % kSecondNs == 0 ? time_ns / kSecondNs > than_ns / kSecondNs : time_ns > than_ns;
+}
+
+// A date says little of a copy. But a file that was written where it was compiled, after the
+// recording or before a rebuild, is being edited.
+SourceState state_by_date(const SourceCandidate& candidate, const Path& recorded,
+                          const SourceOrigin& origin) {
+  struct stat status {};
+  if (stat(candidate.path.c_str(), &status) != 0) return SourceState::as_compiled;
+  const bool is_newer = is_later(modified_ns(status), origin.built_ns);
+  std::error_code error;
+  // The system's headers get a new date with each update of their package, changed or not.
+  if (recorded.lexically_normal().native().starts_with("/usr/include/"))
+    return SourceState::as_compiled;
+  const bool is_original =
+      !candidate.is_chosen ||
+      (origin.was_rebuilt && std::filesystem::equivalent(candidate.path, recorded, error));
+  // `mv` and `cp -p` put other text there with an old date, but cannot hide when they did.
+  const uint64_t replaced_ns = static_cast<uint64_t>(status.st_ctim.tv_sec) * kSecondNs +
+                               static_cast<uint64_t>(status.st_ctim.tv_nsec);
+  const bool is_edited = origin.was_rebuilt ? is_newer || replaced_ns > origin.recorded_ns
+                                            : is_newer && modified_ns(status) > origin.recorded_ns;
+  if (is_original && is_edited) return SourceState::changed;
+  return is_newer ? SourceState::newer : SourceState::as_compiled;
+}
+
+SourceState state_of(const SourceCandidate& candidate, std::string_view bytes, const Path& recorded,
+                     const SourceOrigin& origin, const ChecksumList& archived) {
+  const auto verdict = [](bool same) {
+    return same ? SourceState::as_compiled : SourceState::changed;
+  };
+  if (!origin.md5.empty()) {
+    std::string md5(16, '\0');
+    md5_buffer(bytes.data(), bytes.size(), md5.data());
+    return verdict(md5 == origin.md5);
+  }
+  if (origin.checksum) return verdict(checksum(bytes) == origin.checksum);
+  if (archived.lists(candidate.path)) return SourceState::changed;  // another session's
+  return state_by_date(candidate, recorded, origin);
 }
 
 bool is_control_code(unsigned code) {
@@ -90,16 +142,25 @@ bool glob_matches_source(const std::string& glob, const std::string& path) {
 
 }  // namespace
 
-std::optional<SourceFile> load_source(std::string_view recorded_path, const SourceSearch& search) {
+std::optional<SourceFile> load_source(std::string_view recorded_path, const SourceSearch& search,
+                                      std::span<const SourceOrigin> origins) {
+  std::optional<SourceFile> changed;
   for (const SourceCandidate& candidate : source_candidates(recorded_path, search)) {
     // Debug information can name anything. Files such as /proc/kmsg, which block, have no size.
     std::error_code error;
     if (std::filesystem::file_size(candidate.path, error) == 0 || error) continue;
-    if (const auto bytes = try_read_file(candidate.path, kMaxSourceBytes)) {
-      return SourceFile{candidate.path, candidate.guessed, decode_source(*bytes)};
+    const std::optional<std::string> bytes = try_read_file(candidate.path, kMaxSourceBytes);
+    if (!bytes) continue;
+    SourceState state = SourceState::as_compiled;
+    for (const SourceOrigin& origin : origins) {
+      state = std::max(state, state_of(candidate, *bytes, recorded_path, origin, search.archived));
     }
+    if (state != SourceState::changed) {
+      return SourceFile{candidate.path, candidate.guessed, decode_source(*bytes), state};
+    }
+    if (!changed) changed = SourceFile{candidate.path, candidate.guessed, {}, state};
   }
-  return std::nullopt;
+  return changed;
 }
 
 std::vector<std::string> decode_source(std::string_view bytes) {
@@ -116,13 +177,6 @@ std::vector<std::string> decode_source(std::string_view bytes) {
   return lines;
 }
 
-bool is_newer(const Path& source, const Path& binary) {
-  struct stat source_status {};
-  struct stat binary_status {};
-  return stat(source.c_str(), &source_status) == 0 && stat(binary.c_str(), &binary_status) == 0 &&
-         source_status.st_mtime > binary_status.st_mtime;
-}
-
 std::string missing_source_notice(std::string_view files) {
   return fmt::format(
       "warning: no source was found for {}. Say where it is with --search-dirs, and which "
@@ -134,6 +188,15 @@ std::string newer_source_notice(std::string_view files) {
   return fmt::format(
       "warning: the source is newer than the binary for {}, so counts may be on the wrong lines. "
       "Rebuild and record again, or give --search-dirs the version that was compiled.",
+      files);
+}
+
+std::string changed_source_notice(std::string_view files) {
+  return fmt::format(
+      "warning: the source has changed since the binary was built for {}, so only line numbers are "
+      "shown: it is newer than the binary, or has other contents. Rebuild and record again, or "
+      "give "
+      "--search-dirs the version that was compiled.",
       files);
 }
 

@@ -131,7 +131,8 @@ TEST_F(Opannotate, KernelCodeComesFromItsVmlinuxAndIsArchived) {
   EXPECT_THAT(without.err, HasSubstr("vmlinux"));
   EXPECT_EQ(samples_on(annotate({"-sa", "-p", "bin"}), hot.line), 40U);
 
-  output_of("oparchive", {"-o", "archive", "-p", "bin"});
+  EXPECT_THAT(run_tool("oparchive", {"-o", "archive", "-p", "bin"}).err,
+              testing::StartsWith("The archive reveals"));
   std::filesystem::remove(program_);
   EXPECT_EQ(samples_on(annotate({"-sa", "archive:archive"}), hot.line), 40U);
 }
@@ -144,7 +145,8 @@ TEST_F(Opannotate, ModuleCodeComesFromItsKoAndIsArchived) {
   plant({{{hot.address}, 40}});
   EXPECT_EQ(samples_on(annotate({"-sa", "-p", "bin"}), hot.line), 40U);
 
-  output_of("oparchive", {"-o", "archive", "-p", "bin"});
+  EXPECT_THAT(run_tool("oparchive", {"-o", "archive", "-p", "bin"}).err,
+              testing::StartsWith("The archive reveals"));
   std::filesystem::remove(program_);
   EXPECT_EQ(samples_on(annotate({"-sa", "archive:archive"}), hot.line), 40U);
 }

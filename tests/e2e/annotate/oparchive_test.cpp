@@ -1,4 +1,8 @@
+#include <thread>
+
 #include "libop/base/text.h"
+#include "libop/session/profile_builder.h"
+#include "libop/session/session_writer.h"
 #include "tests/e2e/annotate/planted_session.h"
 #include "tests/e2e/annotate/terminal.h"
 #include "tests/support/file_server.h"
@@ -23,6 +27,15 @@ class Oparchive : public PlantedSession {
     return result.out;
   }
 
+  // It must print nothing but what the archive reveals.
+  void archive(const Words& arguments) const {
+    const Result result = run_tool("oparchive", arguments);
+    EXPECT_EQ(result.status, 0) << result;
+    EXPECT_EQ(result.out, "");
+    EXPECT_THAT(split(result.err, '\n'),
+                testing::ElementsAre(testing::StartsWith("The archive reveals")));
+  }
+
   std::string archive_ = dir_ / "archive";
 };
 
@@ -35,7 +48,7 @@ TEST_F(Oparchive, ReportsTheSameWithoutTheBinaryOrItsDebugFiles) {
   const std::string source = without_preamble(output_of("opannotate", {"-s"}));
   EXPECT_THAT(graph, HasSubstr("stir"));
 
-  EXPECT_EQ(output_of("oparchive", {"-o", archive_}), "");
+  archive({"-o", archive_});
   EXPECT_TRUE(std::filesystem::exists(archive_ + dir_ / "bin/.debug/annotated.debug"));
   EXPECT_EQ(report_elsewhere("opreport", {"-cg", "--inline"}), graph);
   EXPECT_EQ(without_preamble(report_elsewhere("opannotate", {"-s"})), source);
@@ -50,7 +63,7 @@ TEST_F(Oparchive, ReportsTheSameWithoutTheDwzFile) {
   plant(with_stacks());
   const std::string tree = output_of("opreport", {"--tree", "-g", "--inline"});
   EXPECT_THAT(tree, HasSubstr("stir [inlined]"));
-  output_of("oparchive", {"-o", archive_});
+  archive({"-o", archive_});
   EXPECT_EQ(report_elsewhere("opreport", {"--tree", "-g", "--inline"}), tree);
 }
 
@@ -76,6 +89,56 @@ TEST_F(Oparchive, DebuginfodShowsProgressAndItsFilesAreArchived) {
   EXPECT_EQ(report_elsewhere("opreport", {"-lg"}), expected);
 }
 
+TEST_F(Oparchive, TakesOneWholeSessionWhileARecorderRotatesThem) {
+  build();
+  const std::vector<Planted> samples = with_stacks();
+  plant(samples);
+  const std::string expected = output_of("opreport", {"-l"});
+  // Each turn leaves a moment without `current`, and deletes the session before the last.
+  const std::jthread recorder([&](const std::stop_token& stop) {
+    const Path current = session_ + "/samples/current";
+    std::filesystem::copy(current, dir_ / "model");
+    const SessionDirectory directory(session_, SessionDirectory::Policy::personal);
+    while (!stop.stop_requested()) {
+      std::filesystem::copy(dir_ / "model", dir_ / "next");
+      directory.rotate();
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      std::filesystem::rename(dir_ / "next", current);
+      std::this_thread::sleep_for(std::chrono::milliseconds(40));
+    }
+  });
+  for (int round = 0; round < 8; ++round) {
+    archive({"-o", archive_});
+    EXPECT_EQ(run_ok({tool("opreport"), "-l", "archive:" + archive_}), expected);
+  }
+}
+
+TEST_F(Oparchive, KeepsEachCountsRunAndLabels) {
+  build();
+  for (uint64_t run = 1; run <= 2; ++run) {
+    ProfileBuilder builder;
+    const ImageId image =
+        builder.image({.path = program_, .identity = {build_id_by_readelf(program_)}});
+    Context context{image, 7, 7, 0, "annotated"};
+    context.labels = {{"tenant", "t" + std::to_string(run)}};
+    const FrameId frame = builder.frame({image, FileOffset(instructions("main").front().address)});
+    builder.add(Count{0, builder.stack(kStackRoot, frame), builder.context(context), 1, 1,
+                      100 * run, 100 * run});
+    const SessionDirectory directory(session_, SessionDirectory::Policy::personal);
+    SessionWriter writer(
+        directory, {.metrics = {{.name = "TICKS", .count = 1}}, .declared = {{"tenant", "Tenant"}}},
+        {.mode = WriterSettings::Mode::append});
+    writer.flush(builder.profile(), {});
+    writer.finish();
+  }
+  const std::string by_run = output_of("opreport", {"-l", "--separate=run"});
+  const std::string by_tenant = output_of("opreport", {"-l", "--separate=tenant"});
+  EXPECT_THAT(by_run, testing::ContainsRegex("100 .* 200 "));
+  archive({"-o", archive_});
+  EXPECT_EQ(report_elsewhere("opreport", {"-l", "--separate=run"}), by_run);
+  EXPECT_EQ(report_elsewhere("opreport", {"-l", "--separate=tenant"}), by_tenant);
+}
+
 TEST_F(Oparchive, HoldsTwoBuildsOfOnePath) {
   build();
   plant(with_stacks());
@@ -86,7 +149,7 @@ TEST_F(Oparchive, HoldsTwoBuildsOfOnePath) {
   plant(on_every_instruction());
   const std::string current = output_of("opreport", {"-lg"});
 
-  output_of("oparchive", {"-o", archive_, "-p", dir_ / "bin/old", "session:current,previous"});
+  archive({"-o", archive_, "-p", dir_ / "bin/old", "session:current,previous"});
   EXPECT_EQ(report_elsewhere("opreport", {"-lg"}), current);
   EXPECT_EQ(report_elsewhere("opreport", {"-lg", "session:previous"}), previous);
 }
@@ -95,7 +158,7 @@ TEST_F(Oparchive, ALaterSessionNeverReplacesTheBinaryOfAnEarlierOne) {
   build();
   plant(with_stacks());
   const std::string report = output_of("opreport", {"-l"});
-  output_of("oparchive", {"-o", archive_});
+  archive({"-o", archive_});
   build({"-g", "-O0"});
   plant(on_every_instruction());
   std::filesystem::rename(session_ + "/samples/current", session_ + "/samples/later");
@@ -114,8 +177,8 @@ TEST_F(Oparchive, ListsFilesAndNeverWritesOverItsInput) {
   EXPECT_EQ(run_tool("oparchive", {}).err, "Requires --output-directory option.\n");
 
   const std::string report = output_of("opreport", {"-l"});
-  output_of("oparchive", {"-o", archive_});
-  output_of("oparchive", {"-o", archive_});
+  archive({"-o", archive_});
+  archive({"-o", archive_});
   const Result again = run_tool("oparchive", {"-o", archive_, "archive:" + archive_});
   EXPECT_EQ(again.status, 1);
   EXPECT_THAT(again.err, HasSubstr("written over itself"));
@@ -161,8 +224,8 @@ TEST_F(Oparchive, ASessionOfOProfileStaysOne) {
   const std::string graph = output_of("opreport", {"-cg", root, "session:graph"});
   const std::string one_cpu = output_of("opreport", {"-l", root, "session:cpus", "cpu:1"});
 
-  output_of("oparchive", {"-o", archive_, root, "session:graph"});
-  output_of("oparchive", {"-o", archive_, root, "session:cpus", "cpu:1"});
+  archive({"-o", archive_, root, "session:graph"});
+  archive({"-o", archive_, root, "session:cpus", "cpu:1"});
   EXPECT_TRUE(std::filesystem::exists(archive_ + "/var/lib/oprofile/samples/graph/{root}"));
   EXPECT_TRUE(std::filesystem::exists(archive_ + "/var/lib/oprofile/abi"));
   EXPECT_EQ(report_elsewhere("opreport", {"-cg", "session:graph"}), graph);

@@ -60,7 +60,7 @@ TEST_F(LiveSymbols, AReplacedBinaryNeverLendsItsNames) {
     std::filesystem::last_write_time(program, time);
     const Result report = session.report({"-l"});
     EXPECT_THAT(report.out, Not(HasSubstr("new_fn")));
-    EXPECT_THAT(report.err, HasSubstr(program + " has changed"));
+    EXPECT_THAT(report.out, HasSubstr("old_fn"));
   }
 }
 

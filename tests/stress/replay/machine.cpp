@@ -28,8 +28,8 @@ class TimedSink final : public ProfileSink {
     const uint64_t before_ns = std::exchange(cost_.flushing_ns, thread_cpu_ns());
     cost_.longest_flush_ns = std::max(cost_.longest_flush_ns, cost_.flushing_ns - before_ns);
   }
-  void keep_image(const Image& image, std::string_view bytes, bool world_readable) override {
-    sink_.keep_image(image, bytes, world_readable);
+  void keep_image(const Image& image, const ImageCopy& copy) override {
+    sink_.keep_image(image, copy);
   }
   void rewrite(const Image& application, const std::function<void(Profile&)>& edit) override {
     sink_.rewrite(application, edit);

@@ -13,7 +13,7 @@ struct FillingDisk final : ProfileSink {
     if (is_full) fail("no space");
     stored += ledger;
   }
-  void keep_image(const Image&, std::string_view, bool) override {}
+  void keep_image(const Image&, const ImageCopy&) override {}
   void rewrite(const Image&, const std::function<void(Profile&)>&) override {}
 
   bool is_full = false;

@@ -142,8 +142,8 @@ class BinaryCacheTest : public testing::Test, public ProfileSink {
   }
   void flush(const Profile&, const Ledger&) override {}
   void rewrite(const Image&, const std::function<void(Profile&)>&) override {}
-  void keep_image(const Image&, std::string_view bytes, bool world_readable) override {
-    kept_.emplace_back(bytes.size(), world_readable);
+  void keep_image(const Image&, const ImageCopy& copy) override {
+    kept_.emplace_back(copy.size(), copy.world_readable);
   }
 
   TempDir dir_;

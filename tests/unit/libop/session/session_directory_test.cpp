@@ -45,7 +45,7 @@ TEST_F(SessionDirectoryTest, WhatRootWritesBelongsToTheDirectorysOwner) {
   const SessionDirectory theirs(temp / "home/data", DirectoryPolicy::personal);
   SessionWriter writer(theirs, recording, {});
   flush_attributed(writer, one_count("/app", 1));
-  writer.keep_image({.identity = {.build_id = "\xab"}}, "secret", false);
+  writer.keep_image({.identity = {.build_id = "\xab"}}, {.head = "secret"});
   for (const auto& entry : std::filesystem::recursive_directory_iterator(temp / "home")) {
     struct stat status {};
     lstat(entry.path().c_str(), &status);
