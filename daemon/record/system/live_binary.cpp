@@ -26,6 +26,13 @@ bool same_time(const timespec& a, const timespec& b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
+// A debug file without a build ID is read whole for its checksum, and any user can make a huge one.
+bool is_quick_to_check(const Path& debug_file) {
+  constexpr uint64_t kMaxBytes = uint64_t{1} << 30;
+  std::error_code missing;
+  return std::filesystem::file_size(debug_file, missing) <= kMaxBytes;
+}
+
 }  // namespace
 
 LiveBinary::LiveBinary(std::string path, UniqueFd fd, ImageKind kind)
@@ -88,8 +95,9 @@ const Image& LiveBinary::identify() {
 UnwindTable* LiveBinary::unwind_table() {
   identify();
   if (elf_ && !unwind_table_) {
-    unwind_table_ = std::make_unique<UnwindTable>(
-        *elf_, [this] { return find_debug_file(*elf_, path(), path(), {"/"}).elf; });
+    unwind_table_ = std::make_unique<UnwindTable>(*elf_, [this] {
+      return find_debug_file(*elf_, path(), path(), {"/"}, is_quick_to_check).elf;
+    });
   }
   return unwind_table_.get();
 }
