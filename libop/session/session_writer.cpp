@@ -1,6 +1,7 @@
 #include "libop/session/session_writer.h"
 
 #include <sys/random.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -208,9 +209,12 @@ void SessionWriter::keep_image(const Image& image, const ImageCopy& copy) {
   store_image_copy(state_->session, image, copy, limit != 0 ? limit : kDefaultImageAllowanceBytes);
 }
 
+// Such copies must never take the last of the disk from the samples.
 uint64_t SessionWriter::room_for_own_builds() const {
-  return kOwnBuildAllowanceBytes -
-         std::min(kOwnBuildAllowanceBytes, kept_image_bytes(state_->session));
+  struct statvfs disk {};
+  if (fstatvfs(state_->session.fd(), &disk) != 0) return 0;
+  const uint64_t used = std::min(kOwnBuildAllowanceBytes, kept_image_bytes(state_->session));
+  return std::min(kOwnBuildAllowanceBytes - used, uint64_t{disk.f_bavail} * disk.f_frsize / 4);
 }
 
 void SessionWriter::rewrite(const Image& application, const std::function<void(Profile&)>& edit) {

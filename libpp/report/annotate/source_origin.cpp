@@ -20,7 +20,9 @@ std::optional<uint64_t> archived_checksum(const Selection& selection, std::strin
 }
 
 SourceOrigin origin_in(ImageSymbolizer& image, std::string_view path, uint64_t recorded_ns) {
-  SourceOrigin origin{.md5 = image.source_md5(path), .recorded_ns = recorded_ns};
+  // JIT code has no binary, and was compiled as it was recorded.
+  SourceOrigin origin{
+      .md5 = image.source_md5(path), .built_ns = recorded_ns, .recorded_ns = recorded_ns};
   struct stat status {};
   if (image.binary() == nullptr || fstat(image.binary()->fd(), &status) != 0) return origin;
   origin.built_ns = modified_ns(status);

@@ -52,5 +52,19 @@ TEST(ObjdumpParameters, GivesBackWhatItDoesNotTake) {
   EXPECT_TRUE(options.line_numbers);
 }
 
+TEST(SourceFiles, TextThatWasWrittenAfterTheRecordingIsWithheld) {
+  const TempDir dir;
+  write_file(dir / "A.java", "edited\n");
+  const auto load = [&](uint64_t built_ns, uint64_t recorded_ns, const SourceSearch& search = {}) {
+    const SourceOrigin origin{.built_ns = built_ns, .recorded_ns = recorded_ns};
+    return load_source(dir / "A.java", search, {&origin, 1}).value();
+  };
+  EXPECT_EQ(load(1, 2).state, SourceState::changed);
+  EXPECT_TRUE(load(1, 2).lines.empty());
+  EXPECT_EQ(load(1, 2, {{dir.path()}}).state, SourceState::newer);
+  EXPECT_EQ(load(1, UINT64_MAX).state, SourceState::newer);
+  EXPECT_EQ(load(UINT64_MAX, 2).state, SourceState::as_compiled);
+}
+
 }  // namespace
 }  // namespace op::test
