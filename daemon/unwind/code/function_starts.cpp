@@ -28,6 +28,10 @@ void FunctionStarts::sweep(uint64_t stretch) {
   const LinkAddress start(stretch * kStretchBytes);
   for (LinkAddress address = start - kRunUpBytes;
        address + kRunUpBytes - start < kRunUpBytes + kStretchBytes;) {
+    if (code_.bytes_at(address).empty()) {  // before or after the code
+      address = address + (kRunUpBytes - address.value % kRunUpBytes);
+      continue;
+    }
     const Instruction instruction = code_.instruction_at(address);
     if (address - start < kStretchBytes) {
       if (instruction.opens_frame) starts_.insert(address);
