@@ -306,6 +306,24 @@ def deleted_session(lab: Lab) -> None:
     check("deleted" in ending.stderr and stored(lab) > 0, f"operf misleads:\n{ending.stderr}")
 
 
+def rebuilds(lab: Lab) -> None:
+    """More of the user's own binaries than a session has room to copy, all written over."""
+    model = Path(lab.make("model", "../workloads/split.c", "-Wl,--build-id=none")).read_bytes()
+    programs = [lab.scratch / f"program{number}" for number in range(50)]
+    for number, program in enumerate(programs):
+        program.write_bytes(model)
+        program.chmod(0o755)
+        os.truncate(program, (12 << 20) + number)
+    lab.run([*operf(RATE_HZ), "sh", "-c", f'for each; do "$each" {BRIEF_S}; done', "sh",
+             *map(str, programs)])
+    for program in programs:
+        program.write_bytes(b"")
+    kept = sum(copy.stat().st_size for copy in (lab.scratch / "data").glob("samples/*/images/*"))
+    check(kept <= 256 << 20, f"the copies take {kept:,} bytes")
+    named = set(lab.samples_by("image", "data", "-l", "-i", "heavy"))
+    check(named == set(map(str, programs)), f"only {len(named)} programs have their names")
+
+
 def all_at_once(lab: Lab) -> None:
     """Keeps every thread of the daemon and of opreport busy together, above all for TSan."""
     agent = lab.build / "lib/oprofile"
@@ -334,4 +352,4 @@ def all_at_once(lab: Lab) -> None:
 CASES = {
     "kill-operf": kill_operf, "kill-daemon": kill_daemon, "full-disk": full_disk, "stop": stop,
     "descriptors": descriptors, "locked-memory": locked_memory, "deleted-session": deleted_session,
-    "all-at-once": all_at_once}
+    "rebuilds": rebuilds, "all-at-once": all_at_once}
