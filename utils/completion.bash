@@ -10,7 +10,7 @@ _oprofile_values() {
   case ${1##*/}$2 in
     operf--events | operf-e | ocount--events | ocount-e | opcontrol--event | opcontrol-e)
       _oprofile_events "$1" ;;
-    operf--unwind) echo dwarf fp ;;
+    operf--unwind) echo dwarf fp mixed ;;
     opcontrol--separate) echo none lib kernel thread cpu all ;;
     ocount--format) echo text brief json ;;
     opreport--format) echo text xml folded html flamegraph pprof callgrind dot json csv ;;

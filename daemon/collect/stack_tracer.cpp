@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "daemon/collect/chain_follower.h"
 #include "daemon/collect/rule_lookup.h"
 #include "daemon/collect/skid.h"
 #include "daemon/unwind/general_rule.h"
@@ -205,6 +206,11 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
                                 : std::nullopt;
   if (!architecture) return cut::kNoUnwindInfo;
 
+  Registers registers =
+      Registers::from_perf(*architecture, sample.register_mask, sample.registers.bytes());
+  if (has_leaf) registers.move_to(sample.address.value, abi_of(*architecture));
+  StackWalker walker(*architecture, registers, sample.stack);
+  ChainFollower follower(*architecture, sample.user_chain);
   const Mapping* mapping = nullptr;
   const RuleLookup lookup{provider_, sample.pid, *architecture};
   std::optional<UnwindRule> doubtful_callee;
@@ -219,15 +225,22 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
     if (!entry.rule.is_set()) entry.rule = lookup.rule_at(*mapping, address, is_return_address);
     doubtful_callee.reset();
     if (entry.rule.is_inferred || delivers_exceptions(entry.rule)) doubtful_callee = entry.rule;
+    follower.reach(*mapping, walker.registers(), is_return_address, entry.rule);
     return &entry.rule;
   };
   const size_t used =
       std::min<size_t>(trace_.frames.size() - (has_leaf ? 1 : 0), settings_.max_depth);
-  Registers registers =
-      Registers::from_perf(*architecture, sample.register_mask, sample.registers.bytes());
-  if (has_leaf) registers.move_to(sample.address.value, abi_of(*architecture));
-  StackWalker walker(*architecture, registers, sample.stack);
-  return cut_name(walker.walk(visit, settings_.max_depth - static_cast<unsigned>(used)), sample);
+  const char* cause =
+      cut_name(walker.walk(visit, settings_.max_depth - static_cast<unsigned>(used)), sample);
+  const auto add = [&](const Mapping& place, RuntimeAddress address,
+                       bool is_return_address) -> const UnwindRule* {
+    if (trace_.frames.size() >= settings_.max_depth) return nullptr;
+    FrameTable::Entry& entry = add_user_frame(place, address, is_return_address);
+    if (!entry.rule.is_set()) entry.rule = lookup.rule_at(place, address, is_return_address);
+    return &entry.rule;
+  };
+  const size_t chain_length = sample.kernel_chain.size() + sample.user_chain.size();
+  return follower.finish(cause, *process.space, chain_length >= settings_.call_chain_limit, add);
 }
 
 }  // namespace op

@@ -6,6 +6,7 @@
 
 #include "daemon/control/daemon_events.h"
 #include "daemon/control/saved_session.h"
+#include "daemon/record/frame_chain.h"
 #include "libop/base/text.h"
 
 namespace op {
@@ -28,6 +29,7 @@ RecorderSettings recorder_settings_for(DaemonSettings& settings, const Notify& n
   recorder.no_vmlinux = settings.vmlinux == kVmlinuxNone;
   if (!recorder.no_vmlinux) recorder.vmlinux = settings.vmlinux;
   recorder.image_filter = settings.images;
+  recorder.frame_chain = needs_frame_chain(recorder, {});
   recorder.ring_samples = settings.cpu_buffer_size;
   recorder.watershed_samples = settings.buffer_watershed;
   recorder.bucket_ns = kDaemonBucketNs;

@@ -37,6 +37,7 @@ struct RecorderSettings {
   bool precise = false;
 
   UnwindMethod unwind = UnwindMethod::none;
+  bool frame_chain = false;  // with dwarf, also the kernel's chain of the user's frame pointers
   uint32_t stack_copy_bytes = 0;  // 0 is the default
   uint32_t max_depth = kMaxStackDepth;
 

@@ -20,6 +20,8 @@ constexpr uint64_t kLookAheadBytes = 16;
 constexpr uint64_t kLookBackBytes = 32;
 constexpr UnwindRule kOutermostRule{.kind = UnwindRule::Kind::outermost};
 
+}  // namespace
+
 std::optional<Architecture> architecture_of(const ElfFile& file) {
   if (file.is_big_endian()) return std::nullopt;
   if (file.machine() == EM_X86_64 && file.is_64_bit()) return Architecture::x86_64;
@@ -27,8 +29,6 @@ std::optional<Architecture> architecture_of(const ElfFile& file) {
   if (file.machine() == EM_386) return Architecture::x86_32;
   return std::nullopt;
 }
-
-}  // namespace
 
 class UnwindTable::Source {
  public:
@@ -40,9 +40,6 @@ class UnwindTable::Source {
 
   // `inside` is a byte of the instruction: the address itself, or the end of a call.
   UnwindRule rule_at(LinkAddress inside, bool is_return_address) {
-    if (is_go_) {
-      if (const std::optional<UnwindRule> rule = go_runtime_rule(inside)) return *rule;
-    }
     const std::optional<UnwindRule> rule = cfi_.rule_at(inside);
     if (rule && !is_doubtful(*rule)) return *rule;
 
@@ -116,23 +113,6 @@ class UnwindTable::Source {
     return rule && delivers_exceptions(*rule);
   }
 
-  SymbolTable& symbols() { return code_.symbols(); }
-
-  // Go's CFI does not say where a stack begins, or where the runtime has moved to another one.
-  std::optional<UnwindRule> go_runtime_rule(LinkAddress address) {
-    const std::optional<AddressRange> function = symbols().piece_at(address);
-    std::string name = function ? symbols().describe(*function).name : std::string();
-    if (name.ends_with(".abi0")) name.resize(name.rfind('.'));
-    if (name == "runtime.goexit" || name == "runtime.mstart" || name == "runtime.rt0_go") {
-      return UnwindRule{.kind = UnwindRule::Kind::outermost};
-    }
-    if (name == "runtime.systemstack" || name == "runtime.mcall" || name == "runtime.morestack" ||
-        name == "runtime.asmcgocall") {
-      return kMissingRule;
-    }
-    return std::nullopt;
-  }
-
   UnwindRule rule_from_code(LinkAddress inside, LinkAddress address, bool is_return_address) {
     const Section* section = file_.code_section_at(inside);
     if (section != nullptr && is_plt(*section)) {
@@ -169,7 +149,6 @@ class UnwindTable::Source {
 
   const ElfFile& file_;
   Architecture architecture_;
-  bool is_go_ = file_.find_section(".go.buildinfo") != nullptr;
   GeneralRules general_rules_;
   CfiTables cfi_;
   FileCode code_;
@@ -198,6 +177,9 @@ Answer UnwindTable::ask(FileOffset offset, Answer otherwise, Question question) 
 }
 
 UnwindRule UnwindTable::rule_at(FileOffset offset, bool is_return_address) {
+  if (const auto rule = runtime_ ? runtime_->rule_at({offset, is_return_address}) : std::nullopt) {
+    return *rule;
+  }
   return ask(offset - (is_return_address ? 1 : 0), kMissingRule,
              [&](LinkAddress inside) { return source_->rule_at(inside, is_return_address); });
 }

@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "daemon/unwind/registers.h"
+#include "daemon/unwind/runtime_rules.h"
 #include "daemon/unwind/unwind_rule.h"
 #include "libop/elf/elf_file.h"
 
@@ -12,6 +14,9 @@ namespace op {
 // Gives the binary's separate debug file, or null. It is asked once at most.
 using DebugFileFinder = std::function<std::unique_ptr<ElfFile>()>;
 
+// Nothing if its code cannot be unwound here.
+std::optional<Architecture> architecture_of(const ElfFile& file);
+
 // Makes the rules of one image, for one thread at a time. It reads nothing until the first rule is
 // asked for. A rule costs microseconds and may need the disk, so callers keep what they get.
 class UnwindTable {
@@ -19,6 +24,10 @@ class UnwindTable {
   // `file` must outlive it.
   explicit UnwindTable(const ElfFile& file, DebugFileFinder find_debug_file = {});
   ~UnwindTable();
+
+  // Its rules then come before the table's own.
+  void set_runtime(std::unique_ptr<RuntimeRules> runtime) { runtime_ = std::move(runtime); }
+  RuntimeRules* runtime() const { return runtime_.get(); }
 
   // Pass a return address as it is, not minus one. Never gives an unset rule, and never throws.
   UnwindRule rule_at(FileOffset offset, bool is_return_address);
@@ -44,6 +53,7 @@ class UnwindTable {
   const ElfFile& file_;
   DebugFileFinder find_debug_file_;
   std::unique_ptr<Source> source_;
+  std::unique_ptr<RuntimeRules> runtime_;
 };
 
 }  // namespace op

@@ -23,6 +23,12 @@ bool is_marker(std::string_view name) {
          (name.size() > 2 && name[0] == '$' && (name[2] == '\0' || name[2] == '.'));
 }
 
+// GHC marks much of its code as data, to keep linkers from making PLT stubs for it.
+bool is_haskell_code(const RawSymbol& symbol, std::string_view names) {
+  return symbol.type == STT_OBJECT && symbol.section != nullptr && symbol.section->is_code() &&
+         symbol_name(names, symbol.name_offset).ends_with("_info");
+}
+
 bool is_in_code(const RawSymbol& symbol) {
   return (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC || symbol.type == STT_NOTYPE) &&
          symbol.section != nullptr && symbol.section->is_code() &&
@@ -87,7 +93,8 @@ void SymbolIndex::add_table(const ElfFile& file, uint32_t section_type, uint64_t
   uint32_t source_files = 0;
   entries_.reserve(entries_.size() + symbols.size() + (exported_only ? 0 : kRoomForExports));
   for (size_t index = 1; index < symbols.size(); ++index) {
-    const RawSymbol symbol = symbols.without_name(index);
+    RawSymbol symbol = symbols.without_name(index);
+    if (is_haskell_code(symbol, symbols.names())) symbol.type = STT_FUNC;
     if (symbol.type == STT_FILE) ++source_files;
     if (!is_in_code(symbol) || symbol.name_offset >= symbols.names().size()) continue;
     // Markers are never exported, and each look at a name of .dynsym misses the cache.

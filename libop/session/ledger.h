@@ -47,6 +47,8 @@ namespace cut {
 inline constexpr char kCopyTooShort[] = "stack copy too short";
 inline constexpr char kNoUnwindInfo[] = "no unwind information";
 inline constexpr char kBadFrame[] = "bad frame";
+inline constexpr char kOtherStack[] = "callers on another stack";
+inline constexpr char kLostInRuntime[] = "lost in a runtime";
 inline constexpr char kTooDeep[] = "too deep";
 inline constexpr char kOverload[] = "recorder overload";
 inline constexpr char kUserFramesLost[] = "deferred frames missing";

@@ -146,6 +146,15 @@ std::string remedy_for_cut(std::string_view cause, const SessionInfo& info) {
                ? "Their innermost frames are kept; opcontrol --callgraph sets how many."
                : "Their innermost frames are kept.";
   }
+  if (cause == cut::kLostInRuntime) {
+    return "Go's runtime left no way back to their callers. Their innermost frames are kept.";
+  }
+  if (cause == cut::kOtherStack) {
+    return fmt::format("Go had left the goroutine's stack; to follow it there, record with {}.",
+                       recorder == SampledBy::perf     ? "perf record -g, or operf -g"
+                       : recorder == SampledBy::daemon ? "the program named in opcontrol --image"
+                                                       : "--unwind=mixed");
+  }
   if (cause == cut::kCopyTooShort) {
     switch (recorder) {
       case SampledBy::operf:

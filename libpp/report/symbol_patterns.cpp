@@ -43,10 +43,12 @@ bool fits_any_pattern(const std::vector<std::string>& patterns, const std::strin
   });
 }
 
-bool names_symbol(const std::vector<std::string>& patterns, const std::string& mangled) {
+bool names_symbol(const std::vector<std::string>& patterns, const std::string& mangled,
+                  Language language) {
   if (fits_any_pattern(patterns, mangled)) return true;
-  const std::string plain = demangle(mangled);
+  const std::string plain = demangle(mangled, Demangling::normal, language);
   if (plain == mangled) return false;
+  if (language != Language::unknown) return fits_any_pattern(patterns, plain);
   const std::string smart = demangle(mangled, Demangling::smart);
   return fits_any_pattern(patterns, plain) || fits_any_pattern(patterns, smart) ||
          fits_any_pattern(patterns, without_signature(plain)) ||
@@ -58,9 +60,11 @@ bool names_symbol(const std::vector<std::string>& patterns, const std::string& m
 
 bool names_function(const std::vector<std::string>& patterns, const Function& function) {
   if (patterns.empty()) return false;
-  return names_symbol(patterns, function.name) ||
+  return names_symbol(patterns, function.name, function.language) ||
          std::any_of(function.aliases.begin(), function.aliases.end(),
-                     [&](const std::string& alias) { return names_symbol(patterns, alias); });
+                     [&](const std::string& alias) {
+                       return names_symbol(patterns, alias, function.language);
+                     });
 }
 
 }  // namespace op

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "libop/base/handle.h"
+#include "libpp/symbolize/languages/decoders.h"
 #include "libpp/symbolize/short_names.h"
 
 // Without this, libiberty.h declares a basename() that clashes with the C library's.
@@ -32,6 +33,7 @@ std::optional<std::string> demangle_whole(const std::string& name) {
     return text ? std::optional<std::string>(text.get()) : std::nullopt;
   }
   // Rust's older names are valid C++ names too, so Rust goes first.
+  if (std::optional<std::string> text = decode_legacy_rust(name)) return text;
   std::string text;
   if (rust_demangle_callback(name.c_str(), kOptions, append_piece, &text) == 0) {
     text.clear();
@@ -44,6 +46,23 @@ std::optional<std::string> demangle_whole(const std::string& name) {
   return text;
 }
 
+std::optional<std::string> decode_as(Language language, std::string_view name) {
+  switch (language) {
+    case Language::ada:
+      return decode_ada(name);
+    case Language::fortran:
+      return decode_fortran(name);
+    case Language::go:
+      return decode_go(name);
+    case Language::haskell:
+      return decode_haskell(name);
+    case Language::ocaml:
+      return decode_ocaml(name);
+    default:
+      return name.starts_with('_') ? demangle_whole(std::string(name)) : std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::optional<Demangling> parse_demangling(std::string_view word) {
@@ -54,14 +73,15 @@ std::optional<Demangling> parse_demangling(std::string_view word) {
   return std::nullopt;
 }
 
-std::string demangle(std::string_view name, Demangling style) {
-  if (style == Demangling::none || !name.starts_with('_') || name.size() > kMaxMangledBytes) {
+std::string demangle(std::string_view name, Demangling style, Language language) {
+  if (style == Demangling::none || name.size() > kMaxMangledBytes) {
     return std::string(name);
   }
   const std::string_view stem = name.substr(0, name.find('@'));
-  std::optional<std::string> text = demangle_whole(std::string(stem));
+  std::optional<std::string> text = decode_as(language, stem);
   if (!text) return std::string(name);
-  if (style == Demangling::smart) text = shorten_standard_names(*text);
+  if (style == Demangling::smart && language == Language::unknown)
+    text = shorten_standard_names(*text);
   return text->append(name.substr(stem.size()));
 }
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "libpp/symbolize/languages/language.h"
+
 namespace op {
 
 // `smart` also shortens standard library types: it drops default template arguments and inline
@@ -12,7 +14,9 @@ enum class Demangling { none, normal, smart };
 
 std::optional<Demangling> parse_demangling(std::string_view word);
 
-// C++, Rust and D. Any other name comes back as it is, and so does a suffix such as "@plt".
-std::string demangle(std::string_view name, Demangling style = Demangling::normal);
+// C++, Rust and D, whose names say what they are, and `language`. Any other name comes back as it
+// is, and so does a suffix such as "@plt".
+std::string demangle(std::string_view name, Demangling style = Demangling::normal,
+                     Language language = Language::unknown);
 
 }  // namespace op

@@ -9,6 +9,7 @@
 
 #include "libop/elf/segments.h"
 #include "libop/session/profile.h"
+#include "libpp/symbolize/languages/language.h"
 
 namespace op {
 
@@ -26,6 +27,7 @@ struct Function {
 
   ImageId image = 0;
   Kind kind = Kind::symbol;
+  Language language = Language::unknown;
   std::string name;                             // mangled
   std::forward_list<std::string> aliases;       // its other names, mangled
   LinkAddress address;                          // its entry

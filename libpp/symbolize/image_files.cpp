@@ -46,6 +46,13 @@ SymbolTable* ImageFiles::symbols() {
   return symbols_.get();
 }
 
+LanguageEvidence* ImageFiles::languages() {
+  if (!languages_ && binary()) {
+    languages_ = std::make_unique<LanguageEvidence>(*binary().elf, debug_file().elf.get());
+  }
+  return languages_.get();
+}
+
 DebugInfo* ImageFiles::debug_info() {
   if (!debug_info_ && binary()) {
     debug_info_ = std::make_unique<DebugInfo>(image_, binary(),

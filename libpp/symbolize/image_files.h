@@ -7,6 +7,7 @@
 #include "libop/elf/symbol_table.h"
 #include "libpp/symbolize/binary_finder.h"
 #include "libpp/symbolize/image_symbolizer.h"
+#include "libpp/symbolize/languages/evidence.h"
 
 namespace op {
 
@@ -22,6 +23,7 @@ class ImageFiles {
   const FoundFile& binary();
   SymbolTable* symbols();
   DebugInfo* debug_info();
+  LanguageEvidence* languages();
 
   bool was_rebuilt();
 
@@ -42,6 +44,7 @@ class ImageFiles {
   std::optional<FoundFile> debug_file_;
   std::unique_ptr<SymbolTable> symbols_;
   std::unique_ptr<DebugInfo> debug_info_;
+  std::unique_ptr<LanguageEvidence> languages_;
   std::optional<bool> was_rebuilt_;
   bool met_nameless_code_ = false;
   bool lines_wanted_ = false;

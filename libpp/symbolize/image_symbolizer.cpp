@@ -8,6 +8,7 @@
 
 #include "libop/session/image_traits.h"
 #include "libpp/symbolize/debug_info.h"
+#include "libpp/symbolize/go_source.h"
 #include "libpp/symbolize/image_files.h"
 #include "libpp/symbolize/saved_code.h"
 
@@ -90,7 +91,7 @@ class ImageSymbolizer::State {
   const Function& inlined_function(const InlinedFunction& callee) {
     const Function*& function = by_inlined_name_[{callee.name, callee.line}];
     if (function == nullptr) {
-      function = &add({.kind = Function::Kind::inlined, .name = std::string(callee.name)});
+      function = &add({.kind = Function::Kind::inlined, .name = std::string(callee.name)}, &callee);
       inlined_origins_[function] = callee;
     }
     return *function;
@@ -119,9 +120,20 @@ class ImageSymbolizer::State {
     return inlined_origins_.at(&function);
   }
 
+  // Null unless the binary is Go's.
+  GoSource* go() {
+    if (!go_) go_ = files.binary() ? GoSource::open(id_, *files.binary().elf) : nullptr;
+    return go_->get();
+  }
+
   DebugInfo* lines() {
     files.note_lines_wanted();
     return files.debug_info();
+  }
+
+  SourceLine binary_line(LinkAddress address) {
+    if (const auto line = go() != nullptr ? go()->line_at(address) : std::nullopt) return *line;
+    return lines() != nullptr ? lines()->line_at(address) : SourceLine();
   }
 
   const Image& image;
@@ -145,8 +157,16 @@ class ImageSymbolizer::State {
     }
   };
 
-  const Function& add(Function function) {
+  const Function& add(Function function, const InlinedFunction* origin = nullptr) {
     function.image = id_;
+    if (LanguageEvidence* languages = files.languages()) {
+      function.language = languages->language_of(function.name, [&] {
+        DebugInfo* info = files.debug_info();
+        if (info == nullptr) return std::string_view();
+        return (origin != nullptr ? info->declaration(*origin) : info->entry_line(function.address))
+            .file;
+      });
+    }
     return functions_.emplace_back(std::move(function));
   }
 
@@ -187,6 +207,7 @@ class ImageSymbolizer::State {
   absl::flat_hash_map<const Function*, InlinedFunction> inlined_origins_;
   absl::flat_hash_map<const SavedSymbol*, std::optional<LinkAddress>> module_starts_;
   std::optional<LinkAddress> kernel_start_;
+  std::optional<std::unique_ptr<GoSource>> go_;
 };
 
 ImageSymbolizer::ImageSymbolizer(ImageId id, const Image& image, const BinaryFinder& finder)
@@ -206,6 +227,9 @@ const Function& ImageSymbolizer::function_at(FileOffset offset) {
   const std::optional<LinkAddress> address = state_->binary_address(offset);
   const Function* function = address ? state_->binary_function(*address) : nullptr;
   if (function != nullptr && function->kind == Function::Kind::symbol) return *function;
+  if (GoSource* go = state_->go(); go != nullptr && address) {
+    if (const Function* named = go->function_at(*address)) return *named;
+  }
   if (const SavedSymbol* saved = find_saved_symbol(image(), offset)) {
     return state_->saved_function(*saved);
   }
@@ -214,15 +238,18 @@ const Function& ImageSymbolizer::function_at(FileOffset offset) {
 }
 
 SourceLine ImageSymbolizer::line_at(FileOffset offset) {
-  DebugInfo* lines = state_->lines();
   if (const std::optional<LinkAddress> address = state_->binary_address(offset)) {
-    return lines != nullptr ? lines->line_at(*address) : SourceLine();
+    return state_->binary_line(*address);
   }
+  state_->lines();
   const SavedSymbol* saved = find_saved_symbol(image(), offset);
   return saved != nullptr ? saved_line(*saved, offset - saved->offset) : SourceLine();
 }
 
 SourceLine ImageSymbolizer::line_at(const Function& function, LinkAddress address) {
+  if (GoSource* go = state_->go()) {
+    if (const std::optional<SourceLine> line = go->line_at(address)) return *line;
+  }
   DebugInfo* lines = state_->lines();
   if (const auto piece = state_->saved_piece_of(function, address)) {
     return saved_line(*piece->symbol, address - piece->range.start);
@@ -232,8 +259,10 @@ SourceLine ImageSymbolizer::line_at(const Function& function, LinkAddress addres
 
 std::vector<InlineFrame> ImageSymbolizer::inline_chain_at(FileOffset offset) {
   std::vector<InlineFrame> chain = {{&function_at(offset), {}}};
-  DebugInfo* lines = state_->lines();
   const std::optional<LinkAddress> address = state_->binary_address(offset);
+  GoSource* go = state_->go();
+  if (go != nullptr && address && go->add_inlined_calls(chain, *address)) return chain;
+  DebugInfo* lines = state_->lines();
   if (lines != nullptr && address) {
     for (const InlinedCall& call : lines->inlined_calls_at(*address)) {
       chain.back().location = call.call_site;
@@ -245,6 +274,9 @@ std::vector<InlineFrame> ImageSymbolizer::inline_chain_at(FileOffset offset) {
 }
 
 SourceLine ImageSymbolizer::location_of(const Function& function) {
+  if (GoSource* go = state_->go()) {
+    if (const std::optional<SourceLine> line = go->location_of(function)) return *line;
+  }
   DebugInfo* lines = state_->lines();
   if (const auto piece = state_->saved_piece_of(function, function.address)) {
     const SavedSymbol* saved = piece->symbol;

@@ -136,7 +136,7 @@ const std::string& Symbolizer::name(const Function& function) {
   if (const auto known = state_->names.find(&function); known != state_->names.end()) {
     return known->second;
   }
-  std::string name = demangle(function.name, state_->demangling);
+  std::string name = demangle(function.name, state_->demangling, function.language);
   if (name == function.name) return function.name;
   return state_->names[&function] = std::move(name);
 }

@@ -104,13 +104,17 @@ void declare_new_options(Options& options, OperfRequest& request, Choices& choic
   options.value({"duration"}, "SECONDS", "stop after sampling this long, and end the command",
                 [&](const std::string& text) { request.duration_ns = parse_seconds(text, false); });
   options.flag({"exit-status"}, "exit with the command's status", request.pass_exit_status);
-  options.value(
-      {"unwind"}, "dwarf|fp", "record call stacks by unwind tables (the default) or frame pointers",
-      [&](const std::string& text) {
-        const std::string method = absl::AsciiStrToLower(text);
-        if (method != "dwarf" && method != "fp") fail("'{}' is neither dwarf nor fp", text);
-        choices.unwind = method == "fp" ? UnwindMethod::frame_pointers : UnwindMethod::dwarf;
-      });
+  options.value({"unwind"}, "dwarf|fp|mixed",
+                "record call stacks by unwind tables (the default), frame pointers, or both",
+                [&](const std::string& text) {
+                  const std::string method = absl::AsciiStrToLower(text);
+                  settings.frame_chain = method == "mixed";
+                  if (method != "dwarf" && method != "fp" && method != "mixed") {
+                    fail("'{}' is neither dwarf nor fp nor mixed", text);
+                  }
+                  choices.unwind =
+                      method == "fp" ? UnwindMethod::frame_pointers : UnwindMethod::dwarf;
+                });
   options.value({"stack-size"}, "BYTES",
                 "record call stacks, unwinding this much stack (32K; at most 63K)",
                 [&](const std::string& text) {

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
 #include "libop/base/program.h"
 #include "utils/operf/summary.h"
@@ -21,6 +22,7 @@ void tell(std::string_view line) {
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
   settings.pid = target.pid();
+  if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   settings.events = select_sampling_events(request.event_lists, settings.scope, tell);
   return settings;
 }

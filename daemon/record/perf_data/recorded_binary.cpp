@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
+#include "daemon/runtimes/runtimes.h"
 #include "libop/base/file_time.h"
 #include "libop/base/text.h"
 #include "libop/elf/debug_files.h"
@@ -50,6 +51,7 @@ UnwindTable* RecordedBinary::unwind_table() {
         roots.emplace_back("/");
         return find_debug_file(*file_, found_at_, image_.path, roots).elf;
       });
+      unwind_table_->set_runtime(read_runtime_rules(*file_));
     }
   }
   return unwind_table_.get();

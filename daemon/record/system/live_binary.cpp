@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "daemon/record/system/own_builds.h"
+#include "daemon/runtimes/runtimes.h"
 #include "daemon/sources/proc/proc_files.h"
 #include "daemon/sources/proc/public_files.h"
 #include "libop/base/file_time.h"
@@ -98,6 +99,7 @@ UnwindTable* LiveBinary::unwind_table() {
     unwind_table_ = std::make_unique<UnwindTable>(*elf_, [this] {
       return find_debug_file(*elf_, path(), path(), {"/"}, is_quick_to_check).elf;
     });
+    unwind_table_->set_runtime(read_runtime_rules(*elf_));
   }
   return unwind_table_.get();
 }

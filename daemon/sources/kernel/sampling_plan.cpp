@@ -232,7 +232,7 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
 void SamplingPlan::add_stack_fields(perf_event_attr& attr) const {
   const bool dwarf = settings_.unwind == UnwindMethod::dwarf;
   // Only the chain tells at which instruction a precise event's registers were taken.
-  const bool wants_user_chain = !dwarf || attr.precise_ip != 0;
+  const bool wants_user_chain = !dwarf || settings_.frame_chain || attr.precise_ip != 0;
   if (wants_user_chain || !attr.exclude_kernel) {
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr.sample_max_stack = static_cast<uint16_t>(call_chain_limit_);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "libop/base/text.h"
+#include "tests/support/go_programs.h"
 #include "tests/support/recorded_stacks.h"
 
 namespace op::test {
@@ -192,8 +193,7 @@ TEST_F(Stacks, AGarbageStackPointerEndsThatStackAlone) {
 
 TEST_F(Stacks, GoStacksEndWhereTheirGoroutineBegan) {
   SKIP_UNLESS_INSTALLED("go");
-  run_ok({"go", "build", "-o", program, source_path("tests/workloads/stacks/goroutine.go")},
-         {.environment = {"GOCACHE=" + dir / "cache", "GOPATH=" + dir / "go", "GOFLAGS="}});
+  build_go("goroutine.go", program);
   const FoldedStacks stacks = UserSession({"-g", program}).folded();
   EXPECT_GT(stacks.share("runtime.main;main.main;main.outer;main.leaf", "main.leaf"), 0.95)
       << stacks;

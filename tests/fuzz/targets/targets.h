@@ -22,11 +22,13 @@ struct Target {
 };
 
 extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf,
-    kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl;
+    kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl, kGoTable,
+    kSymbolNames;
 
 inline constexpr const Target* kTargets[] = {
-    &kSampleFile, &kLegacyFile, &kPerfData, &kRingRecords, &kCfi,         &kElf,      &kLoadedElf,
-    &kLineTable,  &kJitdump,    &kPerfMap,  &kEventSpec,   &kProfileSpec, &kDaemonrc, &kControl};
+    &kSampleFile, &kLegacyFile, &kPerfData, &kRingRecords, &kCfi,       &kElf,
+    &kLoadedElf,  &kLineTable,  &kJitdump,  &kPerfMap,     &kEventSpec, &kProfileSpec,
+    &kDaemonrc,   &kControl,    &kGoTable,  &kSymbolNames};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);

@@ -1,4 +1,4 @@
-// main -> outer -> leaf. Go writes .debug_frame, and gives a leaf no frame pointer.
+// main -> outer -> leaf. Go gives a leaf no frame pointer.
 package main
 
 //go:noinline

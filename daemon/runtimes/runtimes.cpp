@@ -1,0 +1,30 @@
+#include "daemon/runtimes/runtimes.h"
+
+#include "daemon/runtimes/go/go_rules.h"
+
+namespace op {
+namespace {
+
+constexpr const Runtime* kRuntimes[] = {&kGoRuntime};
+
+const Runtime* runtime_of(const ElfFile& file) {
+  for (const Runtime* runtime : kRuntimes) {
+    if (runtime->recognizes(file)) return runtime;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<RuntimeRules> read_runtime_rules(const ElfFile& file) {
+  const Runtime* runtime = runtime_of(file);
+  return runtime != nullptr ? runtime->read_rules(file) : nullptr;
+}
+
+bool changes_stacks(const Path& path) {
+  const std::unique_ptr<ElfFile> file = ElfFile::open(path);
+  const Runtime* runtime = file ? runtime_of(*file) : nullptr;
+  return runtime != nullptr && runtime->changes_stacks;
+}
+
+}  // namespace op
