@@ -46,7 +46,27 @@ class Copier {
     return frames_[id] = to_.frame(copy);
   }
 
+  // The same as frame() for each count's own, but it waits for memory only once in a while.
+  void copy_sampled_frames() {
+    constexpr size_t kAhead = 12;
+    std::vector<bool> sampled(from_.frames.size());
+    for (const Count& count : from_.counts) sampled[from_.stacks[count.stack].frame] = true;
+    std::vector<FrameId> ids;
+    for (FrameId id = 0; id < sampled.size(); ++id) {
+      if (sampled[id]) ids.push_back(id);
+    }
+    for (size_t i = 0; i < ids.size(); ++i) {
+      Frame coming = from_.frames[ids[std::min(i + kAhead, ids.size() - 1)]];
+      coming.image = image(coming.image);
+      to_.prefetch(coming);
+      frame(ids[i]);
+    }
+  }
+
   StackId stack(StackId id) {
+    if (from_.stacks[id].parent == kStackRoot) {
+      return to_.stack(kStackRoot, frame(from_.stacks[id].frame));
+    }
     for (; !is_root(id) && stacks_[id] == kNotCopied; id = from_.stacks[id].parent) {
       pending_.push_back(id);
     }
@@ -91,8 +111,7 @@ ImageId ProfileBuilder::image(const Image& image) {
 }
 
 FrameId ProfileBuilder::frame(const Frame& frame) {
-  return intern(frames_, {frame.image, frame.offset, frame.is_return_address}, profile_.frames,
-                frame);
+  return intern(frames_, key_of(frame), profile_.frames, frame);
 }
 
 StackId ProfileBuilder::stack(StackId parent, FrameId frame) {
@@ -126,6 +145,7 @@ void ProfileBuilder::add(const Profile& other) {
 
 void ProfileBuilder::adopt(Profile& other) {
   Copier copier(other, *this);
+  copier.copy_sampled_frames();
   for (Count& count : other.counts) {
     count.stack = copier.stack(count.stack);
     count.context = copier.context(count.context);

@@ -18,6 +18,7 @@ class ProfileBuilder {
   // The symbols of an image that is already there are added to its own.
   ImageId image(const Image& image);
   FrameId frame(const Frame& frame);
+  void prefetch(const Frame& frame) const { frames_.prefetch(key_of(frame)); }
   StackId stack(StackId parent, FrameId frame);
   ContextId context(const Context& context);
 
@@ -37,10 +38,15 @@ class ProfileBuilder {
  private:
   using ImageKey =
       std::tuple<ImageKind, std::string, std::string, uint64_t, uint64_t, uint64_t, uint64_t>;
+  using FrameKey = std::pair<uint64_t, uint64_t>;
+
+  static FrameKey key_of(const Frame& frame) {
+    return {uint64_t{frame.image} << 1 | (frame.is_return_address ? 1 : 0), frame.offset.value};
+  }
 
   Profile profile_;
   absl::flat_hash_map<ImageKey, ImageId> images_;
-  absl::flat_hash_map<std::tuple<ImageId, FileOffset, bool>, FrameId> frames_;
+  absl::flat_hash_map<FrameKey, FrameId> frames_;
   StackIndex stacks_;
   std::vector<StackId> stacks_of_one_frame_;  // by frame, so that flat profiles need no probe
   absl::flat_hash_map<Context, ContextId> contexts_;

@@ -175,12 +175,12 @@ void call_rows(const Report& report, RowSink& sink) {
   for (const uint32_t block : graph.blocks) {
     const FlatRow& caller = graph.nodes[block].row;
     for (const CallGraph::Call& call : graph.nodes[block].callees) {
-      if (call.is_self || !call.amounts.reaches(threshold, profile.totals())) continue;
-      for (const Amounts::Entry& entry : call.amounts) {
+      if (call.is_self || !call.amounts->reaches(threshold, profile.totals())) continue;
+      for (const Amounts::Entry& entry : *call.amounts) {
         DataRowBuilder(table, profile, entry.sample_class, caller.application)
             .function(caller.function)
             .function(graph.nodes[call.node].row.function)
-            .amount(call.amounts, profile.totals())
+            .amount(*call.amounts, profile.totals())
             .send();
       }
     }

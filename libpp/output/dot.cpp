@@ -70,7 +70,7 @@ class DotWriter {
       out.print("  {}{} [{}];\n", prefix, node, function_attributes(part, node));
       for (const CallGraph::Call& call : graph_.nodes[node].callees) {
         if (call.is_self || !is_drawn(part, call.node)) continue;
-        const Amount amount = part.of(call.amounts);
+        const Amount amount = part.of(*call.amounts);
         if (!reaches(amount, threshold_ * kDotCallFraction)) continue;
         out.print("  {0}{1} -> {0}{2} [{3}];\n", prefix, node, call.node, call_attributes(amount));
       }

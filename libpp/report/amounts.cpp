@@ -13,20 +13,20 @@ bool precedes_class(const Amounts::Entry& entry, ClassId sample_class) {
 
 void Amounts::add(ClassId sample_class, Amount amount) {
   if (amount.samples == 0) return;
-  if (several_.empty()) {
+  if (!several_) {
     if (only_.amount.samples == 0 || only_.sample_class == sample_class) {
       only_.sample_class = sample_class;
       only_.amount += amount;
       return;
     }
-    several_.push_back(only_);
+    several_ = std::make_unique<std::vector<Entry>>(1, only_);
   }
   const auto place =
-      std::lower_bound(several_.begin(), several_.end(), sample_class, precedes_class);
-  if (place != several_.end() && place->sample_class == sample_class) {
+      std::lower_bound(several_->begin(), several_->end(), sample_class, precedes_class);
+  if (place != several_->end() && place->sample_class == sample_class) {
     place->amount += amount;
   } else {
-    several_.insert(place, {sample_class, amount});
+    several_->insert(place, {sample_class, amount});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "libpp/select/selection.h"
@@ -42,15 +43,24 @@ class Amounts {
     Amount amount;
   };
 
+  Amounts() = default;
+  Amounts(const Amounts& other) { *this += other; }
+  Amounts(Amounts&&) noexcept = default;
+  Amounts& operator=(Amounts other) noexcept {
+    only_ = other.only_;
+    several_ = std::move(other.several_);
+    return *this;
+  }
+
   void add(ClassId sample_class, Amount amount);
   Amounts& operator+=(const Amounts& other);
 
   Amount operator[](ClassId sample_class) const;
   bool empty() const { return begin() == end(); }
   // By ascending class.
-  const Entry* begin() const { return several_.empty() ? &only_ : several_.data(); }
+  const Entry* begin() const { return several_ ? several_->data() : &only_; }
   const Entry* end() const {
-    return begin() + (several_.empty() ? size_t{only_.amount.samples != 0} : several_.size());
+    return begin() + (several_ ? several_->size() : size_t{only_.amount.samples != 0});
   }
 
   // Whether its share of `whole` is at least `threshold` percent in any class.
@@ -58,7 +68,7 @@ class Amounts {
 
  private:
   Entry only_;  // most reports have one class, and then nothing is allocated
-  std::vector<Entry> several_;
+  std::unique_ptr<std::vector<Entry>> several_;
 };
 
 // Of all the selection's counts.

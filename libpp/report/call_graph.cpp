@@ -1,6 +1,9 @@
 #include "libpp/report/call_graph.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "libpp/report/row_table.h"
 
@@ -15,8 +18,9 @@ class CallGraphBuilder {
   CallGraph build() && {
     add_stacks();
     add_arcs();
+    index_.clear();
     graph_.nodes.reserve(table_.rows().size());
-    for (FlatRow& row : table_.rows()) graph_.nodes.push_back({.row = std::move(row)});
+    for (FlatRow& row : std::exchange(table_.rows(), {})) graph_.nodes.push_back({.row = std::move(row)});
     const std::vector<uint32_t> rank = choose_blocks();
     link_nodes();
     for (CallGraph::Node& node : graph_.nodes) arrange_calls(node, rank);
@@ -24,22 +28,33 @@ class CallGraphBuilder {
   }
 
  private:
-  struct Edge {
-    uint32_t caller = 0;
-    uint32_t callee = 0;
-    uint32_t times_on_stack = 0;
-    Amounts amounts;
+  using Edge = std::pair<uint32_t, uint32_t>;  // the rows of a caller and its callee
+  // Hashes and compares edges by their numbers, so that an entry of the index takes four bytes.
+  struct ByEnds {
+    size_t operator()(uint32_t edge) const { return absl::Hash<Edge>()((*edges)[edge]); }
+    bool operator()(uint32_t a, uint32_t b) const { return (*edges)[a] == (*edges)[b]; }
+    const std::vector<Edge>* edges;
   };
 
+  // Indexes both `edges_` and the graph's `calls`.
   uint32_t edge_of(uint32_t caller, uint32_t callee) {
-    const auto [entry, is_new] = index_.try_emplace(uint64_t{caller} << 32 | callee, edges_.size());
-    if (is_new) edges_.push_back({.caller = caller, .callee = callee});
-    return entry->second;
+    edges_.emplace_back(caller, callee);
+    const auto [edge, is_new] = index_.insert(edges_.size() - 1);
+    if (is_new) {
+      graph_.calls.emplace_back();
+    } else {
+      edges_.pop_back();
+    }
+    return *edge;
   }
 
   void add_stacks() {
     const CallPaths paths = build_call_paths(profile_);
     const std::vector<uint32_t> rows = table_.add_paths(paths);
+    // Pages that are never used cost nothing, and growing would hold two copies.
+    graph_.calls.reserve(paths.nodes.size());
+    edges_.reserve(paths.nodes.size());
+    std::vector<uint32_t> times_on_stack(paths.nodes.size());  // by edge
     std::vector<uint32_t> open_edges;
     for (const CallPaths::Root& root : paths.roots) {
       paths.walk(
@@ -47,14 +62,13 @@ class CallGraphBuilder {
           [&](PathId id) {
             const CallPaths::Node& node = paths.nodes[id];
             if (node.parent == root.node) return true;
-            open_edges.push_back(edge_of(rows[node.parent], rows[id]));
-            Edge& edge = edges_[open_edges.back()];
-            if (edge.times_on_stack++ == 0) edge.amounts.add(root.sample_class, node.total);
+            const uint32_t edge = open_edges.emplace_back(edge_of(rows[node.parent], rows[id]));
+            if (times_on_stack[edge]++ == 0) graph_.calls[edge].add(root.sample_class, node.total);
             return true;
           },
           [&](PathId id) {
             if (paths.nodes[id].parent == root.node) return;
-            --edges_[open_edges.back()].times_on_stack;
+            --times_on_stack[open_edges.back()];
             open_edges.pop_back();
           });
     }
@@ -69,7 +83,8 @@ class CallGraphBuilder {
       const ClassId sample_class = selection.class_of(arc.metric, arc.context);
       const uint64_t period = std::max<uint64_t>(selection.info.metrics[arc.metric].count, 1);
       const Amount amount{arc.samples, arc.samples * period};
-      edges_[edge_of(caller, callee)].amounts.add(sample_class, amount);
+      const uint32_t edge = edge_of(caller, callee);
+ graph_.calls[edge].add(sample_class, amount);
       if (caller == callee) continue;
 
       // Arcs cannot tell how often mutual recursion counted one sample, only that it was too often.
@@ -83,13 +98,12 @@ class CallGraphBuilder {
 
   // Gives each node's place in the order, for breaking ties among calls.
   std::vector<uint32_t> choose_blocks() {
-    std::vector<RowRef> refs;
     for (const CallGraph::Node& node : graph_.nodes) {
-      refs.push_back({&profile_, &node.row});
       if (profile_.is_listed(node.row.function)) graph_.totals += node.row.self;
     }
     if (options_.inclusive) graph_.totals = profile_.totals();
-    const std::vector<uint32_t> order = sorted_order(refs, options_);
+    const auto row_at = [&](size_t node) { return RowRef{&profile_, &graph_.nodes[node].row}; };
+ const std::vector<uint32_t> order = sorted_order(graph_.nodes.size(), row_at, options_);
     std::vector<uint32_t> rank(order.size());
     for (uint32_t place = 0; place < order.size(); ++place) {
       rank[order[place]] = place;
@@ -103,24 +117,34 @@ class CallGraphBuilder {
   }
 
   void link_nodes() {
-    for (const Edge& edge : edges_) {
-      graph_.nodes[edge.callee].callers.push_back({edge.caller, edge.amounts});
-      graph_.nodes[edge.caller].callees.push_back({edge.callee, edge.amounts});
+    std::vector<CallGraph::Node>& nodes = graph_.nodes;
+    std::vector<uint32_t> callers(nodes.size());
+    std::vector<uint32_t> callees(nodes.size());
+    for (const auto& [caller, callee] : edges_) {
+      ++callers[callee];
+      ++callees[caller];
     }
-    for (uint32_t id = 0; id < graph_.nodes.size(); ++id) {
-      graph_.nodes[id].callees.push_back({id, graph_.nodes[id].row.self, /*is_self=*/true});
+    for (uint32_t id = 0; id < nodes.size(); ++id) {
+      nodes[id].callers.reserve(callers[id]);
+      nodes[id].callees.reserve(callees[id] + 1);
+      nodes[id].callees.push_back({.node = id, .is_self = true, .amounts = &nodes[id].row.self});
+    }
+    for (size_t edge = 0; edge < edges_.size(); ++edge) {
+      const auto [caller, callee] = edges_[edge];
+      nodes[callee].callers.push_back({.node = caller, .amounts = &graph_.calls[edge]});
+      nodes[caller].callees.push_back({.node = callee, .amounts = &graph_.calls[edge]});
     }
   }
 
   void arrange_calls(CallGraph::Node& node, const std::vector<uint32_t>& rank) const {
     using Call = CallGraph::Call;
     const auto arrange = [&](std::vector<Call>& calls, Amounts& sum) {
-      for (const Call& call : calls) sum += call.amounts;
+      for (const Call& call : calls) sum += *call.amounts;
       std::erase_if(calls, [&](const Call& call) {
-        return !call.is_self && !call.amounts.reaches(options_.threshold, sum);
+        return !call.is_self && !call.amounts->reaches(options_.threshold, sum);
       });
       const auto key = [&](const Call& call) {
-        return std::tuple(~call.amounts[0].weight, call.is_self, rank[call.node]);
+        return std::tuple(~(*call.amounts)[0].weight, call.is_self, rank[call.node]);
       };
       std::sort(calls.begin(), calls.end(),
                 [&](const Call& a, const Call& b) { return key(a) < key(b); });
@@ -134,7 +158,7 @@ class CallGraphBuilder {
   const FlatOptions& options_;
   RowTable table_;
   std::vector<Edge> edges_;
-  absl::flat_hash_map<uint64_t, uint32_t> index_;
+  absl::flat_hash_set<uint32_t, ByEnds, ByEnds> index_{0, ByEnds{&edges_}, ByEnds{&edges_}};
   CallGraph graph_;
 };
 

@@ -11,8 +11,8 @@ namespace op {
 struct CallGraph {
   struct Call {
     uint32_t node = 0;  // the other end
-    Amounts amounts;
     bool is_self = false;  // the entry among the callees that repeats the function's own samples
+    const Amounts* amounts = nullptr;  // within the graph
   };
   struct Node {
     FlatRow row;                // its `total` is always filled in
@@ -25,6 +25,10 @@ struct CallGraph {
   std::vector<Node> nodes;       // every function on a stack
   std::vector<uint32_t> blocks;  // the nodes that pass -i, -e and the threshold, in order
   Amounts totals;                // of the self samples of the functions that pass -i and -e
+  std::vector<Amounts> calls;    // each serves both of its ends
+
+  CallGraph() = default;
+  CallGraph(CallGraph&&) = default;  // a copy would point into the original
 };
 
 // `profile` must have been resolved with `callers`. The threshold drops blocks by their self share,

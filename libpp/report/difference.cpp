@@ -137,12 +137,13 @@ DifferenceReport build_difference(const ResolvedProfile& baseline, const Resolve
     }
     return true;
   });
-  std::vector<RowRef> refs;
-  for (const DifferenceReport::Row& row : rows) {
-    refs.push_back(row.after ? RowRef{&profile, &*row.after} : RowRef{&baseline, &*row.before});
-  }
-  for (const uint32_t row : sorted_order(refs, options))
+  const auto row_at = [&](size_t number) {
+    const DifferenceReport::Row& row = rows[number];
+    return row.after ? RowRef{&profile, &*row.after} : RowRef{&baseline, &*row.before};
+  };
+  for (const uint32_t row : sorted_order(rows.size(), row_at, options)) {
     report.rows.push_back(std::move(rows[row]));
+  }
   return report;
 }
 

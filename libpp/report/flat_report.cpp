@@ -1,6 +1,7 @@
 #include "libpp/report/flat_report.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libop/base/text.h"
 #include "libpp/report/row_table.h"
@@ -38,6 +39,17 @@ void prepare_locations(const ResolvedProfile& profile, const std::vector<FlatRow
   profile.symbolizer().prepare_locations(functions);
 }
 
+// In place, since the rows are most of a large report's memory.
+void rearrange(std::vector<FlatRow>& rows, std::vector<uint32_t> order) {
+  for (uint32_t start = 0; start < order.size(); ++start) {
+    uint32_t place = start;
+    for (; order[place] != start; place = std::exchange(order[place], place)) {
+      std::swap(rows[place], rows[order[place]]);
+    }
+    order[place] = place;
+  }
+}
+
 }  // namespace
 
 SortKey parse_sort_key(std::string_view word) {
@@ -70,11 +82,9 @@ FlatReport build_flat_report(const ResolvedProfile& profile, const FlatOptions& 
            !(options.inclusive ? row.total : row.self).reaches(options.threshold, report.totals);
   });
   if (options.locations) prepare_locations(profile, rows);
-  std::vector<RowRef> refs;
-  for (const FlatRow& row : rows) refs.push_back({&profile, &row});
-  report.rows.reserve(rows.size());
-  for (const uint32_t row : sorted_order(refs, options))
-    report.rows.push_back(std::move(rows[row]));
+  const auto row_at = [&](size_t row) { return RowRef{&profile, &rows[row]}; };
+  rearrange(rows, sorted_order(rows.size(), row_at, options));
+  report.rows = std::move(rows);
   return report;
 }
 

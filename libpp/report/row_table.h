@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <functional>
 #include <vector>
 
 #include "libpp/report/flat_report.h"
@@ -15,7 +16,10 @@ class RowTable {
   explicit RowTable(const ResolvedProfile& profile)
       : profile_(profile),
         principals_(principal_functions(profile)),
-        latest_(profile.function_count()) {}
+        latest_(profile.function_count()),
+        first_rows_(profile.function_count(), kNoRow) {
+    rows_.reserve(profile.function_count());
+  }
 
   // `application` is the executable that ran.
   uint32_t row_of(ImageId application, FunctionId function) {
@@ -31,6 +35,7 @@ class RowTable {
   std::vector<FlatRow>& rows() { return rows_; }
 
  private:
+  static constexpr uint32_t kNoRow = 0xffffffff;
   struct Latest {
     ImageId application = ~ImageId{0};
     uint32_t row = 0;
@@ -42,7 +47,8 @@ class RowTable {
   std::vector<FunctionId> principals_;
   std::vector<FlatRow> rows_;
   std::vector<Latest> latest_;  // by function; most profiles have one application
-  absl::flat_hash_map<std::pair<ImageId, FunctionId>, uint32_t> index_;
+  std::vector<uint32_t> first_rows_;  // by function
+  absl::flat_hash_map<std::pair<ImageId, FunctionId>, uint32_t> other_rows_;
 };
 
 // A row to be sorted, with the profile that it is from.
@@ -51,7 +57,7 @@ struct RowRef {
   const FlatRow* row;
 };
 
-// The indexes of `rows` in the order that `options` asks for.
-std::vector<uint32_t> sorted_order(const std::vector<RowRef>& rows, const FlatOptions& options);
+// The numbers below `rows`, in the order that `options` asks for.
+std::vector<uint32_t> sorted_order(size_t rows, const std::function<RowRef(size_t)>& row_at, const FlatOptions& options);
 
 }  // namespace op

@@ -101,7 +101,7 @@ std::string ChunkEncoder::encode_some(std::span<const Count>& counts) {
   stored::Chunk chunk;
   write_frames(*chunk.mutable_tables());
   write_callers(*chunk.mutable_tables());
-  write_counts(counts.first(taken), *chunk.mutable_tables());
+  write_counts(in_frame_order(counts.first(taken)), *chunk.mutable_tables());
   write_contexts(chunk);
   write_images(chunk);
   std::string payload = chunk.SerializeAsString();
@@ -158,6 +158,19 @@ void ChunkEncoder::write_callers(stored::Tables& to) {
   store_column(column(ids, parent_code), to.mutable_caller_parent());
   store_column(column(ids, [&](StackId id) { return frames_.number(stacks[id].frame); }),
                to.mutable_caller_frame());
+}
+
+// A reader then goes through its tables in step, which is far kinder to the CPU's caches.
+std::vector<Count> ChunkEncoder::in_frame_order(std::span<const Count> counts) const {
+  const auto frame_of = [&](const Count& count) {
+    return frames_.number(profile_.stacks[count.stack].frame);
+  };
+  std::vector<uint32_t> places(frames_.ids().size() + 1);
+  for (const Count& count : counts) ++places[frame_of(count) + 1];
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<Count> sorted(counts.size());
+  for (const Count& count : counts) sorted[places[frame_of(count)]++] = count;
+  return sorted;
 }
 
 void ChunkEncoder::write_counts(std::span<const Count> counts, stored::Tables& to) {

@@ -49,6 +49,7 @@ class ChunkEncoder {
   std::span<uint64_t> column(const Rows& rows, ValueOf value_of);
   void write_frames(stored::Tables& to);
   void write_callers(stored::Tables& to);
+  std::vector<Count> in_frame_order(std::span<const Count> counts) const;
   void write_counts(std::span<const Count> counts, stored::Tables& to);
   void write_contexts(stored::Chunk& chunk);
   void write_images(stored::Chunk& chunk) const;

@@ -43,7 +43,7 @@ void write_call_graph_text(const Report& report, OutputStream& out) {
   const auto write_calls = [&](const std::vector<CallGraph::Call>& calls, const Amounts& sum) {
     Group group{global ? blocks.whole : sum};
     for (const CallGraph::Call& call : calls) {
-      table.call(graph.nodes[call.node].row, call.amounts, group, call.is_self);
+      table.call(graph.nodes[call.node].row, *call.amounts, group, call.is_self);
     }
   };
   for (const uint32_t block : graph.blocks) {

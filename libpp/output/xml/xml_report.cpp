@@ -194,7 +194,7 @@ class XmlWriter {
   void write_calls(pugi::xml_node list, const Owner& owner,
                    const std::vector<CallGraph::Call>& calls, bool in_module) {
     for (const CallGraph::Call& call : calls) {
-      const Amounts amounts = part_of(owner, call.amounts);
+      const Amounts amounts = part_of(owner, *call.amounts);
       if (amounts.empty() && !call.is_self) continue;
       const FunctionId function = graph_.nodes[call.node].row.function;
       const pugi::xml_node symbol = tables_.append_symbol(

@@ -105,10 +105,10 @@ TEST_P(RandomStacks, TotalsAndCallsCountOncePerSample) {
   Tally callees;
   for (const uint32_t block : graph.blocks) {
     for (const CallGraph::Call& call : graph.nodes[block].callers) {
-      add(callers, name(call.node) + name(block), call.amounts);
+      add(callers, name(call.node) + name(block), *call.amounts);
     }
     for (const CallGraph::Call& call : graph.nodes[block].callees) {
-      if (!call.is_self) add(callees, name(block) + name(call.node), call.amounts);
+      if (!call.is_self) add(callees, name(block) + name(call.node), *call.amounts);
     }
   }
   EXPECT_EQ(callers, substrings(2));
