@@ -20,7 +20,8 @@ class CallGraphBuilder {
     add_arcs();
     index_.clear();
     graph_.nodes.reserve(table_.rows().size());
-    for (FlatRow& row : std::exchange(table_.rows(), {})) graph_.nodes.push_back({.row = std::move(row)});
+    for (FlatRow& row : std::exchange(table_.rows(), {}))
+      graph_.nodes.push_back({.row = std::move(row)});
     const std::vector<uint32_t> rank = choose_blocks();
     link_nodes();
     for (CallGraph::Node& node : graph_.nodes) arrange_calls(node, rank);
@@ -84,7 +85,7 @@ class CallGraphBuilder {
       const uint64_t period = std::max<uint64_t>(selection.info.metrics[arc.metric].count, 1);
       const Amount amount{arc.samples, arc.samples * period};
       const uint32_t edge = edge_of(caller, callee);
- graph_.calls[edge].add(sample_class, amount);
+      graph_.calls[edge].add(sample_class, amount);
       if (caller == callee) continue;
 
       // Arcs cannot tell how often mutual recursion counted one sample, only that it was too often.
@@ -103,7 +104,7 @@ class CallGraphBuilder {
     }
     if (options_.inclusive) graph_.totals = profile_.totals();
     const auto row_at = [&](size_t node) { return RowRef{&profile_, &graph_.nodes[node].row}; };
- const std::vector<uint32_t> order = sorted_order(graph_.nodes.size(), row_at, options_);
+    const std::vector<uint32_t> order = sorted_order(graph_.nodes.size(), row_at, options_);
     std::vector<uint32_t> rank(order.size());
     for (uint32_t place = 0; place < order.size(); ++place) {
       rank[order[place]] = place;

@@ -10,7 +10,7 @@ namespace op {
 // recurs there; the arcs of a legacy session are as OProfile stored them.
 struct CallGraph {
   struct Call {
-    uint32_t node = 0;  // the other end
+    uint32_t node = 0;     // the other end
     bool is_self = false;  // the entry among the callees that repeats the function's own samples
     const Amounts* amounts = nullptr;  // within the graph
   };

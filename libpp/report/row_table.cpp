@@ -118,7 +118,8 @@ uint32_t RowTable::look_up(ImageId application, FunctionId function) {
       profile_.selection().charged_application(application, profile_.function(function).image);
   uint32_t& first = first_rows_[function];
   const bool is_first = first == kNoRow || rows_[first].application == charged;
-  uint32_t& row = is_first ? first : other_rows_.try_emplace({charged, function}, kNoRow).first->second;
+  uint32_t& row =
+      is_first ? first : other_rows_.try_emplace({charged, function}, kNoRow).first->second;
   if (row == kNoRow) {
     row = rows_.size();
     rows_.push_back({.application = charged, .function = function});

@@ -46,7 +46,7 @@ class RowTable {
   const ResolvedProfile& profile_;
   std::vector<FunctionId> principals_;
   std::vector<FlatRow> rows_;
-  std::vector<Latest> latest_;  // by function; most profiles have one application
+  std::vector<Latest> latest_;        // by function; most profiles have one application
   std::vector<uint32_t> first_rows_;  // by function
   absl::flat_hash_map<std::pair<ImageId, FunctionId>, uint32_t> other_rows_;
 };
@@ -58,6 +58,7 @@ struct RowRef {
 };
 
 // The numbers below `rows`, in the order that `options` asks for.
-std::vector<uint32_t> sorted_order(size_t rows, const std::function<RowRef(size_t)>& row_at, const FlatOptions& options);
+std::vector<uint32_t> sorted_order(size_t rows, const std::function<RowRef(size_t)>& row_at,
+                                   const FlatOptions& options);
 
 }  // namespace op

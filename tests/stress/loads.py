@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Callable
 
@@ -145,13 +146,17 @@ def replay(lab: Lab, cpus: int, samples: int, *script: str) -> dict[str, int]:
     return {name: int(value) for name, value in map(str.split, lines)}
 
 
-def samples(lab: Lab, count: int) -> Costs:
-    stacks, function_count = count // 10, count // 50
-    program = make_functions(lab, function_count)
+def function_table(lab: Lab, count: int) -> list[str]:
+    """As stress_replay takes it: a binary, the offset of its first function, and their number."""
+    program = make_functions(lab, count)
     offset = next(int(line.split()[0], 16) for line in lab.run(["nm", program]).stdout.splitlines()
                   if line.endswith(" f0"))
-    figures = replay(lab, 16, count, "invented", program, str(offset), str(function_count),
-                     str(stacks))
+    return [program, str(offset), str(count)]
+
+
+def samples(lab: Lab, count: int) -> Costs:
+    stacks, function_count = count // 10, count // 50
+    figures = replay(lab, 16, count, "invented", *function_table(lab, function_count), str(stacks))
     recorder = Cost.read(lab.scratch / "cost")
     recorder.cpu_s = (figures["collecting_ns"] + figures["flushing_ns"]) / 1e9
     folded = lab.measured(["opreport", "--session-dir=data", "--format=folded", "-o", "report"])
@@ -159,7 +164,30 @@ def samples(lab: Lab, count: int) -> Costs:
         counts = [line.split()[-1] for line in lines]
     check(counts == ["10"] * stacks, f"{len(counts)} stacks, not {stacks} of ten samples each")
     print(f"  {count:,} samples take {lab.size_mb('data/samples/current'):.0f} MB on disk")
-    return {"the recorder": recorder, "opreport --format=folded": folded} | report_costs(lab)
+    costs = {"the recorder": recorder, "opreport --format=folded": folded} | report_costs(lab)
+    print(f"  the page takes {lab.size_mb('report'):.1f} MB")
+    check(lab.size_mb("report") < 25, "the page is over its budget")
+    for option, most_mb in (("-l", 60), ("-c", 250), ("--format=html", 400)):
+        peak_mb = costs[f"opreport {option}"].peak_mb
+        check(peak_mb <= most_mb, f"opreport {option} takes {peak_mb:.0f} MB, not {most_mb}")
+    return costs
+
+
+def day(lab: Lab) -> None:
+    """A minute of a daemon's day must cost a twentieth of the whole, wherever it lies."""
+    # On a disk, syncing 28,800 flushes would take most of the run.
+    with tempfile.TemporaryDirectory(prefix="oprofile-stress-", dir="/dev/shm") as session:
+        lab.run([str(lab.build / "tests/stress_replay"), session, "1", "250", "day",
+                 *function_table(lab, 5000)])
+        opreport = ["opreport", f"--session-dir={session}", "-l"]
+        whole = lab.cost(opreport)
+        print(f"  the day: {whole.cpu_s * 1e3:.0f} ms; {lab.size_mb(session):.0f} MB on disk")
+        for minute in ("-1m..", "-61m..-60m", "12h..12h1m", "..1m"):
+            cost = lab.cost([*opreport, f"time:{minute}"])
+            samples = sum(lab.samples_by("symbol", session, "-l", f"time:{minute}").values())
+            print(f"  time:{minute}: {cost.cpu_s * 1e3:.0f} ms, 1/{whole.cpu_s / cost.cpu_s:.0f};"
+                  f" {samples:,} samples")
+            check(samples > 0 and cost.cpu_s <= whole.cpu_s / 20, "a minute costs too much")
 
 
 def recursion(lab: Lab, count: int) -> Costs:
@@ -219,6 +247,7 @@ CASES = {
     "mappings": at_both_sizes(10_000, mappings),
     "functions": at_both_sizes(200_000, functions),
     "samples": at_both_sizes(10_000_000, samples),
+    "day": day,
     "recursion": at_both_sizes(2_000, recursion),
     "rate": at_both_sizes(100, rate),
     "rings": rings}

@@ -2,6 +2,7 @@
 #include "daemon/record/flusher.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"
+#include "tests/stress/replay/day.h"
 #include "tests/stress/replay/machine.h"
 
 namespace op::stress {
@@ -9,7 +10,8 @@ namespace {
 
 constexpr char kUsage[] =
     "usage: stress_replay SESSION_DIR CPUS SAMPLES flat|dwarf COMMAND...\n"
-    "       stress_replay SESSION_DIR CPUS SAMPLES invented BINARY OFFSET FUNCTIONS STACKS";
+    "       stress_replay SESSION_DIR CPUS SAMPLES invented BINARY OFFSET FUNCTIONS STACKS\n"
+    "       stress_replay SESSION_DIR 1 SAMPLES_PER_SECOND day BINARY OFFSET FUNCTIONS";
 
 int run_replay(const Arguments& words) {
   const auto number = [&](size_t index) {
@@ -19,6 +21,10 @@ int run_replay(const Arguments& words) {
   };
   if (words.size() < 5) throw Error(kUsage).verbatim();
   const std::string& mode = words[3];
+  if (mode == "day") {
+    record_a_day(words[0], {words[4], number(5), number(6)}, number(2));
+    return 0;
+  }
   const UnwindMethod unwind = mode == "flat"    ? UnwindMethod::none
                               : mode == "dwarf" ? UnwindMethod::dwarf
                                                 : UnwindMethod::frame_pointers;

@@ -76,7 +76,6 @@ Script capture(const SamplingPlan& plan, const std::vector<std::string>& command
 
 Script invent_stacks(const SamplingPlan& plan, const FunctionTable& table, uint64_t stacks) {
   constexpr uint64_t kLoadAddress = 0x10000000;
-  constexpr uint64_t kFunctionBytes = 32;
   constexpr size_t kDepth = 8;
   constexpr size_t kAddressOffset = 16;
 

@@ -31,6 +31,7 @@ struct FunctionTable {
   uint64_t offset = 0;  // of the first function
   uint64_t functions = 0;
 };
+inline constexpr uint64_t kFunctionBytes = 32;
 
 // Call chains through those functions, all different and in no order. At most a million.
 Script invent_stacks(const SamplingPlan& plan, const FunctionTable& table, uint64_t stacks);
