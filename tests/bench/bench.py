@@ -31,6 +31,9 @@ def flat(runner: Runner, table: Table) -> None:
                       ledger_entry(runner, run.session, "samples lost"), 0, "")
         compare_times(runner, table, f"Flat, {name}: `opreport -l` / `perf report`",
                       run.ours("opreport", "-l"), run.perf_report(), "1/8")
+    # The session keeps a copy of this one, since it was just built.
+    run = record(runner, "regex")
+    table.ratio("Flat, own build: recorder's CPU", run.operf.cpu_s, run.perf.cpu_s, "s", "1/5")
 
 
 def stacks(runner: Runner, table: Table) -> None:
