@@ -17,6 +17,19 @@ bool is_ignored(int signal) {
   return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+// Those that would end operf. The rest are harmless, or pause it as they should.
+sigset_t deadly_signals() {
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int signal : {SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH, SIGCHLD}) {
+    sigdelset(&signals, signal);
+  }
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (is_ignored(signal)) sigdelset(&signals, signal);
+  }
+  return signals;
+}
+
 }  // namespace
 
 Target::Target(const OperfRequest& request) {
@@ -36,15 +49,13 @@ Target::Target(const OperfRequest& request) {
 void Target::take_signals() {
   // A shell starts background jobs that way. A blocked signal reaches us even so.
   command_ignores_sigint_ = is_ignored(SIGINT);
-  sigset_t signals;
-  sigemptyset(&signals);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t signals = deadly_signals();
   for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&signals, signal);
-  if (!is_ignored(SIGHUP)) sigaddset(&signals, SIGHUP);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   signals_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!signals_) fail_errno("watch for signals");
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 void Target::start() {
@@ -57,15 +68,26 @@ std::array<pollfd, 2> Target::descriptors() const {
 
 bool Target::is_over() {
   signalfd_siginfo info{};
-  while (read(signals_.get(), &info, sizeof(info)) == sizeof(info)) {
-    // A terminal sends Ctrl-C to the whole process group.
-    const bool is_from_terminal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
-    if (info.ssi_signo != SIGCHLD) on_stop(static_cast<int>(info.ssi_signo), is_from_terminal);
-  }
+  while (read(signals_.get(), &info, sizeof(info)) == sizeof(info)) on_signal(info);
   if (child_) return child_->try_wait().has_value();
   if (was_stopped() || pid_ == 0) return was_stopped();
   pollfd ended{process_.get(), POLLIN, 0};
   return process_ ? ::poll(&ended, 1, 0) > 0 : !process_of(pid_);
+}
+
+void Target::on_signal(const signalfd_siginfo& info) {
+  const auto signal = static_cast<int>(info.ssi_signo);
+  if (signal == SIGCHLD) return;
+  if (signal == SIGXCPU) return stop();  // our own limit, after which comes SIGKILL
+  // A terminal sends the signals of its keys to the whole process group.
+  const bool is_from_terminal =
+      (signal == SIGINT || signal == SIGQUIT) && info.ssi_code == SI_KERNEL;
+  const bool command_has_it = child_ && is_from_terminal && getpgid(pid_) == getpgrp();
+  if (!child_ || signal == SIGINT || signal == SIGTERM || signal == SIGHUP) {
+    return on_stop(signal, command_has_it);
+  }
+  // The command decides what the others mean: Java lists its threads, and dd its progress.
+  if (!command_has_it && static_cast<pid_t>(info.ssi_pid) != pid_) child_->signal(signal);
 }
 
 void Target::stop() {
@@ -83,9 +105,10 @@ void Target::on_stop(int signal, bool command_has_it) {
     child_->signal(SIGKILL);
   } else if (signal == SIGINT && command_ignores_sigint_) {
     child_->signal(SIGTERM);
-  } else if (!command_has_it || getpgid(pid_) != getpgrp()) {
+  } else if (!command_has_it) {
     child_->signal(signal);
   }
+  child_->signal(SIGCONT);  // a stopped command acts on nothing but SIGKILL
 }
 
 bool Target::is_off_limits() const {

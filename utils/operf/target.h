@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/signalfd.h>
 
 #include <array>
 #include <optional>
@@ -12,7 +13,7 @@
 namespace op {
 
 // What operf profiles, and when that is over: it has ended, or the user has said to stop.
-// Making one takes over SIGINT, SIGTERM and SIGHUP, after a command has been forked without that.
+// Making one takes over every signal that would end operf, after a command has been forked.
 class Target {
  public:
   explicit Target(const OperfRequest& request);
@@ -37,6 +38,7 @@ class Target {
 
  private:
   void take_signals();
+  void on_signal(const signalfd_siginfo& info);
   void on_stop(int signal, bool command_has_it);
 
   std::optional<HeldChild> child_;
