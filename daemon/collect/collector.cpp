@@ -245,6 +245,10 @@ size_t Collector::process_count() const {
   return state_->processes_.size();
 }
 
+size_t Collector::running_processes() const {
+  return state_->processes_.running();
+}
+
 Batch Collector::take_batch() {
   return state_->take_batch();
 }

@@ -79,7 +79,8 @@ class Collector {
   Ledger& ledger();
   // The rows of counts and stacks in that batch: a measure of its memory.
   size_t pending_rows() const;
-  size_t process_count() const;
+  size_t process_count() const;  // with those that have just ended
+  size_t running_processes() const;
 
   Batch take_batch();
 

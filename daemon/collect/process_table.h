@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <string>
@@ -63,6 +64,10 @@ class ProcessTable {
   TrackedProcess& adopt(int32_t pid);
   void clear() { processes_.clear(); }
   size_t size() const { return processes_.size(); }
+  size_t running() const {
+    return std::ranges::count_if(processes_,
+                                 [](const auto& each) { return each.second->running_threads != 0; });
+  }
 
  private:
   struct Retirement {

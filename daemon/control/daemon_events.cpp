@@ -19,9 +19,13 @@ std::vector<Event> daemon_events(const EventCatalog& catalog, std::vector<std::s
   for (Event& event : events) {
     if (event.count_given || !event.is_clock) continue;
     event.set_count(event.unit == "nanoseconds" ? kMillisecondNs : kCyclesPerSample);
-    event.count_given = true;
   }
   return events;
+}
+
+std::vector<std::string> specs_with_default_count(std::vector<Event> events) {
+  std::erase_if(events, [](const Event& event) { return event.count_given || !event.is_clock; });
+  return full_specs(events);
 }
 
 std::vector<std::string> full_specs(const std::vector<Event>& events) {

@@ -15,5 +15,7 @@ std::vector<Event> daemon_events(const EventCatalog& catalog, std::vector<std::s
                                  const Notify& notify);
 
 std::vector<std::string> full_specs(const std::vector<Event>& events);
+// For DaemonSettings::default_counts.
+std::vector<std::string> specs_with_default_count(std::vector<Event> events);
 
 }  // namespace op

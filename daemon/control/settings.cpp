@@ -61,6 +61,7 @@ DaemonSettings parse_daemonrc(std::string_view text) {
     if (!path.starts_with('/')) fail("SESSION_DIR={} is not an absolute path", printable(path));
     settings.session_dir = path;
   }
+  settings.default_counts = split(file.text("DEFAULT_COUNTS"), ' ');
   const uint32_t chosen = file.number("NR_CHOSEN");
   for (uint32_t i = 0; i < chosen; ++i) {
     std::string event = file.text(fmt::format("CHOSEN_EVENTS_{}", i));
@@ -95,6 +96,9 @@ std::string format_daemonrc(const DaemonSettings& settings) {
     text(fmt::format("CHOSEN_EVENTS_{}", i), settings.events[i]);
   }
   number("NR_CHOSEN", settings.events.size());
+  if (!settings.default_counts.empty()) {
+    text("DEFAULT_COUNTS", absl::StrJoin(settings.default_counts, " "));
+  }
   for (const SeparationKey& each : kSeparationKeys) {
     number(each.key, settings.separation.count(each.tag));
   }

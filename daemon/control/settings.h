@@ -15,6 +15,8 @@ inline constexpr char kVmlinuxNone[] = "none";
 struct DaemonSettings {
   std::string session_dir = "/var/lib/oprofile";
   std::vector<std::string> events;  // none: the default event
+  // Those of them whose COUNT nobody gave, so that it need only hold on average.
+  std::vector<std::string> default_counts;
   DimensionSet separation;
   std::string vmlinux;              // a path, kVmlinuxNone, or empty for /proc/kallsyms
   std::vector<std::string> images;  // none: every image

@@ -24,7 +24,7 @@ struct RecorderHooks {
 struct RecorderStatus {
   Ledger ledger;            // of every flush since the recorder was made, failed ones included
   std::string write_error;  // why the last flush failed; empty if it did not
-  size_t processes = 0;
+  size_t running_processes = 0;
 };
 
 // Collects from the sources, and flushes the counts to a sink on a thread of its own. One thread

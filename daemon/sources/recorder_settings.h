@@ -29,10 +29,13 @@ struct RecorderSettings {
   Scope scope = Scope::system;
   pid_t pid = 0;
   bool sample_from_exec = true;  // for a command; otherwise sampling waits for resume()
+  // Sample whole CPUs and keep the samples of that command or process. It needs privilege.
+  bool cpu_wide = false;
 
   std::vector<Event> events;  // from select_sampling_events
   uint64_t frequency_hz = 0;  // not 0: the rate of every event that has no COUNT
   // Otherwise the rate of cycles and CPU_CLOCK without a COUNT. Small rings may lower it.
+  // 0 leaves them the count that they have.
   uint64_t default_rate_hz = kFlatRateHz;
   bool precise = false;
 
@@ -55,6 +58,8 @@ struct RecorderSettings {
   uint64_t bucket_ns = 10 * kMillisecondNs;
   uint64_t flush_interval_ns = 10 * kSecondNs;
 
+  bool samples_cpus() const { return scope == Scope::system || cpu_wide; }
+  Scope event_scope() const { return cpu_wide ? Scope::system : scope; }  // that they are opened in
   bool starts_sampling() const { return scope == Scope::command && sample_from_exec; }
 };
 

@@ -37,12 +37,18 @@ uint64_t Ledger::total_cut_stacks() const {
   return sum_of(cut_stacks);
 }
 
+uint64_t Ledger::total_unsampled_ns() const {
+  return sum_of(unsampled_ns);
+}
+
 Ledger& Ledger::operator+=(const Ledger& other) {
   received += other.received;
   attributed += other.attributed;
   add_counters(lost, other.lost);
   add_counters(cut_stacks, other.cut_stacks);
   add_counters(incidents, other.incidents);
+  cpu_ns += other.cpu_ns;
+  add_counters(unsampled_ns, other.unsampled_ns);
   return *this;
 }
 
@@ -59,7 +65,12 @@ std::string format_ledger(const Ledger& ledger) {
     text += fmt::format("  stacks cut short: {}\n{}", ledger.total_cut_stacks(),
                         counter_lines(ledger.cut_stacks, "    "));
   }
-  return text + counter_lines(ledger.incidents, "  ");
+  text += counter_lines(ledger.incidents, "  ");
+  if (ledger.cpu_ns == 0) return text;
+  text += fmt::format("  CPU time used (ns): {}\n", ledger.cpu_ns);
+  if (ledger.total_unsampled_ns() == 0) return text;
+  return text + fmt::format("  CPU time without samples (ns): {}\n{}", ledger.total_unsampled_ns(),
+                            counter_lines(ledger.unsampled_ns, "    "));
 }
 
 }  // namespace op

@@ -17,9 +17,12 @@ struct Ledger {
   Counters lost;
   Counters cut_stacks;  // attributed samples whose stack is under kTruncatedRoot, by cause
   Counters incidents;   // things that are not samples
+  uint64_t cpu_ns = 0;    // the CPU time that the target really used; 0 if it is not known
+  Counters unsampled_ns;  // the part of that without samples, by the causes in coverage.h
 
   uint64_t total_lost() const;
   uint64_t total_cut_stacks() const;
+  uint64_t total_unsampled_ns() const;
   bool balances() const { return received == attributed + total_lost(); }
 
   Ledger& operator+=(const Ledger& other);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "libop/base/text.h"
+#include "libop/session/coverage.h"
 #include "libop/session/image_traits.h"
 #include "libpp/select/image_patterns.h"
 
@@ -73,7 +74,9 @@ void note_losses(const Selection& selection, Notices& notices) {
                     remedy_for_loss(cause, recorder)));
   }
   const uint64_t throttlings = counter(ledger.incidents, incident::kThrottled);
-  if (share_of(throttlings, ledger.received) > kMostThrottlingsPercent ||
+  if (const std::optional<std::string> coverage = coverage_notice(ledger)) {
+    notices.push_back(fmt::format("warning: {}.", *coverage));
+  } else if (share_of(throttlings, ledger.received) > kMostThrottlingsPercent ||
       (throttlings > 0 && selection.info.legacy)) {
     notices.emplace_back(
         "warning: the kernel throttled sampling, so busy code may be under-counted. Sample less "
@@ -242,7 +245,9 @@ Notices sample_notices(const Selection& selection) {
   };
   const bool all_exact =
       !selection.classes.empty() && std::ranges::all_of(selection.classes, is_exact);
-  if (selection.session_samples < kFewestSoundSamples && !all_exact) {
+  // Running for longer is no cure where the samples miss the work.
+  if (selection.session_samples < kFewestSoundSamples && !all_exact &&
+      !coverage_notice(selection.info.ledger())) {
     notices.push_back(fmt::format(
         "warning: only {} sample{}, too few to trust. Run for longer, or sample more often.",
         selection.session_samples, selection.session_samples == 1 ? "" : "s"));

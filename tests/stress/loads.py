@@ -43,7 +43,7 @@ def checked_ledger(lab: Lab, expected: float) -> Ledger:
     ledger = lab.ledger("data")
     print(f"  {ledger.received:,} samples for {expected:,.0f} expected;"
           f" lost: {ledger.lost or 'none'}")
-    # Each task's last, partial period goes unsampled, and so does the kernel for an ordinary user.
+    # The kernel goes unsampled for an ordinary user, and so does the end of each process's exit.
     check((0.5 if os.geteuid() == 0 else 0.1) * expected < ledger.received < 1.25 * expected
           or "throttled" in ledger.text, f"samples are unaccounted for:\n{ledger.text}")
     return ledger
@@ -72,6 +72,15 @@ def storm(lab: Lab, processes: int) -> Costs:
     costs, ledger = record(lab, [program, str(processes)], rate_hz=4000)
     check_most(sum(lab.samples_by("image", "data", f"image:{program}").values()),
                ledger.received, ledger, "samples belong to the storm")
+    return costs | report_costs(lab)
+
+
+def short_threads(lab: Lab, count: int) -> Costs:
+    program = lab.make("shares", "../workloads/shares.c", "-pthread")
+    costs, ledger = record(lab, [program, "threads", str(count)], rate_hz=4000)
+    # Each thread works for 150 us, which is 0.6 of a sample.
+    unsampled = lab.samples_by("image", "data")["[unsampled]"]
+    check(0.3 * count <= unsampled < ledger.received, f"{unsampled} samples for {count} threads")
     return costs | report_costs(lab)
 
 
@@ -243,6 +252,7 @@ def rings(lab: Lab) -> None:
 CASES = {
     "storm": at_both_sizes(50_000, storm),
     "threads": at_both_sizes(2_000, threads),
+    "short-threads": at_both_sizes(30_000, short_threads),
     "attach": at_both_sizes(2_000, attach),
     "mappings": at_both_sizes(10_000, mappings),
     "functions": at_both_sizes(200_000, functions),

@@ -35,7 +35,9 @@ bool is_elf_file(const std::string& path) {
 DaemonSettings SettingChanges::applied_to(DaemonSettings settings) const {
   for (const SettingEdit& edit : edits) edit(settings);
   if (!events.empty()) {
-    settings.events = full_specs(daemon_events(EventCatalog(), events, print_notice));
+    const std::vector<Event> chosen = daemon_events(EventCatalog(), events, print_notice);
+    settings.events = full_specs(chosen);
+    settings.default_counts = specs_with_default_count(chosen);
   }
   return settings;
 }

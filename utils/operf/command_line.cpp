@@ -141,6 +141,7 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
                                        : Scope::command;
   if (request.pass_exit_status && settings.scope != Scope::command)
     fail("--exit-status needs a command");
+  if (choices.system_wide && settings.cpu_wide) fail("--cpu-wide needs a command or --pid");
   settings.sample_from_exec = request.delay_ns == 0;
   // Scripts signal such a recording and start opreport at once, without waiting for its end.
   if (settings.scope != Scope::command) settings.flush_interval_ns = 2 * kSecondNs;
@@ -166,6 +167,9 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   declare_classic_options(options, request, choices);
   options.begin_additions();
   declare_new_options(options, request, choices);
+  options.begin_additions();
+  options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
+               request.settings.cpu_wide);
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;
   request.command = std::move(*command);

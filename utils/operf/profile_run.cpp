@@ -23,7 +23,7 @@ RecorderSettings settings_for(const OperfRequest& request, const Target& target)
   RecorderSettings settings = request.settings;
   settings.pid = target.pid();
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
-  settings.events = select_sampling_events(request.event_lists, settings.scope, tell);
+  settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
   return settings;
 }
 
@@ -147,7 +147,10 @@ int ProfileRun::report() {
   print_notice("\nProfiling done.");
   if (request_.verbose) print_notice(describe_recording(recorded_));
   for (const std::string& notice : recording_.take_notices()) tell(notice);
-  for (const std::string& doubt : doubts_about(ledger, target_.is_off_limits())) tell(doubt);
+  const bool command_has_ended = target_.ending() && !target_.was_stopped();
+  const Circumstances circumstances{target_.is_off_limits(),
+                                    command_has_ended ? recorder_.status().running_processes : 0};
+  for (const std::string& doubt : doubts_about(ledger, circumstances)) tell(doubt);
   if (counter(ledger.lost, loss::kWriteFailed) != 0) return kRecordingFailed;
   return request_.pass_exit_status ? ending.shell_status() : 0;
 }

@@ -7,6 +7,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/session/coverage.h"
 
 namespace op {
 namespace {
@@ -57,13 +58,25 @@ std::string describe_ending(const Ending& ending) {
                      strsignal(ending.signal));
 }
 
-std::vector<std::string> doubts_about(const Ledger& ledger, bool command_is_off_limits) {
+std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances& circumstances) {
   std::vector<std::string> doubts;
-  if (ledger.received == 0 && command_is_off_limits) {
+  const std::optional<std::string> coverage = coverage_notice(ledger);
+  if (ledger.received == 0 && circumstances.command_is_off_limits) {
     doubts.emplace_back(
         "No samples were taken: the kernel does not let a profiler follow a command that is setuid "
         "or setgid, has capabilities or cannot be read. Profile a plain copy, or use --pid or "
         "--system-wide as root");
+  } else if (coverage) {
+    doubts.push_back(*coverage);
+  } else if (ledger.cpu_ns < kNotableCpuNs && circumstances.processes_left_running != 0) {
+    doubts.push_back(fmt::format(
+        "The command did little, and left {} of its processes running, whose later work is not "
+        "recorded. Have it wait for them, or attach with --pid",
+        circumstances.processes_left_running));
+  } else if (ledger.received == 0 && ledger.cpu_ns >= kNotableCpuNs) {
+    doubts.emplace_back(
+        "No samples were taken: the event never reached its count. Lower the count, or run for "
+        "longer");
   } else if (ledger.received == 0) {
     doubts.emplace_back(
         "No samples were taken: the run was too short or idle, or the event never reached its "
@@ -74,7 +87,7 @@ std::vector<std::string> doubts_about(const Ledger& ledger, bool command_is_off_
     doubts.push_back(fmt::format("{} of {} samples were lost ({}){}", samples, ledger.received,
                                  cause, advice_on(cause)));
   }
-  if (counter(ledger.incidents, incident::kThrottled) != 0) {
+  if (counter(ledger.incidents, incident::kThrottled) != 0 && !coverage) {
     doubts.emplace_back(
         "The kernel throttled sampling, so the busiest code has too few samples. Sample less "
         "often, or raise kernel.perf_event_max_sample_rate");

@@ -13,7 +13,12 @@ std::string describe_recording(const RecordingInfo& recording);
 
 std::string describe_ending(const Ending& ending);
 
+struct Circumstances {
+  bool command_is_off_limits = false;
+  size_t processes_left_running = 0;  // by a command that has ended
+};
+
 // A line for each reason to doubt the profile, with its remedy.
-std::vector<std::string> doubts_about(const Ledger& ledger, bool command_is_off_limits);
+std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances& circumstances);
 
 }  // namespace op

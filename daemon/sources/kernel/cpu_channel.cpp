@@ -8,10 +8,17 @@
 namespace op {
 namespace {
 
-// The word that follows an event's value in what read() gives; 0 if there is none.
-uint64_t read_second_word(const UniqueFd& event) {
-  std::array<uint64_t, 2> words{};
-  return read(event.get(), words.data(), sizeof(words)) == sizeof(words) ? words[1] : 0;
+// What read() gives of an event; 0 for what was not asked for.
+struct EventReading {
+  uint64_t value = 0;
+  uint64_t enabled_ns = 0;
+  uint64_t running_ns = 0;
+  uint64_t lost = 0;
+};
+
+EventReading read_event(const UniqueFd& event) {
+  EventReading reading;
+  return read(event.get(), &reading, sizeof(reading)) > 0 ? reading : EventReading();
 }
 
 RecordDecoder any_sample_decoder(const SamplingPlan& plan) {
@@ -39,24 +46,28 @@ CpuChannel::CpuChannel(int cpu, std::unique_ptr<RingBuffer> tracking,
       tracking_(tracking_ring_->reader(), RecordDecoder(plan.tracking_attr()), allowance),
       samples_(sample_ring_->reader(), any_sample_decoder(plan), allowance) {}
 
-bool CpuChannel::open(pid_t task, const SamplingPlan& plan, EventIds& ids) {
+bool CpuChannel::track(pid_t task, const SamplingPlan& plan) {
   UniqueFd tracker = open_into(*tracking_ring_, plan.tracking_attr(), task, "process tracking");
   if (!tracker) return false;
   trackers_.push_back(std::move(tracker));
   checked_ns_ = monotonic_ns();
   enabled_ns_ = 0;
+  return true;
+}
+
+bool CpuChannel::sample(pid_t task, const SamplingPlan& plan, EventIds& ids) {
   for (MetricId index = 0; index < plan.events().size(); ++index) {
     const PlannedEvent& planned = plan.events()[index];
     for (const Encoding& encoding : planned.event.encodings) {
       if (!encoding.covers(cpu_)) continue;
       perf_event_attr attr = plan.sampling_attr(planned, encoding);
-      attr.read_format = PERF_FORMAT_LOST;
+      attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
       UniqueFd sampler = open_into(*sample_ring_, attr, task, planned.event.name);
       if (!sampler) return false;
       uint64_t id = 0;
       if (ioctl(sampler.get(), PERF_EVENT_IOC_ID, &id) != 0) fail_errno("identify", "an event");
       ids[id] = index;
-      samplers_.push_back(std::move(sampler));
+      samplers_.push_back({std::move(sampler), index});
     }
   }
   return true;
@@ -65,8 +76,8 @@ bool CpuChannel::open(pid_t task, const SamplingPlan& plan, EventIds& ids) {
 UniqueFd CpuChannel::open_into(const RingBuffer& ring, perf_event_attr attr, pid_t task,
                                std::string_view name) {
   UniqueFd event = open_event(attr, task, cpu_);
-  if (!event && errno == EINVAL && attr.read_format == PERF_FORMAT_LOST) {
-    attr.read_format = 0;  // before Linux 6.0
+  if (!event && errno == EINVAL && (attr.read_format & PERF_FORMAT_LOST) != 0) {
+    attr.read_format &= ~uint64_t{PERF_FORMAT_LOST};  // before Linux 6.0
     event = open_event(attr, task, cpu_);
   }
   if (!event && errno == ESRCH) return event;
@@ -82,13 +93,13 @@ void CpuChannel::close_events() {
 }
 
 void CpuChannel::set_sampling(bool on) {
-  for (const UniqueFd& sampler : samplers_) (on ? enable_event : disable_event)(sampler.get());
+  for (const OpenEvent& sampler : samplers_) (on ? enable_event : disable_event)(sampler.fd.get());
 }
 
 bool CpuChannel::has_stopped() {
   if (trackers_.empty()) return true;
   const uint64_t elapsed_ns = monotonic_ns() - checked_ns_;
-  const uint64_t enabled_ns = read_second_word(trackers_.front());
+  const uint64_t enabled_ns = read_event(trackers_.front()).enabled_ns;
   // The kernel's clock for this may be as coarse as its tick, and drifts a little from ours.
   const uint64_t slack_ns = 10 * kMillisecondNs + elapsed_ns / 100;
   const bool stopped = enabled_ns - enabled_ns_ + slack_ns < elapsed_ns;
@@ -105,8 +116,26 @@ uint64_t CpuChannel::newly_lost(const LostRecord& record) {
 
 uint64_t CpuChannel::newly_lost() {
   uint64_t total = 0;
-  for (const UniqueFd& sampler : samplers_) total += read_second_word(sampler);
+  for (const OpenEvent& sampler : samplers_) total += read_event(sampler.fd).lost;
   return raise_lost(total);
+}
+
+void CpuChannel::add_times(std::vector<EventTimes>& by_event) const {
+  for (const OpenEvent& sampler : samplers_) {
+    const EventReading reading = read_event(sampler.fd);
+    by_event[sampler.event].enabled_ns += reading.enabled_ns;
+    by_event[sampler.event].running_ns += reading.running_ns;
+  }
+}
+
+void CpuChannel::note_throttling(const TimedRecord& record) {
+  // Throttling ends at the next tick. If the news comes later, the task was not running.
+  constexpr uint64_t kLongestTickNs = 10 * kMillisecondNs;
+  const uint32_t type = ByteReader(record.bytes).read<perf_event_header>().type;
+  if (type == PERF_RECORD_THROTTLE) throttled_since_ns_ = record.time_ns;
+  if (type != PERF_RECORD_UNTHROTTLE || !throttled_since_ns_) return;
+  throttled_ns_ += std::min(record.time_ns - *throttled_since_ns_, kLongestTickNs);
+  throttled_since_ns_.reset();
 }
 
 uint64_t CpuChannel::raise_lost(uint64_t total) {

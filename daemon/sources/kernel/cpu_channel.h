@@ -14,6 +14,11 @@ namespace op {
 // Which of the plan's events each of the kernel's ids stands for.
 using EventIds = absl::flat_hash_map<uint64_t, MetricId>;
 
+struct EventTimes {
+  uint64_t enabled_ns = 0;
+  uint64_t running_ns = 0;  // on a counter
+};
+
 // One CPU's two rings, and the events that write to them.
 class CpuChannel {
  public:
@@ -21,8 +26,10 @@ class CpuChannel {
   static std::unique_ptr<CpuChannel> create(int cpu, RingSizes sizes, const SamplingPlan& plan,
                                             RescueAllowance& allowance);
 
-  // Opens every event that this CPU has on `task`. False if the task has ended.
-  bool open(pid_t task, const SamplingPlan& plan, EventIds& ids);
+  // Each is false if the task has ended.
+  bool track(pid_t task, const SamplingPlan& plan);
+  // Opens every event that this CPU has.
+  bool sample(pid_t task, const SamplingPlan& plan, EventIds& ids);
   void close_events();
   void set_sampling(bool on);
 
@@ -33,6 +40,11 @@ class CpuChannel {
   // counter. Each of these gives the number that neither has given yet.
   uint64_t newly_lost(const LostRecord& record);
   uint64_t newly_lost();
+
+  void add_times(std::vector<EventTimes>& by_event) const;
+  // For each record in the ring of samples that is neither a sample nor a loss.
+  void note_throttling(const TimedRecord& record);
+  uint64_t throttled_ns() const { return throttled_ns_; }
 
   int cpu() const { return cpu_; }
   std::array<int, 2> ring_fds() const { return {tracking_ring_->fd(), sample_ring_->fd()}; }
@@ -52,7 +64,13 @@ class CpuChannel {
   TrackingQueue tracking_;
   RingQueue samples_;
   std::vector<UniqueFd> trackers_;
-  std::vector<UniqueFd> samplers_;
+  struct OpenEvent {
+    UniqueFd fd;
+    MetricId event = 0;
+  };
+  std::vector<OpenEvent> samplers_;
+  std::optional<uint64_t> throttled_since_ns_;
+  uint64_t throttled_ns_ = 0;
   uint64_t lost_in_records_ = 0;
   uint64_t lost_given_ = 0;
   uint64_t checked_ns_ = 0;

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "daemon/sources/kernel/coverage_meter.h"
+#include "daemon/sources/kernel/detuning.h"
 #include "daemon/sources/kernel/duplicate_filter.h"
 #include "daemon/sources/kernel/perf_records.h"
 #include "daemon/sources/kernel/sampler.h"
+#include "daemon/sources/kernel/task_family.h"
+#include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
@@ -41,7 +45,10 @@ class KernelSource final : public Source {
     settings.call_chain_limit = plan_.call_chain_limit();
   }
 
-  void set_sampling(bool on) override { sampler_.set_sampling(on); }
+  void set_sampling(bool on) override {
+    sampler_.set_sampling(on);
+    coverage_.set_sampling(on);
+  }
   void add_descriptors(std::vector<pollfd>& descriptors) const override {
     sampler_.add_descriptors(descriptors);
   }
@@ -49,7 +56,10 @@ class KernelSource final : public Source {
   void charge(size_t queue, const TimedRecord& record, Collector& collector) override;
   bool is_behind() override { return sampler_.is_behind(); }
   void maintain(Collector& collector) override;
-  void settle(Collector& collector) override { sampler_.settle_losses(collector); }
+  void settle(Collector& collector) override {
+    lose(sampler_.newly_lost(), collector);
+    coverage_.settle(collector.ledger());
+  }
   uint64_t time_to_fill_ns() const override { return plan_.time_to_fill_ns(sampler_.ring_bytes()); }
   void rescue() override { sampler_.rescue(); }
 
@@ -64,26 +74,40 @@ class KernelSource final : public Source {
   void take_tracking(const TimedRecord& timed, Collector& collector);
   Taken decode(RingQueue& ring, std::string_view bytes) const;
   void take_sample(CpuChannel& channel, std::string_view bytes, Collector& collector);
+  // Nothing for a sample that is not to count.
+  std::optional<uint64_t> value_of(const SampleRecord& record, const Taken& taken, MetricId event);
+  void lose(uint64_t samples, Collector& collector) {
+    collector.lose(loss::kRingOverflow, samples);
+    coverage_.note_lost(samples);
+  }
 
   const SourceContext context_;
   const PerfPolicy policy_ = PerfPolicy::current();
   SamplingPlan plan_;
   Sampler sampler_;
+  CoverageMeter coverage_;
   const RecordDecoder tracking_decoder_;
   std::vector<RecordDecoder> decoders_;  // by event
-  std::vector<RecordQueue*> queues_;     // every tracking ring, then every ring of samples
+  std::vector<RecordQueue*> queues_;     // the tracking rings, the rings of samples, the clocks'
   std::optional<DuplicateFilter> duplicates_;
+  std::optional<TaskFamily> family_;
+  Thinning thinning_;
 };
 
 KernelSource::KernelSource(const SourceContext& context)
     : context_(context),
       plan_(context.settings, policy_, context.notify),
       sampler_(context.settings, policy_, plan_, context.notify),
+      coverage_(context_, plan_, sampler_),
       tracking_decoder_(plan_.tracking_attr()) {
   for (const PlannedEvent& planned : plan_.events()) {
     decoders_.emplace_back(plan_.sampling_attr(planned, planned.event.encodings.at(0)));
   }
   if (sampler_.may_sample_twice()) duplicates_.emplace();
+  if (!context.settings.cpu_wide) return;
+  family_.emplace();  // a command joins it at its exec
+  if (context.settings.scope != Scope::process) return;
+  for (const pid_t thread : list_threads(context.settings.pid)) family_->add(thread);
 }
 
 std::span<RecordQueue* const> KernelSource::refresh() {
@@ -94,12 +118,14 @@ std::span<RecordQueue* const> KernelSource::refresh() {
     queues_.push_back(&channel->tracking());
   }
   for (const auto& channel : sampler_.channels()) queues_.push_back(&channel->samples());
+  sampler_.clocks().refresh(queues_);
   return queues_;
 }
 
 void KernelSource::charge(size_t queue, const TimedRecord& record, Collector& collector) {
   const size_t cpus = sampler_.channels().size();
   if (queue < cpus) return take_tracking(record, collector);
+  if (queue >= 2 * cpus) return coverage_.take_end(queue - 2 * cpus, record, collector);
   take_sample(*sampler_.channels()[queue - cpus], record.bytes, collector);
 }
 
@@ -111,6 +137,7 @@ void KernelSource::take_tracking(const TimedRecord& timed, Collector& collector)
   const Record record = tracking_decoder_.decode(timed.bytes);
   const auto* exit = std::get_if<ExitRecord>(&record.body);
   if (exit != nullptr && duplicates_) duplicates_->forget(exit->tid);
+  if (family_) family_->follow(record);
   charge_record(collector, record);
 }
 
@@ -127,16 +154,21 @@ void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Coll
   RingQueue& ring = channel.samples();
   Taken taken = decode(ring, bytes);
   if (const auto* lost = std::get_if<LostRecord>(&taken.record.body)) {
-    return collector.lose(loss::kRingOverflow, channel.newly_lost(*lost));
+    return lose(channel.newly_lost(*lost), collector);
   }
   const auto* record = std::get_if<SampleRecord>(&taken.record.body);
-  if (record == nullptr) return charge_record(collector, taken.record);
+  if (record == nullptr) {
+    channel.note_throttling({taken.record.time_ns, bytes});
+    return charge_record(collector, taken.record);
+  }
   if (!taken.event) return collector.lose(loss::kMalformed, 1);
   const MetricId event = *taken.event;
-  if (duplicates_ && !duplicates_->accept(*record, event, taken.id)) return;
+  const std::optional<uint64_t> value = value_of(*record, taken, event);
+  if (!value) return;
 
   while (record != nullptr) {
     Sample sample = sample_of(*record, taken.record.time_ns, context_.first_metric + event);
+    sample.value = *value;
     sample.recalled = &ring.recalled();
     if (collector.add(sample)) return;
     taken = decode(ring, {});  // which finds it recalled, and reads the copy
@@ -144,7 +176,20 @@ void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Coll
   }
 }
 
+std::optional<uint64_t> KernelSource::value_of(const SampleRecord& record, const Taken& taken,
+                                               MetricId event) {
+  if (family_ && !family_->owns(record, taken.record.time_ns)) return std::nullopt;
+  if (duplicates_ && !duplicates_->accept(record, event, taken.id)) return std::nullopt;
+  const PlannedEvent& planned = plan_.events()[event];
+  uint64_t value = record.period;
+  if (planned.is_detuned) value = planned.varies_period() ? retuned(value) : planned.period();
+  coverage_.note_tick(event, record, value);
+  if (planned.is_detuned && !thinning_.keeps_next()) return std::nullopt;
+  return value;
+}
+
 void KernelSource::maintain(Collector& collector) {
+  coverage_.read_accounts();
   if (context_.settings.scope == Scope::system) {
     sampler_.follow_cpus(collector);
   } else {

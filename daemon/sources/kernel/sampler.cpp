@@ -14,7 +14,7 @@ constexpr char kCpuNotSampled[] = "failures to sample a CPU that came online";
 
 Sampler::Sampler(const RecorderSettings& settings, const PerfPolicy& policy, SamplingPlan& plan,
                  const Notify& notify)
-    : plan_(plan), sampling_(settings.starts_sampling()) {
+    : settings_(settings), plan_(plan), sampling_(settings.starts_sampling()) {
   const std::vector<int> cpus = online_cpus();
   known_cpus_.insert(cpus.begin(), cpus.end());
   reserve_descriptors(cpus.size() * (plan.events().size() + 3));
@@ -24,6 +24,12 @@ Sampler::Sampler(const RecorderSettings& settings, const PerfPolicy& policy, Sam
     attach(settings.pid);
   } else if (!open_on(settings.scope == Scope::system ? kEveryTask : settings.pid)) {
     fail("the command was killed before it could start");
+  }
+  if (settings.scope != Scope::system) open_clocks(cpus);
+  if (!settings.cpu_wide) return;
+  for (const auto& channel : channels_) {
+    channel->sample(kEveryTask, plan, event_ids_);
+    channel->set_sampling(sampling_);
   }
 }
 
@@ -47,7 +53,16 @@ void Sampler::create_channels(const std::vector<int>& cpus, RingSizes sizes) {
 
 bool Sampler::open_on(pid_t task) {
   return std::all_of(channels_.begin(), channels_.end(),
-                     [&](const auto& channel) { return channel->open(task, plan_, event_ids_); });
+                     [&](const auto& channel) {
+    return channel->track(task, plan_) &&
+           (settings_.cpu_wide || channel->sample(task, plan_, event_ids_)); });
+}
+
+void Sampler::open_clocks(const std::vector<int>& cpus) {
+  const bool has_room = descriptor_limit() > 4 * cpus.size() * (plan_.events().size() + 3);
+  if (plan_.timer() && !settings_.cpu_wide && has_room) clocks_.tell_of_ends(cpus);
+  // Listed before any is opened, so that none has inherited another's.
+  for (const pid_t thread : list_threads(settings_.pid)) clocks_.open(thread);
 }
 
 // An event covers one thread and those that it starts later, so threads that start meanwhile need
@@ -60,7 +75,7 @@ void Sampler::attach(pid_t process) {
     std::vector<pid_t> threads = list_threads(process);
     std::erase_if(threads, [&](pid_t thread) { return !seen.insert(thread).second; });
     if (threads.empty()) break;
-    may_sample_twice_ = round > 0;
+    may_sample_twice_ = round > 0 && !settings_.cpu_wide;
     reserve_descriptors(threads.size() * channels_.size() * (plan_.events().size() + 1));
     for (const pid_t thread : threads) attached |= open_on(thread);
   }
@@ -70,6 +85,7 @@ void Sampler::attach(pid_t process) {
 void Sampler::set_sampling(bool on) {
   if (on == sampling_) return;
   for (const auto& channel : channels_) channel->set_sampling(on);
+  clocks_.set_counting(on);
   sampling_ = on;
 }
 
@@ -77,6 +93,7 @@ void Sampler::rescue() {
   const std::lock_guard lock(channels_mutex_);
   for (const auto& channel : channels_) channel->tracking().rescue();
   for (const auto& channel : channels_) channel->samples().rescue();
+  clocks_.rescue();
 }
 
 bool Sampler::is_behind() {
@@ -84,8 +101,16 @@ bool Sampler::is_behind() {
                      [](const auto& channel) { return channel->samples().is_behind(); });
 }
 
-void Sampler::settle_losses(Collector& collector) {
-  for (const auto& channel : channels_) collector.lose(loss::kRingOverflow, channel->newly_lost());
+uint64_t Sampler::newly_lost() {
+  uint64_t lost = 0;
+  for (const auto& channel : channels_) lost += channel->newly_lost();
+  return lost;
+}
+
+std::vector<EventTimes> Sampler::event_times() const {
+  std::vector<EventTimes> times(plan_.events().size());
+  for (const auto& channel : channels_) channel->add_times(times);
+  return times;
 }
 
 void Sampler::follow_cpus(Collector& collector) {
@@ -103,7 +128,8 @@ void Sampler::follow_cpus(Collector& collector) {
       if (!channel.has_stopped()) continue;
       collector.lose(loss::kRingOverflow, channel.newly_lost());
       channel.close_events();
-      channel.open(kEveryTask, plan_, event_ids_);
+      channel.track(kEveryTask, plan_);
+      channel.sample(kEveryTask, plan_, event_ids_);
       channel.set_sampling(sampling_);
       collector.forget_processes();  // whatever they did on that CPU went unseen
     } catch (const Error&) {
@@ -128,6 +154,7 @@ void Sampler::add_descriptors(std::vector<pollfd>& descriptors) const {
   for (const auto& channel : channels_) {
     for (const int ring : channel->ring_fds()) descriptors.push_back({ring, POLLIN, 0});
   }
+  clocks_.add_descriptors(descriptors);
 }
 
 }  // namespace op

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "daemon/sources/kernel/cpu_channel.h"
+#include "daemon/sources/kernel/task_clocks.h"
 
 namespace op {
 
@@ -31,11 +32,14 @@ class Sampler {
   // Whether a thread may have inherited events as well as been given its own.
   bool may_sample_twice() const { return may_sample_twice_; }
 
+  TaskClocks& clocks() { return clocks_; }
+  std::vector<EventTimes> event_times() const;  // by event, over all CPUs
+
   void rescue();
   // Whether a ring of samples is over half full.
   bool is_behind();
-  // Adds the lost samples that no record has told of yet.
-  void settle_losses(Collector& collector);
+  // The lost samples that no record has told of yet.
+  uint64_t newly_lost();
   // For a system-wide recording: samples the CPUs that have come online, or come back.
   void follow_cpus(Collector& collector);
   // For any other, which cannot: tells once of each CPU that has come online.
@@ -46,11 +50,14 @@ class Sampler {
  private:
   void create_channels(const std::vector<int>& cpus, RingSizes sizes);
   bool open_on(pid_t task);
+  void open_clocks(const std::vector<int>& cpus);
   void attach(pid_t process);
 
+  const RecorderSettings& settings_;
   const SamplingPlan& plan_;
   RingSizes ring_sizes_;
   RescueAllowance allowance_;
+  TaskClocks clocks_{settings_, allowance_};
   std::mutex channels_mutex_;  // for adding one, against rescue()
   std::vector<std::unique_ptr<CpuChannel>> channels_;
   EventIds event_ids_;

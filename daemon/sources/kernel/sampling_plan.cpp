@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "daemon/sources/kernel/detuning.h"
 #include "libop/events/catalog.h"
 #include "libop/perf/ring_buffer.h"
 
@@ -38,6 +39,10 @@ uint64_t PlannedEvent::period() const {
   return rate_hz == 0 || varies_period() ? event.count : kSecondNs / rate_hz;
 }
 
+uint64_t PlannedEvent::tick_ns() const {
+  return is_detuned ? detuned(sample_ns()) : sample_ns();
+}
+
 SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& policy,
                            const Notify& notify, const std::function<TrialOpen(Scope)>& trial_in)
     : settings_(settings),
@@ -50,8 +55,13 @@ SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& p
     stack_copy_bytes_ = asked == 0 ? kDefaultStackCopyBytes : std::min(asked, kMaxStackCopyBytes);
     stack_copy_bytes_ = (stack_copy_bytes_ + 7) / 8 * 8;
   }
-  for (const Event& event : settings.events)
-    choose_rate(events_.emplace_back(PlannedEvent{event}), policy);
+  for (const Event& event : settings.events) {
+    PlannedEvent& planned = events_.emplace_back(PlannedEvent{event});
+    choose_rate(planned, policy);
+    choose_detuning(planned, policy);
+    const bool follows_time = event.is_clock && (event.unit == "nanoseconds" || planned.rate_hz != 0);
+    if (!timer_ && follows_time && event.kernel && event.user) timer_ = events_.size() - 1;
+  }
   const auto has_rate = [](const PlannedEvent& planned) { return planned.rate_hz != 0; };
   if (settings.frequency_hz != 0 && std::none_of(events_.begin(), events_.end(), has_rate)) {
     fail("every event has a COUNT, so the frequency would apply to none; leave one of them out");
@@ -71,11 +81,11 @@ void SamplingPlan::choose_precision(PlannedEvent& planned,
       return trial_in(scope)(sampling_attr(planned, {.attr = attr}));
     });
   };
-  if (is_precise_in(settings_.scope, planned.event)) return;
+  if (is_precise_in(settings_.event_scope(), planned.event)) return;
   // Older kernels offer AMD's IBS only for a whole CPU.
   Event cpu_wide = planned.event;
   const bool needs_system =
-      settings_.scope != Scope::system && is_precise_in(Scope::system, cpu_wide);
+      !settings_.samples_cpus() && is_precise_in(Scope::system, cpu_wide);
   notify(fmt::format("{} has no precise mode here{}, and is sampled as usual", planned.event.name,
                      needs_system ? " without --system-wide" : ""));
 }
@@ -83,7 +93,7 @@ void SamplingPlan::choose_precision(PlannedEvent& planned,
 void SamplingPlan::choose_rate(PlannedEvent& planned, const PerfPolicy& policy) const {
   if (planned.event.count_given) return;
   if (settings_.frequency_hz == 0) {
-    planned.has_default_rate = planned.event.is_clock;
+    planned.has_default_rate = planned.event.is_clock && settings_.default_rate_hz != 0;
     if (planned.has_default_rate) {
       planned.rate_hz = std::min(settings_.default_rate_hz, policy.max_sample_rate_hz);
     }
@@ -100,10 +110,20 @@ void SamplingPlan::choose_rate(PlannedEvent& planned, const PerfPolicy& policy) 
   }
 }
 
+void SamplingPlan::choose_detuning(PlannedEvent& planned, const PerfPolicy& policy) {
+  planned.is_detuned =
+      planned.event.is_clock && !planned.event.count_given &&
+      retuned(planned.rate_hz) <= policy.max_sample_rate_hz &&
+      (planned.varies_period() || detuned(planned.period()) >= planned.event.min_count);
+}
+
 void SamplingPlan::choose_modes(const PerfPolicy& policy, const Notify& notify) {
   const auto refuse = [&](const Event& event, pid_t task) {
     throw Error(diagnose({EACCES, event.name, event.encodings.at(0).attr, task}, policy));
   };
+  if (settings_.cpu_wide && !policy.allows_system_wide()) {
+    fail("--cpu-wide needs root, or kernel.perf_event_paranoid=0 (it is {})", policy.paranoid);
+  }
   if (settings_.scope == Scope::system && !policy.allows_system_wide()) {
     refuse(events_.at(0).event, kEveryTask);
   }
@@ -113,6 +133,7 @@ void SamplingPlan::choose_modes(const PerfPolicy& policy, const Notify& notify) 
     if (!planned.event.user || planned.event.kernel_only) refuse(planned.event, kThisThread);
     planned.event.set_modes(false, true);
   }
+  was_denied_kernel_ = true;
   if (policy.paranoid > 2 && try_event(dummy_event()) != 0) refuse(events_[0].event, kThisThread);
   notify(fmt::format(
       "Sampling user space only: the kernel needs root, or kernel.perf_event_paranoid=1 (it is {})",
@@ -221,8 +242,13 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
   add_common_fields(attr);
   attr.disabled = 1;
   attr.enable_on_exec = settings_.starts_sampling();
+  if (settings_.cpu_wide) {
+    attr.inherit = attr.enable_on_exec = 0;
+    attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE;  // some PMUs refuse it
+  }
   attr.freq = planned.varies_period();
   attr.sample_period = attr.freq ? planned.rate_hz : planned.period();
+  if (planned.is_detuned) attr.sample_period = (attr.freq ? retuned : detuned)(attr.sample_period);
   // With a fixed period this field makes the kernel sample a software event every time it occurs.
   if (attr.freq) attr.sample_type |= PERF_SAMPLE_PERIOD;
   if (settings_.unwind != UnwindMethod::none) add_stack_fields(attr);

@@ -22,10 +22,15 @@ struct PlannedEvent {
   Event event;
   uint64_t rate_hz = 0;  // 0: its COUNT rules
   bool has_default_rate = false;
+  bool is_detuned = false;  // see detuning.h
 
   // Whether the kernel varies the period. A timer's rate is simply a fixed period.
   bool varies_period() const { return rate_hz != 0 && event.unit != "nanoseconds"; }
+  // The mean of the samples that are kept.
   uint64_t period() const;
+  // For an event that follows CPU time: that of a kept sample, and that between the kernel's.
+  uint64_t sample_ns() const { return varies_period() ? kSecondNs / rate_hz : period(); }
+  uint64_t tick_ns() const;
 };
 
 // Decides what to ask the kernel for. It opens nothing but trial events.
@@ -52,9 +57,13 @@ class SamplingPlan {
   uint32_t call_chain_limit() const { return call_chain_limit_; }
   std::optional<Architecture> machine() const { return machine_; }
   bool samples_kernel() const;
+  bool was_denied_kernel() const { return was_denied_kernel_; }
+  // The first event that was asked for in both modes, and whose samples each stand for a known time.
+  std::optional<MetricId> timer() const { return timer_; }
 
  private:
   void choose_rate(PlannedEvent& planned, const PerfPolicy& policy) const;
+  static void choose_detuning(PlannedEvent& planned, const PerfPolicy& policy);
   void choose_modes(const PerfPolicy& policy, const Notify& notify);
   void choose_precision(PlannedEvent& planned, const std::function<TrialOpen(Scope)>& trial_in,
                         const Notify& notify) const;
@@ -69,6 +78,8 @@ class SamplingPlan {
   std::optional<Architecture> machine_;
   uint32_t stack_copy_bytes_ = 0;
   uint32_t call_chain_limit_ = 0;
+  std::optional<MetricId> timer_;
+  bool was_denied_kernel_ = false;
 };
 
 // How much this process may lock in rings, if no other of its user's does.

@@ -114,6 +114,8 @@ void store(const RunInfo& run, stored::Run* to) {
   store(run.ledger.lost, to->mutable_lost());
   store(run.ledger.cut_stacks, to->mutable_cut_stacks());
   store(run.ledger.incidents, to->mutable_incidents());
+  to->set_cpu_ns(run.ledger.cpu_ns);
+  store(run.ledger.unsampled_ns, to->mutable_unsampled_ns());
 }
 
 RunInfo load(const stored::Run& from) {
@@ -127,7 +129,7 @@ RunInfo load(const stored::Run& from) {
           .unwind = static_cast<UnwindMethod>(from.unwind()),
           .stack_copy_bytes = from.stack_copy_bytes(),
           .ledger = {from.received(), from.attributed(), load(from.lost()), load(from.cut_stacks()),
-                     load(from.incidents())}};
+                     load(from.incidents()), from.cpu_ns(), load(from.unsampled_ns())}};
 }
 
 void store(const ChunkSummary& chunk, const ChunkGroup& group, stored::ChunkSummary* to) {

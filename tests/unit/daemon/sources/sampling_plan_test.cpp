@@ -41,7 +41,8 @@ class SamplingPlanTest : public testing::Test {
 
 TEST_F(SamplingPlanTest, CyclesFollowARateUnlessACountWasGiven) {
   EXPECT_TRUE(attr_of(plan()).freq);
-  EXPECT_EQ(attr_of(plan()).sample_freq, 4000);
+  EXPECT_EQ(attr_of(plan()).sample_freq, 4140);  // before thinning
+  EXPECT_EQ(plan().events()[0].rate_hz, 4000);
   settings_.events[0].count_given = true;
   EXPECT_EQ(attr_of(plan()).sample_period, 100000);
   EXPECT_EQ(attr_of(plan()).sample_type & PERF_SAMPLE_PERIOD, 0);

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "daemon/sources/kernel/cpu_audit.h"
+#include "daemon/sources/kernel/process_times.h"
+#include "daemon/sources/kernel/sampler.h"
+#include "daemon/sources/kernel/short_tasks.h"
+#include "daemon/sources/source.h"
+
+namespace op {
+
+// Compares the kernel's samples with the CPU time that was really used. It charges what short tasks
+// leave unsampled to "[unsampled]", and puts all that is missing in the ledger, by cause.
+class CoverageMeter {
+ public:
+  CoverageMeter(const SourceContext& context, const SamplingPlan& plan, Sampler& sampler);
+
+  void set_sampling(bool on);
+  // Of each of the target's samples that the kernel takes, whether or not it is kept.
+  void note_tick(MetricId event, const SampleRecord& sample, uint64_t value);
+  void note_lost(uint64_t samples) { ticks_ += samples; }
+  // For a record of the queues that TaskClocks adds.
+  void take_end(size_t queue, const TimedRecord& record, Collector& collector);
+
+  // Now and then, since a process takes its accounts with it.
+  void read_accounts();
+  void settle(Ledger& ledger);
+
+ private:
+  const SourceContext& context_;
+  const SamplingPlan& plan_;
+  Sampler& sampler_;
+  const std::optional<MetricId> timer_;
+  const ReadyFrame unsampled_;
+  std::optional<ShortTasks> short_tasks_;
+  std::optional<KernelShare> kernel_share_;
+  std::optional<EarlierChildren> earlier_children_;
+  bool sampling_;
+  uint64_t ticks_ = 0;
+  uint64_t value_ = 0;  // of the timer's last sample
+  CpuReadings readings_;
+  CpuAudit audit_;
+};
+
+}  // namespace op

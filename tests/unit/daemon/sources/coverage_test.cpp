@@ -1,0 +1,112 @@
+#include "libop/session/coverage.h"
+
+#include <gmock/gmock.h>
+
+#include "daemon/sources/kernel/cpu_audit.h"
+#include "daemon/sources/kernel/detuning.h"
+#include "daemon/sources/kernel/short_tasks.h"
+#include "daemon/sources/kernel/task_family.h"
+
+namespace op::test {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr uint64_t kUs = 1000;
+constexpr uint64_t kMs = 1000 * kUs;
+
+TEST(ShortTasks, WhatThreadsLeaveUnfinishedIsDealtOutAsWholeSamples) {
+  ShortTasks tasks({.tick_ns = 250 * kUs, .sample_ns = 250 * kUs});
+  uint64_t samples = 0;
+  for (int32_t tid = 1; tid <= 1000; ++tid) samples += tasks.note_end(tid, 0, 150 * kUs);
+  EXPECT_EQ(samples, 600 - 6);
+  for (int32_t tid = 1; tid <= 1000; ++tid) {
+    tasks.note_tick(tid, 0);
+    samples += tasks.note_end(tid, 0, 300 * kUs);
+  }
+  EXPECT_EQ(samples, 800 - 6);
+  EXPECT_EQ(tasks.missed_ns(), 200 * kMs);
+}
+
+TEST(ShortTasks, ALongThreadLeavesNothingEvenIfItsSamplesAreMissing) {
+  ShortTasks tasks({.tick_ns = kMs, .sample_ns = kMs});
+  for (int32_t tid = 1; tid <= 100; ++tid) EXPECT_EQ(tasks.note_end(tid, 0, 500 * kMs), 0);
+  EXPECT_EQ(tasks.missed_ns(), 0);
+}
+
+TEST(CpuAudit, CausesShareWhatIsMissingAndEachFlushAddsOnlyWhatIsNew) {
+  CpuAudit audit;
+  Ledger ledger;
+  audit.settle({.used_ns = 50, .sampled_ns = 20, .short_tasks_ns = 10}, ledger);
+  audit.settle({.used_ns = 100,
+                .sampled_ns = 40,
+                .short_tasks_ns = 30,
+                .throttled_ns = 5,
+                .off_counter_share = 0.1,
+                .kernel_share = 0.5,
+                .earlier_children_ns = 7},
+               ledger);
+  EXPECT_EQ(ledger.cpu_ns, 107);
+  EXPECT_EQ(ledger.unsampled_ns, (Ledger::Counters{{unsampled::kShortTasks, 30},
+                                                   {unsampled::kTurns, 10},
+                                                   {unsampled::kThrottling, 5},
+                                                   {unsampled::kKernel, 15},
+                                                   {unsampled::kEarlierChildren, 7}}));
+}
+
+TEST(CoverageNotice, ComesOverATenthAndAdvisesOnEachCauseThatMatters) {
+  const auto notice = [](uint64_t used_ms, Ledger::Counters missing) {
+    return coverage_notice({.cpu_ns = used_ms * kMs, .unsampled_ns = std::move(missing)});
+  };
+  EXPECT_EQ(notice(1000, {{unsampled::kKernel, 100 * kMs}}), std::nullopt);
+  EXPECT_EQ(notice(10, {{unsampled::kKernel, 10 * kMs}}), std::nullopt);
+  const std::string text = notice(1000, {{unsampled::kKernel, 10 * kMs},
+                                         {unsampled::kThrottling, 200 * kMs},
+                                         {unsampled::kTurns, 500 * kMs}})
+                               .value();
+  EXPECT_THAT(text, HasSubstr("only 29% of the 1.00 s of CPU time used. 50% passed while other"));
+  EXPECT_THAT(text, HasSubstr("20% passed while the kernel throttled"));
+  EXPECT_THAT(text, testing::Not(HasSubstr("paranoid")));
+}
+
+// The share of a second's samples that fall in the first `busy_ns` of each `cycle_ns`, and their rate.
+std::pair<double, uint64_t> sample_cycles(uint64_t period_ns, uint64_t cycle_ns, uint64_t busy_ns) {
+  Thinning thinning;
+  uint64_t kept = 0;
+  uint64_t busy = 0;
+  for (uint64_t time_ns = 7 * kUs; time_ns < 1000 * kMs; time_ns += detuned(period_ns)) {
+    if (!thinning.keeps_next()) continue;
+    ++kept;
+    busy += time_ns % cycle_ns < busy_ns ? 1 : 0;
+  }
+  return {static_cast<double>(busy) / static_cast<double>(kept), kept};
+}
+
+TEST(Detuning, NoRoundCycleKeepsStepAndTheMeanRateIsTheRoundOne) {
+  for (const uint64_t period_ns : {250 * kUs, kMs}) {
+    for (uint64_t cycle_ns = 125 * kUs; cycle_ns <= 10 * kMs; cycle_ns += 125 * kUs) {
+      EXPECT_NEAR(sample_cycles(period_ns, cycle_ns, cycle_ns / 2).first, 0.5, 0.05) << cycle_ns;
+    }
+    const auto [share, rate_hz] = sample_cycles(period_ns, 10 * kMs, 400 * kUs);
+    EXPECT_NEAR(share, 0.04, 0.005);
+    EXPECT_NEAR(static_cast<double>(rate_hz * period_ns), 1e9, 1.5e7);
+  }
+}
+
+TEST(TaskFamily, OwnsWhatItsRecordsNameAndNoStrangerWithAReusedNumber) {
+  TaskFamily family;
+  const auto owns = [&](int32_t tid, uint64_t time_ns, CpuMode mode = CpuMode::user) {
+    return family.owns({.pid = tid, .tid = tid, .mode = mode}, time_ns);
+  };
+  EXPECT_FALSE(owns(5, 1));
+  family.follow({10, NameRecord{5, 5, "command", true}});
+  family.follow({20, ForkRecord{6, 6, 5, 5}});
+  EXPECT_TRUE(owns(5, 25) && owns(6, 25) && !owns(7, 25));
+  family.follow({30, ExitRecord{6, 6}});
+  EXPECT_TRUE(owns(6, 40, CpuMode::kernel));
+  EXPECT_FALSE(owns(6, 40));
+  EXPECT_FALSE(owns(6, 500 * kMs, CpuMode::kernel));
+}
+
+}  // namespace
+}  // namespace op::test
