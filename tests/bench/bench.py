@@ -24,7 +24,7 @@ def flat(runner: Runner, table: Table) -> None:
                   ["operf", "-e", EVENT, "true"], [*PERF_RECORD, "true"], "1/5")
     for name in WORKLOADS:
         run = record(runner, name)
-        table.ratio(f"Flat, {name}: recorder's CPU", run.operf.cpu_s, run.perf.cpu_s, "s", "1/3")
+        table.ratio(f"Flat, {name}: recorder's CPU", run.operf.cpu_s, run.perf.cpu_s, "s", "1/5")
         table.ratio(f"Flat, {name}: recorder's memory", run.operf.peak_mb, run.perf.peak_mb, "MB",
                     "1")
         table.at_most(f"Flat, {name}: samples lost",

@@ -32,18 +32,18 @@ def daemon(runner: Runner, table: Table) -> None:
         return
     storm = runner.compile("gcc", "storm.c")
     runner.output(["opcontrol", f"--session-dir={runner.scratch / SESSION}", f"--event={EVENT}"])
-    workload = [storm, str(PROCESSES)]
-    rounds = [(daemon_cost(runner, workload),
-               runner.record([*PERF_RECORD, "-a", "-o", "system.data"], workload)[0])
-              for _ in range(runner.runs)]
-    ours, peer = (Cost.median(costs) for costs in zip(*rounds))
+    short = Cost.median([daemon_cost(runner, [storm, str(PROCESSES)]) for _ in range(runner.runs)])
     # Any loss on the machine counts against the storm.
     lost = ledger_entry(runner, SESSION, "samples lost")
     samples = sum(samples_by_image(runner, SESSION, f"image:{storm}").values())
     table.at_most(f"Daemon, {PROCESSES:,} processes: samples unattributed",
                   100 * lost / (samples + lost), 0.1, "%")
-    table.ratio("Daemon's CPU / `perf record -a`", ours.cpu_s, peer.cpu_s, "s", "1/3")
-    table.at_most("Daemon's peak memory", ours.peak_mb, 50, "MB")
+    minute = [storm, "60s"]
+    ours = daemon_cost(runner, minute)
+    peer = runner.record([*PERF_RECORD, "-a", "-o", "system.data"], minute)[0]
+    table.ratio("Daemon's CPU / `perf record -a`, over a minute", ours.cpu_s, peer.cpu_s, "s",
+                "1/3")
+    table.at_most("Daemon's peak memory", short.peak_mb, 50, "MB")
     table.ratio("The same with ten times the processes / as above",
-                daemon_cost(runner, [storm, str(10 * PROCESSES)]).peak_mb, ours.peak_mb, "MB",
+                daemon_cost(runner, [storm, str(10 * PROCESSES)]).peak_mb, short.peak_mb, "MB",
                 "1")
