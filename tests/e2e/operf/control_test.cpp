@@ -270,11 +270,11 @@ TEST_F(Limits, AReportOnMoreBinariesThanDescriptorsNamesThemAllOrSaysWhyNot) {
   EXPECT_THAT(refused.err, HasSubstr("ulimit -n"));
 }
 
-TEST_F(Limits, OnlyTheThreadThatDrainsTheRingsGoesAheadOfTheWorkload) {
+TEST_F(Limits, OnlyTheTwoThreadsThatDrainTheRingsGoAheadOfTheWorkload) {
   SKIP_UNLESS(run({"nice", "-n", "-20", "nice"}).out == "-20\n" && run_ok({"nice"}) == "0\n",
               kernel, "this test may not raise its priority, or has been given one");
   const std::string script = "nice; cut -d' ' -f19 /proc/$PPID/task/*/stat 2>&- | grep -e -";
-  EXPECT_EQ(run(operf({"sh", "-c", script})).out, "0\n-20\n");
+  EXPECT_EQ(run(operf({"sh", "-c", script})).out, "0\n-20\n-20\n");
   Words polite = operf({"sh", "-c", script});
   polite.insert(polite.begin(), {"nice", "-n", "3"});
   EXPECT_EQ(run(polite).out, "3\n");
