@@ -16,7 +16,7 @@ CoverageMeter::CoverageMeter(const SourceContext& context, const SamplingPlan& p
   if (timer_ && !settings.samples_cpus()) {
     const PlannedEvent& timer = plan.events()[*timer_];
     value_ = timer.period();
-    short_tasks_.emplace(ShortTasks::Settings{timer.tick_ns(), timer.sample_ns()});
+    short_tasks_.emplace(ShortTasks::Settings{timer.tick_ns(), timer.sample_ns(), plan.was_denied_kernel()});
   }
   if (plan.was_denied_kernel()) kernel_share_.emplace(settings);
   if (settings.scope == Scope::process) earlier_children_.emplace(settings.pid);
@@ -31,18 +31,25 @@ void CoverageMeter::note_tick(MetricId event, const SampleRecord& sample, uint64
   if (event != timer_) return;
   ++ticks_;
   value_ = value;
+  if (sample.tid == context_.settings.pid) first_threads_cpu_ = sample.cpu;
   if (short_tasks_) short_tasks_->note_tick(sample.tid, sample.cpu);
 }
 
 void CoverageMeter::take_end(size_t queue, const TimedRecord& record, Collector& collector) {
   const std::optional<TaskTime> task = sampler_.clocks().decode(queue, record.bytes);
-  if (!task || !timer_ || !short_tasks_) return;
-  for (uint64_t left = short_tasks_->note_end(task->tid, task->cpu, task->cpu_ns); left > 0; --left) {
-    collector.add({.metric = context_.first_metric + *timer_,
-                   .time_ns = record.time_ns,
-                   .pid = task->pid,
-                   .tid = task->tid,
-                   .cpu = task->cpu,
+  if (!task || !short_tasks_) return;
+  last_ns_ = record.time_ns;
+  charge(*task, record.time_ns, short_tasks_->note_end(task->tid, task->cpu, task->cpu_ns), collector);
+}
+
+void CoverageMeter::charge(const TaskTime& task, uint64_t time_ns, uint64_t samples,
+                           Collector& collector) {
+  for (; samples > 0; --samples) {
+    collector.add({.metric = context_.first_metric + timer_.value_or(0),
+                   .time_ns = time_ns,
+                   .pid = task.pid,
+                   .tid = task.tid,
+                   .cpu = task.cpu,
                    .value = value_,
                    .frames = {&unsampled_, 1}});
   }
@@ -53,11 +60,18 @@ void CoverageMeter::read_accounts() {
   if (earlier_children_) readings_.earlier_children_ns = earlier_children_->update(sampling_);
 }
 
-void CoverageMeter::settle(Ledger& ledger) {
+void CoverageMeter::settle(Collector& collector) {
   read_accounts();
   const std::vector<EventTimes> times = sampler_.event_times();
   readings_.used_ns = context_.settings.scope == Scope::system ? times.front().enabled_ns
                                                                : sampler_.clocks().total_ns();
+  // With no process left, the time that no record has told of is the first thread's.
+  const pid_t pid = context_.settings.pid;
+  if (short_tasks_ && context_.settings.scope == Scope::command && !sampling_ &&
+      collector.running_processes() == 0) {
+    charge({pid, pid, first_threads_cpu_}, last_ns_, short_tasks_->note_last_end(readings_.used_ns),
+           collector);
+  }
   readings_.off_counter_share = 0;
   for (MetricId event = 0; event < times.size(); ++event) {
     // A task's event on one CPU counts as enabled while the task runs on another, too.
@@ -74,7 +88,7 @@ void CoverageMeter::settle(Ledger& ledger) {
   if (timer_ && !plan_.events()[*timer_].varies_period() && times.size() == 1) {
     readings_.sampled_ns = ticks_ * plan_.events()[*timer_].tick_ns();
   }
-  audit_.settle(readings_, ledger);
+  audit_.settle(readings_, collector.ledger());
 }
 
 }  // namespace op

@@ -27,9 +27,11 @@ class CoverageMeter {
 
   // Now and then, since a process takes its accounts with it.
   void read_accounts();
-  void settle(Ledger& ledger);
+  void settle(Collector& collector);
 
  private:
+  void charge(const TaskTime& task, uint64_t time_ns, uint64_t samples, Collector& collector);
+
   const SourceContext& context_;
   const SamplingPlan& plan_;
   Sampler& sampler_;
@@ -40,6 +42,8 @@ class CoverageMeter {
   std::optional<EarlierChildren> earlier_children_;
   bool sampling_;
   uint64_t ticks_ = 0;
+  int32_t first_threads_cpu_ = 0;
+  uint64_t last_ns_ = 0;  // of the last end
   uint64_t value_ = 0;  // of the timer's last sample
   CpuReadings readings_;
   CpuAudit audit_;

@@ -58,7 +58,7 @@ class KernelSource final : public Source {
   void maintain(Collector& collector) override;
   void settle(Collector& collector) override {
     lose(sampler_.newly_lost(), collector);
-    coverage_.settle(collector.ledger());
+    coverage_.settle(collector);
   }
   uint64_t time_to_fill_ns() const override { return plan_.time_to_fill_ns(sampler_.ring_bytes()); }
   void rescue() override { sampler_.rescue(); }

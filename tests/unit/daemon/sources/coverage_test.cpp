@@ -34,6 +34,17 @@ TEST(ShortTasks, ALongThreadLeavesNothingEvenIfItsSamplesAreMissing) {
   EXPECT_EQ(tasks.missed_ns(), 0);
 }
 
+TEST(ShortTasks, TheDeniedKernelTimeOfTheirParentCountsOnlyIfTheyAreMany) {
+  for (const int32_t children : {4, 1000}) {
+    ShortTasks tasks({.tick_ns = kMs, .sample_ns = kMs, .kernel_is_denied = true});
+    for (int32_t tid = 2; tid < 2 + children; ++tid) tasks.note_end(tid, 0, 200 * kUs);
+    for (int tick = 0; tick < 300; ++tick) tasks.note_tick(1, 0);
+    const uint64_t total_ns = children * 200 * kUs + 400 * kMs;
+    EXPECT_EQ(tasks.note_last_end(total_ns), children == 4 ? 0 : 98);
+    EXPECT_EQ(tasks.note_last_end(total_ns), 0);
+  }
+}
+
 TEST(CpuAudit, CausesShareWhatIsMissingAndEachFlushAddsOnlyWhatIsNew) {
   CpuAudit audit;
   Ledger ledger;
