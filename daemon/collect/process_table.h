@@ -65,8 +65,8 @@ class ProcessTable {
   void clear() { processes_.clear(); }
   size_t size() const { return processes_.size(); }
   size_t running() const {
-    return std::ranges::count_if(processes_,
-                                 [](const auto& each) { return each.second->running_threads != 0; });
+    return std::ranges::count_if(
+        processes_, [](const auto& each) { return each.second->running_threads != 0; });
   }
 
  private:

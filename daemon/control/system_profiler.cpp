@@ -22,7 +22,8 @@ RecorderSettings recorder_settings_for(DaemonSettings& settings, const Notify& n
   recorder.events = daemon_events(EventCatalog(), settings.events, notify);
   settings.events = full_specs(recorder.events);
   for (Event& event : recorder.events) {
-    if (std::ranges::count(settings.default_counts, event.full_spec()) != 0) event.count_given = false;
+    if (std::ranges::count(settings.default_counts, event.full_spec()) != 0)
+      event.count_given = false;
   }
   recorder.default_rate_hz = 0;
   if (settings.callgraph_depth != 0) {

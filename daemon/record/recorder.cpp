@@ -295,7 +295,8 @@ void Recorder::discard() {
 
 RecorderStatus Recorder::status() const {
   Flusher::Outcome outcome = state_->flusher_.outcome();
-  return {std::move(outcome.ledger), std::move(outcome.error), state_->collector_.running_processes()};
+  return {std::move(outcome.ledger), std::move(outcome.error),
+          state_->collector_.running_processes()};
 }
 
 }  // namespace op

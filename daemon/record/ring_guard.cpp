@@ -14,6 +14,7 @@ RingGuard::RingGuard(std::function<void()> rescue, uint64_t interval_ns)
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
   if (!timer_) fail_errno("make", "a timer");
   thread_ = start_quiet_thread([this] { work(); });
+  is_ready_.wait(false);  // so that a workload cannot keep it from raising its priority
   watch();
 }
 
@@ -40,6 +41,8 @@ void RingGuard::set_timer(uint64_t interval_ns) {
 
 void RingGuard::work() {
   raise_thread_priority();
+  is_ready_ = true;
+  is_ready_.notify_one();
   for (uint64_t intervals = 0; !stopping_;) {
     if (read(timer_.get(), &intervals, sizeof(intervals)) > 0 && !stopping_) rescue_();
   }

@@ -28,6 +28,7 @@ class RingGuard {
   const std::function<void()> rescue_;
   const uint64_t interval_ns_;
   UniqueFd timer_;
+  std::atomic<bool> is_ready_ = false;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

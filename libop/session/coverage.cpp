@@ -51,9 +51,9 @@ std::optional<std::string> coverage_notice(const Ledger& ledger) {
       percent_of(missing_ns) <= kMostMissingPercent) {
     return std::nullopt;
   }
-  std::string notice = fmt::format("Samples cover only {:.0f}% of the {:.2f} s of CPU time used",
-                                   100 - percent_of(missing_ns),
-                                   static_cast<double>(ledger.cpu_ns) / 1e9);
+  std::string notice =
+      fmt::format("Samples cover only {:.0f}% of the {:.2f} s of CPU time used",
+                  100 - percent_of(missing_ns), static_cast<double>(ledger.cpu_ns) / 1e9);
   std::vector<std::pair<std::string, uint64_t>> causes(ledger.unsampled_ns.begin(),
                                                        ledger.unsampled_ns.end());
   std::ranges::stable_sort(causes, std::greater(), &std::pair<std::string, uint64_t>::second);

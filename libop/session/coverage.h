@@ -19,7 +19,8 @@ inline constexpr char kEarlierChildren[] = "children that were already running";
 // Less CPU time than this is too little to draw conclusions from.
 inline constexpr uint64_t kNotableCpuNs = 20'000'000;
 
-// If over a tenth of the CPU time has no samples: how much, why, and what to do. It has no full stop.
+// If over a tenth of the CPU time has no samples: how much, why, and what to do. It has no full
+// stop.
 std::optional<std::string> coverage_notice(const Ledger& ledger);
 
 }  // namespace op

@@ -15,8 +15,8 @@ struct Ledger {
   uint64_t received = 0;  // including those that the kernel reported as dropped
   uint64_t attributed = 0;
   Counters lost;
-  Counters cut_stacks;  // attributed samples whose stack is under kTruncatedRoot, by cause
-  Counters incidents;   // things that are not samples
+  Counters cut_stacks;    // attributed samples whose stack is under kTruncatedRoot, by cause
+  Counters incidents;     // things that are not samples
   uint64_t cpu_ns = 0;    // the CPU time that the target really used; 0 if it is not known
   Counters unsampled_ns;  // the part of that without samples, by the causes in coverage.h
 

@@ -77,7 +77,7 @@ void note_losses(const Selection& selection, Notices& notices) {
   if (const std::optional<std::string> coverage = coverage_notice(ledger)) {
     notices.push_back(fmt::format("warning: {}.", *coverage));
   } else if (share_of(throttlings, ledger.received) > kMostThrottlingsPercent ||
-      (throttlings > 0 && selection.info.legacy)) {
+             (throttlings > 0 && selection.info.legacy)) {
     notices.emplace_back(
         "warning: the kernel throttled sampling, so busy code may be under-counted. Sample less "
         "often, or raise kernel.perf_event_max_sample_rate.");

@@ -16,7 +16,8 @@ CoverageMeter::CoverageMeter(const SourceContext& context, const SamplingPlan& p
   if (timer_ && !settings.samples_cpus()) {
     const PlannedEvent& timer = plan.events()[*timer_];
     value_ = timer.period();
-    short_tasks_.emplace(ShortTasks::Settings{timer.tick_ns(), timer.sample_ns(), plan.was_denied_kernel()});
+    short_tasks_.emplace(
+        ShortTasks::Settings{timer.tick_ns(), timer.sample_ns(), plan.was_denied_kernel()});
   }
   if (plan.was_denied_kernel()) kernel_share_.emplace(settings);
   if (settings.scope == Scope::process) earlier_children_.emplace(settings.pid);
@@ -39,7 +40,8 @@ void CoverageMeter::take_end(size_t queue, const TimedRecord& record, Collector&
   const std::optional<TaskTime> task = sampler_.clocks().decode(queue, record.bytes);
   if (!task || !short_tasks_) return;
   last_ns_ = record.time_ns;
-  charge(*task, record.time_ns, short_tasks_->note_end(task->tid, task->cpu, task->cpu_ns), collector);
+  charge(*task, record.time_ns, short_tasks_->note_end(task->tid, task->cpu, task->cpu_ns),
+         collector);
 }
 
 void CoverageMeter::charge(const TaskTime& task, uint64_t time_ns, uint64_t samples,

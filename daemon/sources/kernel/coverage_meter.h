@@ -44,7 +44,7 @@ class CoverageMeter {
   uint64_t ticks_ = 0;
   int32_t first_threads_cpu_ = 0;
   uint64_t last_ns_ = 0;  // of the last end
-  uint64_t value_ = 0;  // of the timer's last sample
+  uint64_t value_ = 0;    // of the timer's last sample
   CpuReadings readings_;
   CpuAudit audit_;
 };

@@ -12,8 +12,8 @@ struct CpuReadings {
   std::optional<uint64_t> sampled_ns;  // if samples measure time; those that were lost included
   uint64_t short_tasks_ns = 0;
   uint64_t throttled_ns = 0;
-  double off_counter_share = 0;  // of used_ns, for the event that had a counter least
-  double kernel_share = 0;       // of used_ns, if the kernel may not be sampled
+  double off_counter_share = 0;      // of used_ns, for the event that had a counter least
+  double kernel_share = 0;           // of used_ns, if the kernel may not be sampled
   uint64_t earlier_children_ns = 0;  // not part of used_ns
 };
 

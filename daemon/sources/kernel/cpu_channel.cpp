@@ -61,7 +61,8 @@ bool CpuChannel::sample(pid_t task, const SamplingPlan& plan, EventIds& ids) {
     for (const Encoding& encoding : planned.event.encodings) {
       if (!encoding.covers(cpu_)) continue;
       perf_event_attr attr = plan.sampling_attr(planned, encoding);
-      attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+      attr.read_format =
+          PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
       UniqueFd sampler = open_into(*sample_ring_, attr, task, planned.event.name);
       if (!sampler) return false;
       uint64_t id = 0;

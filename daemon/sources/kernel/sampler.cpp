@@ -52,10 +52,10 @@ void Sampler::create_channels(const std::vector<int>& cpus, RingSizes sizes) {
 }
 
 bool Sampler::open_on(pid_t task) {
-  return std::all_of(channels_.begin(), channels_.end(),
-                     [&](const auto& channel) {
+  return std::all_of(channels_.begin(), channels_.end(), [&](const auto& channel) {
     return channel->track(task, plan_) &&
-           (settings_.cpu_wide || channel->sample(task, plan_, event_ids_)); });
+           (settings_.cpu_wide || channel->sample(task, plan_, event_ids_));
+  });
 }
 
 void Sampler::open_clocks(const std::vector<int>& cpus) {

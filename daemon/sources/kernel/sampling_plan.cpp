@@ -59,7 +59,8 @@ SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& p
     PlannedEvent& planned = events_.emplace_back(PlannedEvent{event});
     choose_rate(planned, policy);
     choose_detuning(planned, policy);
-    const bool follows_time = event.is_clock && (event.unit == "nanoseconds" || planned.rate_hz != 0);
+    const bool follows_time =
+        event.is_clock && (event.unit == "nanoseconds" || planned.rate_hz != 0);
     if (!timer_ && follows_time && event.kernel && event.user) timer_ = events_.size() - 1;
   }
   const auto has_rate = [](const PlannedEvent& planned) { return planned.rate_hz != 0; };
@@ -84,8 +85,7 @@ void SamplingPlan::choose_precision(PlannedEvent& planned,
   if (is_precise_in(settings_.event_scope(), planned.event)) return;
   // Older kernels offer AMD's IBS only for a whole CPU.
   Event cpu_wide = planned.event;
-  const bool needs_system =
-      !settings_.samples_cpus() && is_precise_in(Scope::system, cpu_wide);
+  const bool needs_system = !settings_.samples_cpus() && is_precise_in(Scope::system, cpu_wide);
   notify(fmt::format("{} has no precise mode here{}, and is sampled as usual", planned.event.name,
                      needs_system ? " without --system-wide" : ""));
 }

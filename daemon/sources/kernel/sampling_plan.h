@@ -58,7 +58,8 @@ class SamplingPlan {
   std::optional<Architecture> machine() const { return machine_; }
   bool samples_kernel() const;
   bool was_denied_kernel() const { return was_denied_kernel_; }
-  // The first event that was asked for in both modes, and whose samples each stand for a known time.
+  // The first event that was asked for in both modes, and whose samples each stand for a known
+  // time.
   std::optional<MetricId> timer() const { return timer_; }
 
  private:

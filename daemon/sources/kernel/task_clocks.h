@@ -42,7 +42,9 @@ class TaskClocks {
   struct Ends {
     Ends(int its_cpu, std::unique_ptr<RingBuffer> buffer, const perf_event_attr& attr,
          RescueAllowance& allowance)
-        : cpu(its_cpu), ring(std::move(buffer)), queue(ring->reader(), RecordDecoder(attr), allowance) {}
+        : cpu(its_cpu),
+          ring(std::move(buffer)),
+          queue(ring->reader(), RecordDecoder(attr), allowance) {}
 
     int cpu;
     std::unique_ptr<RingBuffer> ring;

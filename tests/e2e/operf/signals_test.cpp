@@ -19,8 +19,9 @@ TEST_F(AnySignal, GoesToTheCommandAndLeavesAFinishedProfile) {
 }
 
 TEST_F(AnySignal, ThatTheCommandHandlesEndsNothingHoweverOftenItComes) {
-  const char* script = "n=0; trap 'n=$((n+1)); echo got $n' USR1; echo ready; "
-                       "while [ $n -lt 2 ]; do sleep 0.2; done; exit 7";
+  const char* script =
+      "n=0; trap 'n=$((n+1)); echo got $n' USR1; echo ready; "
+      "while [ $n -lt 2 ]; do sleep 0.2; done; exit 7";
   Process recorder(operf({"--exit-status", "sh", "-c", script}));
   for (const char* cue : {"ready", "got 1"}) {
     ASSERT_TRUE(recorder.wait_for_output(cue));
@@ -41,8 +42,9 @@ TEST_F(AnySignal, EndsARecordingWithoutACommandAndSparesTheProcess) {
 }
 
 TEST_F(AnySignal, SigtermEndsACommandThatIsStopped) {
-  const char* script = "(until grep -q 'T (stopped)' /proc/$$/status; do sleep 0.01; done; "
-                       "echo stopped) & kill -STOP $$; sleep 60";
+  const char* script =
+      "(until grep -q 'T (stopped)' /proc/$$/status; do sleep 0.01; done; "
+      "echo stopped) & kill -STOP $$; sleep 60";
   Process recorder(operf({"--exit-status", "sh", "-c", script}));
   ASSERT_TRUE(recorder.wait_for_output("stopped"));
   recorder.signal(SIGTERM);

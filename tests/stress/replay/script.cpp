@@ -47,7 +47,8 @@ Script capture(const SamplingPlan& plan, const std::vector<std::string>& command
   EventIds ids;
   for (const int cpu : cpus) {
     const auto& channel = channels.emplace_back(CpuChannel::create(cpu, sizes, plan, allowance));
-    if (!channel || !channel->track(child.pid(), plan) || !channel->sample(child.pid(), plan, ids)) fail("cannot sample CPU {}", cpu);
+    if (!channel || !channel->track(child.pid(), plan) || !channel->sample(child.pid(), plan, ids))
+      fail("cannot sample CPU {}", cpu);
     sources.insert(sources.end(), {&channel->tracking(), &channel->samples()});
   }
 

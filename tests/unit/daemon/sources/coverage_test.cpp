@@ -80,7 +80,8 @@ TEST(CoverageNotice, ComesOverATenthAndAdvisesOnEachCauseThatMatters) {
   EXPECT_THAT(text, testing::Not(HasSubstr("paranoid")));
 }
 
-// The share of a second's samples that fall in the first `busy_ns` of each `cycle_ns`, and their rate.
+// The share of a second's samples that fall in the first `busy_ns` of each `cycle_ns`, and their
+// rate.
 std::pair<double, uint64_t> sample_cycles(uint64_t period_ns, uint64_t cycle_ns, uint64_t busy_ns) {
   Thinning thinning;
   uint64_t kept = 0;
