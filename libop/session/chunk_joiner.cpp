@@ -34,7 +34,7 @@ ChunkJoiner::ChunkJoiner(const SessionInfo& info, ReadPlan plan)
   if (kept_ && plan_.most_counts != 0) {
     using namespace dimension;
     for (const Dimension& each : info.declared) spare_dimensions_.push_back(each.tag);
-    spare_dimensions_.insert(spare_dimensions_.end(), {kTime, kProcess, kRun, kThread, kCpu});
+    spare_dimensions_.insert(spare_dimensions_.end(), {kProcess, kTime, kRun, kThread, kCpu});
     std::erase_if(spare_dimensions_, [&](const std::string& tag) { return plan_.keeps(tag); });
     kept_->insert(spare_dimensions_.begin(), spare_dimensions_.end());
     if (!plan_.keeps(kTime)) wider_buckets_ns_ = bucket_widths_for(info, plan_.period);

@@ -118,8 +118,9 @@ StackId ProfileBuilder::stack(StackId parent, FrameId frame) {
   if (parent == kStackRoot) {
     if (frame >= stacks_of_one_frame_.size()) stacks_of_one_frame_.resize(frame + 1, kNotCopied);
     StackId& id = stacks_of_one_frame_[frame];
-    if (id == kNotCopied) id = stacks_.find_or_add(profile_.stacks, {parent, frame});
-    return id;
+    if (id != kNotCopied) return id;
+    profile_.stacks.push_back({parent, frame});
+    return id = profile_.stacks.size() - 1;
   }
   return stacks_.find_or_add(profile_.stacks, {parent, frame});
 }

@@ -103,6 +103,7 @@ void ResolvedProfile::resolve_frames() {
     if (is_new) functions_.push_back(function);
     sites_.push_back({entry->second, line});
   };
+  sites_.reserve(frames.size());
   site_ranges_.resize(profile().frames.size());
   for (const FrameId frame : frames) {
     const auto first = static_cast<uint32_t>(sites_.size());
