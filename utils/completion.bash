@@ -18,8 +18,8 @@ _oprofile_values() {
     opreport--tree) echo callers ;;
     *--color) echo auto always never ;;
     *--demangle) echo none normal smart ;;
-    *--merge) echo lib cpu tid tgid unitmask all ;;
-    *--separate) echo lib kernel cpu tid tgid ;;
+    *--merge) echo lib cpu tid tgid run unitmask all ;;
+    *--separate) echo lib kernel cpu tid tgid run ;;
     *) return 1 ;;
   esac
 }

@@ -1,7 +1,5 @@
 #include "libop/session/session_info.h"
 
-#include <algorithm>
-
 namespace op {
 
 Dimensions SessionInfo::dimensions() const {
@@ -20,11 +18,6 @@ Ledger SessionInfo::ledger() const {
   Ledger total;
   for (const RunInfo& run : runs) total += run.ledger;
   return total;
-}
-
-bool SessionInfo::has_stacks() const {
-  return std::ranges::any_of(runs,
-                             [](const RunInfo& run) { return run.unwind != UnwindMethod::none; });
 }
 
 }  // namespace op

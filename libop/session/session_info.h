@@ -62,7 +62,6 @@ struct SessionInfo {
   Dimensions dimensions() const;  // the built-in ones, then those declared
   void declare(const Dimensions& more);
   Ledger ledger() const;  // of all runs
-  bool has_stacks() const;
 };
 
 }  // namespace op

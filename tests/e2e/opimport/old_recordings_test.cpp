@@ -70,7 +70,7 @@ TEST_F(OldRecordings, AFileMayComeThroughAPipe) {
                             here());
   ASSERT_EQ(result.status, 0) << result;
   EXPECT_EQ(total_samples(imported().profile), 1768U);
-  EXPECT_TRUE(imported().info.has_stacks());
+  EXPECT_NE(imported().info.runs.at(0).unwind, UnwindMethod::none);
 }
 
 TEST_F(OldRecordings, ACutOrCorruptFileGivesWhatIsSound) {
