@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "libop/base/clock.h"
@@ -41,10 +42,19 @@ CountJson count_row_json(const CountReport& report, const CountReport::Row& row)
     for (const uint64_t count : row.runs) object["counts"].push_back(quantity_json(row, count));
   }
   if (report.has_baseline) {
-    object["baseline"] = quantity_json(row, row.baseline);
+    object["baseline"] = quantity_json(row, row.baseline_count());
     object["change_percent"] = value_or_null(row.change_percent());
   }
   return object;
+}
+
+CountSpread spread_in_json(const CountJson& row, uint64_t raw_count) {
+  if (!row.contains("counts")) return {raw_count};
+  // The deviation is in the row's unit.
+  const double mean = row.at("count");
+  const double deviation = row.at("standard_deviation");
+  return {raw_count, mean > 0 ? deviation * (static_cast<double>(raw_count) / mean) : deviation,
+          std::max<size_t>(row.at("counts").size(), 1)};
 }
 
 }  // namespace
@@ -86,7 +96,7 @@ CountBaseline parse_count_baseline(std::string_view text, CountRows separation) 
       }
       const CountJson& count = row.at(row.contains("raw_count") ? "raw_count" : "count");
       if (!count.is_number_unsigned()) continue;
-      baseline[{row.at("event"), row.value(row_key(separation), 0)}] = count;
+      baseline[{row.at("event"), row.value(row_key(separation), 0)}] = spread_in_json(row, count);
     }
   } catch (const CountJson::exception&) {
     fail("it is not the output of `ocount --format=json`");

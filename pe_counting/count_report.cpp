@@ -39,10 +39,14 @@ double CountReport::Row::standard_deviation() const {
   return std::sqrt(static_cast<double>(squares / (runs.size() - 1)));
 }
 
+std::optional<uint64_t> CountReport::Row::baseline_count() const {
+  return baseline ? std::optional(baseline->mean) : std::nullopt;
+}
+
 std::optional<double> CountReport::Row::change_percent() const {
   if (!count || !baseline) return std::nullopt;
-  if (*baseline == 0) return *count == 0 ? std::optional(0.0) : std::nullopt;
-  return 100 * (static_cast<double>(*count) / static_cast<double>(*baseline) - 1);
+  if (baseline->mean == 0) return *count == 0 ? std::optional(0.0) : std::nullopt;
+  return 100 * (static_cast<double>(*count) / static_cast<double>(baseline->mean) - 1);
 }
 
 CountReport summarise_counts(const std::vector<CountPeriod>& runs, const std::vector<Event>& events,

@@ -10,8 +10,15 @@
 
 namespace op {
 
+// One event's counts over some runs.
+struct CountSpread {
+  uint64_t mean = 0;
+  double deviation = 0;
+  size_t runs = 1;
+};
+
 // Earlier counts, by event label and row.
-using CountBaseline = std::map<std::pair<std::string, int>, uint64_t>;
+using CountBaseline = std::map<std::pair<std::string, int>, CountSpread>;
 
 // One result: a run, an interval, or the mean of several runs.
 struct CountReport {
@@ -24,8 +31,9 @@ struct CountReport {
     std::optional<double> percent_counted;
     bool scaled = false;
     std::vector<uint64_t> runs;  // each run's count
-    std::optional<uint64_t> baseline;
+    std::optional<CountSpread> baseline;
 
+    std::optional<uint64_t> baseline_count() const;
     double standard_deviation() const;
     std::optional<double> change_percent() const;
   };

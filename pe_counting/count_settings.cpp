@@ -38,6 +38,9 @@ void check_count_settings(const CountSettings& settings) {
   if (settings.interval_ns != 0 && (settings.repeat > 1 || !settings.baseline_file.empty())) {
     fail("--time-interval cannot be combined with --repeat or --baseline");
   }
+  if (settings.fail_above_percent && settings.baseline_file.empty()) {
+    fail("--fail-above needs --baseline=FILE to compare with");
+  }
 }
 
 }  // namespace op

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct CountSettings {
   CountFormat format = CountFormat::text;
   std::string output_file;
   std::string baseline_file;
+  std::optional<double> fail_above_percent;
   bool pass_exit_status = false;
   bool verbose = false;
 };

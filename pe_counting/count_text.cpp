@@ -109,7 +109,7 @@ std::string format_count_table(const CountReport& report, bool is_interval) {
         report, width,
         {row.label, std::to_string(row.id), quantity_cell(row, row.count),
          percent_counted_text(row), fmt::format("{:.2f}%", spread_percent(row)),
-         quantity_cell(row, row.baseline), change ? fmt::format("{:+.2f}%", *change) : "-"});
+         quantity_cell(row, row.baseline_count()), change ? fmt::format("{:+.2f}%", *change) : "-"});
   }
 
   // After the table, so that its columns stay as scripts know them.

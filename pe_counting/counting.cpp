@@ -4,8 +4,10 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/files.h"
+#include "libop/base/percentage.h"
 #include "libop/events/listing.h"
 #include "pe_counting/count_events.h"
+#include "pe_counting/count_limit.h"
 #include "pe_counting/count_report.h"
 
 namespace op {
@@ -106,6 +108,7 @@ int count_events(const CountSettings& settings, const Notify& print, const Notif
   };
 
   int status = 0;
+  bool is_cut_short = false;
   for (unsigned run = 0; run < settings.repeat; ++run) {
     const CountOutcome outcome = count_once(settings, events, {started, counted});
     if (outcome.ending && outcome.ending->shell_status() != 0) {
@@ -113,19 +116,25 @@ int count_events(const CountSettings& settings, const Notify& print, const Notif
       status = outcome.ending->shell_status();
     }
     if (!outcome.interrupted) continue;
+    is_cut_short = settings.target.mode == CountMode::command;
     // A run that was cut short would drag the mean down.
     if (runs.size() > 1) runs.pop_back();
     break;
   }
 
+  CountReport report;
   if (!runs.empty()) {
-    CountReport report = summarise_counts(runs, events, settings.rows);
+    report = summarise_counts(runs, events, settings.rows);
     if (baseline && !compare_counts(report, *baseline)) {
       notify(fmt::format("{} has none of these events.", settings.baseline_file));
     }
-    output.write(render_counts(std::move(report), settings));
+    output.write(render_counts(report, settings));
   }
-  return settings.pass_exit_status ? status : 0;
+  if (settings.pass_exit_status && status != 0) return status;
+  if (!settings.fail_above_percent) return 0;
+  // A command that ends early would pass for a fast one.
+  if (status != 0 || is_cut_short) fail("--fail-above cannot judge a command that failed or was interrupted");
+  return exceeds_count_limit(report, *settings.fail_above_percent, notify) ? kExitAboveLimit : 0;
 }
 
 }  // namespace op

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "libop/base/percentage.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "pe_counting/counting.h"
@@ -70,6 +71,10 @@ void declare_added_options(Options& options, CountSettings& settings) {
   options.value({"baseline"}, "FILE", "compare with an earlier --format=json result",
                 settings.baseline_file);
   options.flag({"exit-status"}, "exit with the command's status", settings.pass_exit_status);
+  options.begin_additions();
+  options.value({"fail-above"}, "PERCENT",
+                "exit 3 if an event is this far above the baseline, beyond noise",
+                [&](const std::string& text) { settings.fail_above_percent = parse_percentage(text); });
 }
 
 int run_ocount(const Arguments& arguments) {
@@ -80,7 +85,7 @@ int run_ocount(const Arguments& arguments) {
                    .examples = "ocount --detailed ./a.out\n"
                                "ocount -e INSTRUCTIONS,BRANCH_MISSES --repeat=5 ./a.out\n"
                                "ocount --format=json -f before.json ./a.out\n"
-                               "ocount --baseline=before.json ./a.out\n"
+                               "ocount --baseline=before.json --fail-above=5% ./a.out\n"
                                "ocount -e PAGE_FAULTS -p 1234 -i 1000",
                    .stop_at_operand = true});
   declare_classic_options(options, settings);

@@ -180,6 +180,27 @@ TEST_F(Ocount, RepeatsAndComparesWithABaseline) {
   EXPECT_THAT(run(call("ocount", {"--baseline", program, "true"})), FailsWith("as a baseline"));
 }
 
+TEST_F(Ocount, FailsAboveALimit) {
+  const std::string program = faulter();
+  const std::string before = dir_ / "before.json";
+  run_ok(call("ocount", {"--format=json", "-f", before, "--repeat=3", "-e", "faults", program, "2000"}));
+  const auto judge = [&](Words words) {
+    words.insert(words.begin(), {"--baseline", before, "--fail-above=5%", "--repeat=3", "-e"});
+    return run(call("ocount", words));
+  };
+  EXPECT_EQ(judge({"faults", program, "2000"}).status, 0);
+  const Result more = judge({"faults", program, "2400"});
+  EXPECT_EQ(more.status, 3);
+  EXPECT_THAT(more.out, HasSubstr("Baseline"));
+  EXPECT_THAT(more.err, HasSubstr("over the limit of 5% and beyond noise"));
+  EXPECT_EQ(judge({"faults", "false"}).status, 1);
+  EXPECT_EQ(judge({"TASK_CLOCK", "true"}).status, 1);
+  EXPECT_THAT(run(call("ocount", {"--fail-above=5%", "true"})), FailsWith("needs --baseline"));
+  for (const char* limit : {"0.05", "-1%", "%", "nan%", "5%%"}) {
+    EXPECT_THAT(judge({"faults", "--fail-above", limit, "true"}), FailsWith("not a percentage"));
+  }
+}
+
 TEST_F(Ocount, DetailedDerivesWhatThisMachineCan) {
   const Result result = run(call("ocount", {"--detailed", "-V", "true"}));
   EXPECT_THAT(result.out, AllOf(HasSubstr("\tPAGE_FAULTS "), HasSubstr(" CPUs used\n")));

@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "libop/base/clock.h"
 #include "pe_counting/count_events.h"
+#include "pe_counting/count_limit.h"
 #include "pe_counting/count_report.h"
 
 namespace op::test {
@@ -90,6 +93,51 @@ TEST(CountReport, ItsJsonServesAsABaseline) {
                                   std::string(R"({"version":1,"events":[{"count":1}]})")}) {
     EXPECT_THROW(parse_count_baseline(text, CountRows::total), Error);
   }
+}
+
+using CountRuns = std::vector<std::vector<uint64_t>>;
+
+bool exceeds(const CountRuns& before, const CountRuns& after, double limit_percent) {
+  const std::string json = format_count_json(report_of({"A"}, before), std::nullopt);
+  CountReport report = report_of({"A"}, after);
+  compare_counts(report, parse_count_baseline(json, CountRows::total));
+  return exceeds_count_limit(report, limit_percent, [](std::string_view) {});
+}
+
+TEST(CountLimit, SingleRunsAreTakenAsTheyAre) {
+  EXPECT_FALSE(exceeds({{1000}}, {{1050}}, 5));
+  EXPECT_TRUE(exceeds({{1000}}, {{1051}}, 5));
+  EXPECT_TRUE(exceeds({{0}}, {{1}}, 5));
+  EXPECT_FALSE(exceeds({{0}}, {{0}}, 0));
+}
+
+TEST(CountLimit, AgreesWithTablesOfStudentsT) {
+  // The standard error is 81.65, and t is 2.776 for four degrees of freedom: 226.7.
+  const CountRuns before{{900}, {1000}, {1100}};
+  EXPECT_FALSE(exceeds(before, {{1126}, {1226}, {1326}}, 0));
+  EXPECT_TRUE(exceeds(before, {{1127}, {1227}, {1327}}, 0));
+  // Against one run it is 115.47, and t is 4.303 for two: 496.8.
+  EXPECT_FALSE(exceeds(before, {{1496}}, 0));
+  EXPECT_TRUE(exceeds(before, {{1497}}, 0));
+}
+
+TEST(CountLimit, TellsASlowdownFromNoise) {
+  std::mt19937 random(1);
+  const auto runs_around = [&](double mean) {
+    CountRuns runs;
+    std::normal_distribution<double> count(mean, 0.03 * mean);
+    for (int i = 0; i < 5; ++i) runs.push_back({static_cast<uint64_t>(count(random))});
+    return runs;
+  };
+  int false_alarms = 0;
+  int caught = 0;
+  for (int i = 0; i < 200; ++i) {
+    const CountRuns before = runs_around(1e6);
+    false_alarms += exceeds(before, runs_around(1e6), 5) ? 1 : 0;
+    caught += exceeds(before, runs_around(1.15e6), 5) ? 1 : 0;
+  }
+  EXPECT_LE(false_alarms, 1);
+  EXPECT_GE(caught, 190);
 }
 
 TEST(CountSettings, IntervalsAreRoundedToTenthsOfASecond) {
