@@ -17,7 +17,8 @@ double student_tail(double t, double freedom) {
   const auto area_from = [&](double angle) {
     const double step = (std::numbers::pi / 2 - angle) / kSteps;
     double area = 0;
-    for (int i = 0; i < kSteps; ++i) area += std::pow(std::cos(angle + (i + 0.5) * step), freedom - 1);
+    for (int i = 0; i < kSteps; ++i)
+      area += std::pow(std::cos(angle + (i + 0.5) * step), freedom - 1);
     return area * step;
   };
   return area_from(std::atan(t / std::sqrt(freedom))) / (2 * area_from(0));

@@ -105,11 +105,11 @@ std::string format_count_table(const CountReport& report, bool is_interval) {
       {"Event", id_title, "Count", "% time counted", "Std. deviation", "Baseline", "Change"});
   for (const CountReport::Row& row : report.rows) {
     const auto change = row.change_percent();
-    out += count_table_line(
-        report, width,
-        {row.label, std::to_string(row.id), quantity_cell(row, row.count),
-         percent_counted_text(row), fmt::format("{:.2f}%", spread_percent(row)),
-         quantity_cell(row, row.baseline_count()), change ? fmt::format("{:+.2f}%", *change) : "-"});
+    out += count_table_line(report, width,
+                            {row.label, std::to_string(row.id), quantity_cell(row, row.count),
+                             percent_counted_text(row), fmt::format("{:.2f}%", spread_percent(row)),
+                             quantity_cell(row, row.baseline_count()),
+                             change ? fmt::format("{:+.2f}%", *change) : "-"});
   }
 
   // After the table, so that its columns stay as scripts know them.

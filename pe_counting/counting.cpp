@@ -133,7 +133,8 @@ int count_events(const CountSettings& settings, const Notify& print, const Notif
   if (settings.pass_exit_status && status != 0) return status;
   if (!settings.fail_above_percent) return 0;
   // A command that ends early would pass for a fast one.
-  if (status != 0 || is_cut_short) fail("--fail-above cannot judge a command that failed or was interrupted");
+  if (status != 0 || is_cut_short)
+    fail("--fail-above cannot judge a command that failed or was interrupted");
   return exceeds_count_limit(report, *settings.fail_above_percent, notify) ? kExitAboveLimit : 0;
 }
 

@@ -5,6 +5,7 @@
 #include "libpp/output/formats.h"
 #include "libpp/output/text/text_report.h"
 #include "libpp/report/notices.h"
+#include "libpp/report/unequal_totals.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/rates.h"
 
@@ -81,6 +82,10 @@ class ReportRun {
       if (side == nullptr) continue;
       if (request_.profile.verbose) notify_all(describe_sources(*side));
       notify_all(format_.quiet ? changed_binary_notices(*side) : profile_notices(*side));
+    }
+    if (baseline) {
+      const auto notice = unequal_totals_notice(baseline->selection(), profile.selection());
+      if (notice) notify_(*notice);
     }
     if (profile.profile().counts.empty() && !format_.quiet) {
       notify_("warning: --include-symbols and --exclude-symbols leave no samples.");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "libop/base/text.h"
 #include "libop/session/legacy/legacy_session.h"
@@ -64,14 +65,61 @@ bool name_fits(const std::string& pattern, const std::string& name) {
   return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
+bool is_written_as_path(const std::string& name) {
+  return name.starts_with('.') || name.starts_with('/');
+}
+
 Path session_path(const Path& session_dir, const std::string& name) {
-  return name.starts_with('.') || name.starts_with('/') ? Path(name)
-                                                        : session_dir / "samples" / name;
+  return is_written_as_path(name) ? Path(name) : session_dir / "samples" / name;
+}
+
+// The session in `place`, or the current one of the samples folder, session directory or working
+// directory that it is.
+std::optional<Path> session_at(const Path& place) {
+  for (const Path& path :
+       {place, place / "samples" / kCurrentSession,
+        place / kLocalSessionDir / "samples" / kCurrentSession, place / kCurrentSession}) {
+    if (holds_session(path)) return path.has_filename() ? path : path.parent_path();
+  }
+  return std::nullopt;
+}
+
+// A session of `session_dir` by that name or glob comes before a directory of the same name.
+std::vector<std::string> sessions_meant(const Path& session_dir, const std::string& word) {
+  const size_t last = word.find_last_not_of('/');
+  const std::string pattern = last == std::string::npos ? word : word.substr(0, last + 1);
+  if (holds_session(session_path(session_dir, pattern))) return {pattern};
+  std::vector<std::string> names = session_names(session_dir);
+  std::erase_if(names, [&](const std::string& name) { return !name_fits(pattern, name); });
+  if (!names.empty()) return names;
+  const std::optional<Path> found = session_at(pattern);
+  return {found ? fs::absolute(*found).native() : pattern};
+}
+
+// Where every session is named by its path, the default directory plays no part.
+std::optional<Path> session_dir_of_paths(const Specification& specification, const Path& usual) {
+  std::optional<Path> first;
+  for (const std::string& word : specification.sessions) {
+    const std::string name = sessions_meant(usual, word).front();
+    if (!is_written_as_path(name)) return std::nullopt;
+    if (!first) first = fs::absolute(name).lexically_normal().parent_path().parent_path();
+  }
+  // The words must mean the same there.
+  const auto is_unchanged = [&](const std::string& word) {
+    return sessions_meant(*first, word) == sessions_meant(usual, word);
+  };
+  return std::ranges::all_of(specification.sessions, is_unchanged) ? first : std::nullopt;
 }
 
 [[noreturn]] void fail_missing_session(const Path& session_dir, const std::string& name) {
   const Path path = session_path(session_dir, name);
   if (access(path.c_str(), R_OK | X_OK) != 0 && errno == EACCES) fail_errno("read", path.native());
+  std::error_code error;
+  if (is_written_as_path(name) || fs::is_directory(name, error)) {
+    fail_no_samples(fmt::format(
+        "{} is not a session, and holds no samples/current or oprofile_data/samples/current.",
+        printable(name)));
+  }
   const std::string folder = printable((session_dir / "samples").native());
   const std::vector<std::string> names = session_names(session_dir);
   if (names.empty()) {
@@ -84,27 +132,23 @@ Path session_path(const Path& session_dir, const std::string& name) {
 
 }  // namespace
 
-Path find_session_dir(const Specification& specification, const std::string& given,
+Path find_session_dir(const Specification& specification, const std::string& option,
                       const Notify& notify) {
+  const std::string& given = specification.session_dir.empty() ? option : specification.session_dir;
   if (!specification.archive.empty()) return session_dir_in_archive(specification.archive, given);
   if (!given.empty()) return given;
   std::error_code error;
   Path chosen = fs::is_directory(kLocalSessionDir, error) ? fs::absolute(kLocalSessionDir, error)
                                                           : Path(kSystemSessionDir);
+  if (auto own = session_dir_of_paths(specification, chosen)) return *own;
   notify(fmt::format("Using {}/samples/ for samples directory.", printable(chosen.native())));
   return chosen;
 }
 
 std::vector<Path> find_sessions(const Specification& specification, const Path& session_dir) {
   std::vector<std::string> names;
-  for (const std::string& pattern : specification.sessions) {
-    const size_t known = names.size();
-    if (!holds_session(session_path(session_dir, pattern))) {
-      for (const std::string& name : session_names(session_dir)) {
-        if (name_fits(pattern, name)) names.push_back(name);
-      }
-    }
-    if (names.size() == known) names.push_back(pattern);
+  for (const std::string& word : specification.sessions) {
+    for (std::string& name : sessions_meant(session_dir, word)) names.push_back(std::move(name));
   }
   if (names.empty()) names.emplace_back(kCurrentSession);
 

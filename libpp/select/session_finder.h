@@ -9,9 +9,9 @@
 
 namespace op {
 
-// The directory that holds samples/. `given` is --session-dir; if that and the archive are both
-// empty, `notify` hears which was chosen.
-Path find_session_dir(const Specification& specification, const std::string& given,
+// The directory that holds samples/. `option` is --session-dir; if neither that nor the
+// specification says where to look, `notify` hears which was chosen.
+Path find_session_dir(const Specification& specification, const std::string& option,
                       const Notify& notify);
 
 // The directory of each session that is named and not excluded. Throws if one has no samples.

@@ -1,6 +1,7 @@
 #include "libpp/select/specification.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
 #include <limits>
 #include <map>
@@ -33,6 +34,23 @@ std::vector<std::string> split_names(std::string_view list) {
 TagReader names_into(std::vector<std::string> Specification::*field) {
   return [field](Specification& specification, const std::string& value) {
     for (std::string& name : split_names(value)) (specification.*field).push_back(std::move(name));
+  };
+}
+
+constexpr char kArchiveTag[] = "archive";
+constexpr char kSessionDirTag[] = "session-dir";
+
+TagReader one_place_into(std::string Specification::*field) {
+  return [field](Specification& specification, const std::string& value) {
+    std::string& place = specification.*field;
+    std::error_code error;
+    if (!place.empty() && place != value && !std::filesystem::equivalent(place, value, error)) {
+      fail(
+          "{} is named already, and a profile comes from one place. Compare two with {{ A }} "
+          "{{ B }}, or add sessions up with session:PATH,PATH",
+          printable(place));
+    }
+    place = value;
   };
 }
 
@@ -70,7 +88,8 @@ void read_values(const Dimension& dimension, const std::string& list, Specificat
 
 const std::map<std::string, TagReader>& tag_readers() {
   static const std::map<std::string, TagReader> readers = {
-      {"archive", [](Specification& into, const std::string& value) { into.archive = value; }},
+      {kArchiveTag, one_place_into(&Specification::archive)},
+      {kSessionDirTag, one_place_into(&Specification::session_dir)},
       {"session", names_into(&Specification::sessions)},
       {"session-exclude", names_into(&Specification::excluded_sessions)},
       {"image", names_into(&Specification::applications)},
@@ -115,6 +134,21 @@ bool is_brace(const std::string& word) {
   return word == "{" || word == "}";
 }
 
+// A side's own place overrides the common one.
+Arguments words_of_side(Arguments common, const Arguments& own) {
+  for (const std::string tag : {kArchiveTag, kSessionDirTag}) {
+    const auto has_tag = [&](const std::string& word) { return word.starts_with(tag + ':'); };
+    if (std::ranges::any_of(own, has_tag)) std::erase_if(common, has_tag);
+  }
+  common.insert(common.end(), own.begin(), own.end());
+  return common;
+}
+
+// Options may be abbreviated; "--se" is the shortest that means this one.
+bool is_session_dir_option(std::string_view name) {
+  return name.starts_with("--se") && std::string_view(kSessionDirTag).starts_with(name.substr(2));
+}
+
 }  // namespace
 
 Specification parse_specification(const Arguments& words, const Dimensions& dimensions) {
@@ -143,8 +177,30 @@ Comparison parse_comparison(const Arguments& words) {
   }
   if (braces.empty()) return {parse_specification(common), std::nullopt};
   if (braces != "{}{}") fail("a comparison needs exactly two pairs of braces: {{ A }} {{ B }}");
-  for (Arguments& half : halves) half.insert(half.begin(), common.begin(), common.end());
-  return {parse_specification(halves[1]), parse_specification(halves[0])};
+  return {parse_specification(words_of_side(common, halves[1])),
+          parse_specification(words_of_side(common, halves[0]))};
+}
+
+Arguments bind_options_to_sides(const Arguments& arguments, const Notify& notify) {
+  Arguments words;
+  bool is_inside = false;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    if (is_brace(*word)) is_inside = *word == "{";
+    words.push_back(*word);
+    if (!is_inside || !word->starts_with('-')) continue;
+    const std::string name = word->substr(0, word->find('='));
+    if (!is_session_dir_option(name)) {
+      notify(fmt::format("warning: {} applies to both sides, although it stands in braces.",
+                         printable(*word)));
+    } else if (name != *word) {
+      words.back() = fmt::format("{}:{}", kSessionDirTag, word->substr(name.size() + 1));
+    } else if (word + 1 != arguments.end() && !is_brace(word[1])) {
+      words.back() = fmt::format("{}:{}", kSessionDirTag, *++word);
+    } else {
+      fail("{} needs the name of a directory", name);
+    }
+  }
+  return words;
 }
 
 std::vector<std::string> specification_tags(const Dimensions& dimensions) {

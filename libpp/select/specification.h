@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libop/base/error.h"
 #include "libop/base/options.h"
 #include "libop/session/dimension.h"
 #include "libpp/select/time_range.h"
@@ -19,6 +20,7 @@ struct Specification {
 
   Arguments words;  // as typed
   std::string archive;
+  std::string session_dir;  // takes the place of --session-dir
   std::vector<std::string> sessions;
   std::vector<std::string> excluded_sessions;
   Patterns any_images;  // bare words: an application or a library
@@ -45,6 +47,10 @@ struct Comparison {
 Specification parse_specification(const Arguments& words,
                                   const Dimensions& dimensions = built_in_dimensions());
 Comparison parse_comparison(const Arguments& words);
+
+// For a whole command line, before its options are parsed, which would take them out of their
+// braces: makes --session-dir there a word of that side. `notify` hears of other options in braces.
+Arguments bind_options_to_sides(const Arguments& arguments, const Notify& notify);
 
 // The words that may come before a colon.
 std::vector<std::string> specification_tags(const Dimensions& dimensions = built_in_dimensions());

@@ -72,9 +72,9 @@ void declare_added_options(Options& options, CountSettings& settings) {
                 settings.baseline_file);
   options.flag({"exit-status"}, "exit with the command's status", settings.pass_exit_status);
   options.begin_additions();
-  options.value({"fail-above"}, "PERCENT",
-                "exit 3 if an event is this far above the baseline, beyond noise",
-                [&](const std::string& text) { settings.fail_above_percent = parse_percentage(text); });
+  options.value(
+      {"fail-above"}, "PERCENT", "exit 3 if an event is this far above the baseline, beyond noise",
+      [&](const std::string& text) { settings.fail_above_percent = parse_percentage(text); });
 }
 
 int run_ocount(const Arguments& arguments) {

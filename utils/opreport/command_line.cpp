@@ -1,5 +1,6 @@
 #include "utils/opreport/command_line.h"
 
+#include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libpp/output/formats.h"
 
@@ -21,8 +22,8 @@ constexpr char kReportExamples[] =
     "\n"
     "A profile specification is made of image names and of archive:DIR, session:LIST,\n"
     "session-exclude:LIST, image:LIST, image-exclude:LIST, lib-image:LIST,\n"
-    "lib-image-exclude:LIST, event:NAME, count:N, unit-mask:N, cpu:LIST, tgid:LIST, tid:LIST\n"
-    "and time:FROM..TO.\n"
+    "lib-image-exclude:LIST, event:NAME, count:N, unit-mask:N, cpu:LIST, tgid:LIST, tid:LIST,\n"
+    "session-dir:DIR and time:FROM..TO.\n"
     "\n"
     "Text takes every option for views, columns and order. Another format says which of those\n"
     "given have no effect on it.";
@@ -99,7 +100,7 @@ std::optional<ReportRequest> parse_report_command(const Arguments& arguments) {
   options.begin_additions();
   declare_added_options(options, request);
 
-  std::optional<Arguments> operands = options.parse(arguments);
+  std::optional<Arguments> operands = options.parse(bind_options_to_sides(arguments, print_notice));
   if (!operands) return std::nullopt;
   request.specification = std::move(*operands);
   if (threshold >= 0) request.threshold = threshold;

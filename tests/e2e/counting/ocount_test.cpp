@@ -183,7 +183,8 @@ TEST_F(Ocount, RepeatsAndComparesWithABaseline) {
 TEST_F(Ocount, FailsAboveALimit) {
   const std::string program = faulter();
   const std::string before = dir_ / "before.json";
-  run_ok(call("ocount", {"--format=json", "-f", before, "--repeat=3", "-e", "faults", program, "2000"}));
+  run_ok(call("ocount",
+              {"--format=json", "-f", before, "--repeat=3", "-e", "faults", program, "2000"}));
   const auto judge = [&](Words words) {
     words.insert(words.begin(), {"--baseline", before, "--fail-above=5%", "--repeat=3", "-e"});
     return run(call("ocount", words));

@@ -143,16 +143,28 @@ TEST_F(Views, SavedJitCodeIsDisassembledEvenFromAnArchive) {
 }
 
 TEST_F(Views, DifferenceMatchesFunctionsOfRenamedPrograms) {
-  record({{{"same"}, 25}, {{"gone"}, 25}, {{"grew"}, 50}});
+  record({{{"same"}, 50}, {{"gone"}, 50}, {{"grew"}, 100}});
   record(
       {{{"new"}, 10, "/new/demo2"}, {{"same"}, 50, "/new/demo2"}, {{"grew"}, 140, "/new/demo2"}});
   const Words both = {"-l", "{", "session:previous", "}", "{", "}"};
-  EXPECT_THAT(rows(both), ElementsAre("140 70.0000 +40.0000 grew", "50 25.0000 0 same",
-                                      "25 --- --- gone", "10 5.0000 +++ new"));
+  EXPECT_THAT(rows(both), ElementsAre("140 70.0000 +40.0000 grew", "50 --- --- gone",
+                                      "50 25.0000 0 same", "10 5.0000 +++ new"));
   EXPECT_THAT(rows({"-l", "-t", "50", "{", "session:previous", "}", "{", "}"}),
-              ElementsAre("25 --- --- gone", "10 5.0000 +++ new"));
+              ElementsAre("50 --- --- gone", "10 5.0000 +++ new"));
   record({{.stack = {"same"}, .samples = 50, .event = 1}});
   EXPECT_THAT(refusal(both), HasSubstr("different events"));
+}
+
+TEST_F(Views, ADifferenceOfUnequalTotalsPointsToOpdiff) {
+  const Words both = {"-ln", "{", "session:previous", "}", "{", "}"};
+  record({{{"same"}, 50}, {{"faster"}, 150}});
+  record({{{"same"}, 50}, {{"faster"}, 50}});
+  const Result result = try_report(both);
+  EXPECT_THAT(result.out, testing::ContainsRegex("\\+100.0+ +same\n"));
+  EXPECT_THAT(result.err,
+              testing::AllOf(HasSubstr("CPU_CLOCK changed by -50%"), HasSubstr("opdiff")));
+  record({{{"same"}, 50}, {{"faster"}, 55}});
+  EXPECT_EQ(try_report(both).err, "");
 }
 
 TEST_F(Views, HostileNamesStayText) {
