@@ -13,6 +13,8 @@ _oprofile_values() {
     operf--unwind) echo dwarf fp mixed ;;
     opcontrol--separate) echo none lib kernel thread cpu all ;;
     ocount--format) echo text brief json ;;
+    opdiff--format) echo text markdown json csv folded ;;
+    opdiff--per) echo run second ;;
     opreport--format) echo text xml folded html flamegraph pprof callgrind dot json csv ;;
     opreport--sort) echo vma sample symbol debug image app-name total ;;
     opreport--tree) echo callers ;;
@@ -45,5 +47,5 @@ _oprofile() {
   return 0
 }
 
-complete -o default -F _oprofile ocount op-check-perfevents opannotate oparchive opcontrol operf \
-  opgprof ophelp opimport opreport oprofiled
+complete -o default -F _oprofile ocount op-check-perfevents opannotate oparchive opcontrol opdiff \
+  operf opgprof ophelp opimport opreport oprofiled

@@ -1,4 +1,4 @@
-oprofile_library(op_output op_report PkgConfig::pugixml)
+oprofile_library(op_output op_report op_compare PkgConfig::pugixml)
 target_link_libraries(op_output PRIVATE absl::strings nlohmann_json::nlohmann_json PkgConfig::zlib)
 oprofile_protobuf(op_output pprof.proto)
 

@@ -14,13 +14,7 @@ struct CsvField {
   std::string operator()(uint64_t number) const { return std::to_string(number); }
   std::string operator()(int64_t number) const { return std::to_string(number); }
   std::string operator()(double number) const { return fmt::format("{:.4f}", number); }
-  std::string operator()(std::string text) const {
-    // A spreadsheet would run it as a formula, quoted or not. An apostrophe of its own is doubled,
-    // so that a script can undo this.
-    if (trim(text).find_first_of("=+-@'") == 0) text.insert(0, "'");
-    if (text.find_first_of(",;\"") == std::string::npos) return text;
-    return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
-  }
+  std::string operator()(const std::string& text) const { return csv_text(text); }
 };
 
 class CsvRows final : public RowSink {
@@ -48,6 +42,14 @@ void write_csv(const Report& report, OutputStream& out) {
 }
 
 }  // namespace
+
+std::string csv_text(std::string text) {
+  // A spreadsheet would run it as a formula, quoted or not. An apostrophe of its own is doubled,
+  // so that a script can undo this.
+  if (trim(text).find_first_of("=+-@'") == 0) text.insert(0, "'");
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+}
 
 Format csv_format() {
   return format_of_rows("csv", ".csv", flag::kNoHeader, write_csv);

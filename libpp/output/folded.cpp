@@ -18,17 +18,10 @@ struct FoldedStack {
   Amount amount;
 };
 
-std::string folded_frame(std::string_view name) {
-  std::string frame = printable(name);
-  std::replace(frame.begin(), frame.end(), ';', ':');
-  return frame;
-}
-
-// There is no image column, so code without any name takes that of its image.
 std::string folded_function(const ResolvedProfile& profile, FunctionId id) {
-  if (profile.function(id).kind != Function::Kind::rest) return folded_frame(profile.name(id));
-  const std::string image = folded_frame(image_name(profile.image_of(id), false));
-  return image.starts_with('[') ? image : "[" + image + "]";
+  return profile.function(id).kind == Function::Kind::rest
+             ? folded_image(image_name(profile.image_of(id), false))
+             : folded_frame(profile.name(id));
 }
 
 std::vector<FoldedStack> fold_stacks(const Report& report) {
@@ -102,6 +95,16 @@ void write_folded(const Report& report, OutputStream& out) {
 }
 
 }  // namespace
+
+std::string folded_frame(std::string_view name) {
+  std::string frame = printable(name);
+  std::replace(frame.begin(), frame.end(), ';', ':');
+  return frame;
+}
+
+std::string folded_image(std::string_view name) {
+  return name.starts_with('[') ? folded_frame(name) : "[" + folded_frame(name) + "]";
+}
 
 Format folded_format() {
   using namespace flag;

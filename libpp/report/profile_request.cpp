@@ -8,7 +8,15 @@
 namespace op {
 namespace {
 
-// Commas inside a demangled name, as in "f(int, long)", do not part the list.
+bool is_list_of_verbose_levels(std::string_view list) {
+  const std::set<std::string> levels = {"all", "debug", "bfd", "level1", "sfile", "stats", "xml"};
+  const std::vector<std::string> words = split(list);
+  return std::all_of(words.begin(), words.end(),
+                     [&](const std::string& word) { return levels.contains(word); });
+}
+
+}  // namespace
+
 void append_symbol_names(std::string_view list, std::vector<std::string>& names) {
   std::string name;
   const auto finish_name = [&] {
@@ -31,15 +39,6 @@ void append_symbol_names(std::string_view list, std::vector<std::string>& names)
   }
   finish_name();
 }
-
-bool is_list_of_verbose_levels(std::string_view list) {
-  const std::set<std::string> levels = {"all", "debug", "bfd", "level1", "sfile", "stats", "xml"};
-  const std::vector<std::string> words = split(list);
-  return std::all_of(words.begin(), words.end(),
-                     [&](const std::string& word) { return levels.contains(word); });
-}
-
-}  // namespace
 
 void declare_session_options(Options& options, ProfileRequest& request) {
   options.value({"session-dir"}, "DIR",

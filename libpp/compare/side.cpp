@@ -1,0 +1,141 @@
+#include "libpp/compare/side.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "libop/base/text.h"
+#include "libpp/select/sample_filter.h"
+
+namespace op {
+namespace {
+
+bool is_service_run(const RunInfo& run) {
+  // Without a command after "--", an import's target is all of perf's command line.
+  const std::vector<std::string> words = split(run.target, ' ');
+  const auto attaches = [](const std::string& word) {
+    return word == "-a" || word == "--all-cpus" || word == "-p" || word.starts_with("--pid");
+  };
+  if (run.recorder == "opimport" && words.size() > 1 && words[1] == "record") {
+    return std::ranges::any_of(words, attaches);
+  }
+  return run.target == kWholeSystem ||
+         (run.target.starts_with("pid ") && parse_range_list(run.target.substr(4)));
+}
+
+// The time that the selection's samples can be from.
+Interval selected_period(const Selection& selection) {
+  Interval period = selection.time.value_or(Interval{0, UINT64_MAX});
+  if (counter(selection.info.ledger().lost, loss::kExpired) == 0) return period;
+  Extent kept;
+  for (const Path& directory : selection.directories) {
+    if (const auto extent = read_outline(directory).extent) kept.add(*extent);
+  }
+  period.begin_ns = std::max(period.begin_ns, recorded_interval(selection.info, kept).begin_ns);
+  return period;
+}
+
+double seconds_within(const RunInfo& run, Interval period) {
+  const uint64_t begin_ns = std::max(run.start_ns, period.begin_ns);
+  const uint64_t end_ns = std::min(run.end_ns, period.end_ns);
+  return end_ns > begin_ns ? static_cast<double>(end_ns - begin_ns) / 1e9 : 0;
+}
+
+// A run without any selected sample cost nothing, provided that it could have had some: it ran the
+// same thing with the same event, and the specification does not single out other runs.
+std::set<int32_t> counted_runs(const Selection& selection, Interval period) {
+  const std::vector<RunInfo>& runs = selection.info.runs;
+  std::set<int32_t> numbers;
+  std::set<std::string_view> targets;
+  for (const ClassKey& key : selection.classes) {
+    const int32_t run = key.context.run;
+    numbers.insert(run >= 1 && static_cast<size_t>(run) <= runs.size() ? run : kMerged);
+    if (!numbers.contains(kMerged)) targets.insert(runs[run - 1].target);
+  }
+  const bool all_pooled = numbers.contains(kMerged);
+  const auto& values = selection.specification.values;
+  const bool names_tasks =
+      values.contains(dimension::kProcess) || values.contains(dimension::kThread);
+  if (!all_pooled && (names_tasks || selection.info.metrics.size() > 1)) return numbers;
+
+  const auto listed = values.find(dimension::kRun);
+  for (int32_t number = 1; static_cast<size_t>(number) <= runs.size(); ++number) {
+    const RunInfo& run = runs[number - 1];
+    if (listed != values.end() &&
+        std::ranges::count(listed->second, DimensionValue(int64_t{number})) == 0) {
+      continue;
+    }
+    if (period.begin_ns != 0 && seconds_within(run, period) == 0) continue;
+    if (all_pooled || (run.finished && targets.contains(run.target))) numbers.insert(number);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Per parse_per(std::string_view text) {
+  if (text == "run") return {.kind = Per::Kind::run};
+  if (text == "second") return {.kind = Per::Kind::second};
+  const size_t comma = text.find(',');
+  const std::optional<double> before = parse_real(text.substr(0, comma));
+  const std::optional<double> after =
+      comma == std::string_view::npos ? before : parse_real(text.substr(comma + 1));
+  const auto is_sane = [](std::optional<double> work) { return work >= 1e-9 && work <= 1e18; };
+  if (!is_sane(before) || !is_sane(after)) {
+    fail("\"{}\" is not run, second, or the units of work in each run, such as 1000,1200",
+         printable(text));
+  }
+  return {Per::Kind::work, *before, *after};
+}
+
+double Runs::sum_of_divisors() const {
+  return std::accumulate(divisors.begin(), divisors.end(), 0.0);
+}
+
+bool watches_a_service(const Selection& selection) {
+  const std::vector<RunInfo>& runs = selection.info.runs;
+  return std::ranges::any_of(selection.classes, [&](const ClassKey& key) {
+    const auto index = static_cast<size_t>(key.context.run - 1);
+    return index < runs.size() ? is_service_run(runs[index])
+                               : std::ranges::any_of(runs, is_service_run);
+  });
+}
+
+Runs find_runs(const Selection& selection, Per::Kind per, double work) {
+  const Interval period = selected_period(selection);
+  std::set<int32_t> numbers = counted_runs(selection, period);
+  const bool pooled = numbers.erase(kMerged) != 0;
+  Runs runs;
+  for (const int32_t number : numbers) {
+    const RunInfo& run = runs.described.emplace_back(selection.info.runs[number - 1]);
+    runs.divisors.push_back(per == Per::Kind::second ? seconds_within(run, period) : work);
+  }
+  if (pooled) {
+    const Metric& metric = selection.info.metrics[selection.classes.front().metric];
+    const bool is_one_reading = numbers.empty() || metric.combining == Combining::level;
+    runs.divisors = {per != Per::Kind::second && is_one_reading ? work : runs.sum_of_divisors()};
+  }
+  if (runs.sum_of_divisors() == 0) {
+    fail("{} does not say how long it ran; use --per=run or --per=N,M",
+         printable(selection.directories.front().native()));
+  }
+  const std::vector<int32_t> sorted(numbers.begin(), numbers.end());
+  for (const ClassKey& key : selection.classes) {
+    runs.of_class.push_back(
+        pooled ? 0 : std::ranges::lower_bound(sorted, key.context.run) - sorted.begin());
+  }
+  return runs;
+}
+
+const Metric& Side::metric() const {
+  return profile.selection().info.metrics[profile.selection().classes.front().metric];
+}
+
+Precision Side::precision() const {
+  Amount whole;
+  for (const Amounts::Entry& entry : profile.totals()) whole += entry.amount;
+  const double period = static_cast<double>(whole.weight) / static_cast<double>(whole.samples);
+  return {.runs = runs.divisors.size(), .one_sample = metric().exact ? 0 : period * scale()};
+}
+
+}  // namespace op

@@ -1,0 +1,1 @@
+oprofile_tool(opdiff op_output)
