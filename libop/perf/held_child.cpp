@@ -51,7 +51,7 @@ std::string find_program(const std::string& name) {
 
 }  // namespace
 
-HeldChild::HeldChild(const std::vector<std::string>& command)
+HeldChild::HeldChild(const std::vector<std::string>& command, const std::function<void()>& prepare)
     : program_(find_program(command.at(0))) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -67,6 +67,7 @@ HeldChild::HeldChild(const std::vector<std::string>& command)
   if (pid_ < 0) fail_errno("start", program_);
   if (pid_ == 0) {
     channel_.reset();
+    if (prepare) prepare();
     wait_and_exec(child_end.get(), program_.c_str(), arguments.data());
   }
   // If our own parent left it ignored, the kernel would discard the child's status.

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +24,10 @@ struct Ending {
 // Whatever goes wrong, it is not left behind: the destructor kills and reaps it.
 class HeldChild {
  public:
-  // Throws if the program cannot be found or is not executable.
-  explicit HeldChild(const std::vector<std::string>& command);
+  // Throws if the program cannot be found or is not executable. `prepare` runs in the child, and
+  // may do no more than a signal handler.
+  explicit HeldChild(const std::vector<std::string>& command,
+                     const std::function<void()>& prepare = {});
   HeldChild(const HeldChild&) = delete;
   HeldChild& operator=(const HeldChild&) = delete;
   ~HeldChild();

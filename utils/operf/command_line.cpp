@@ -18,6 +18,7 @@ Options::About about_operf() {
       .examples =
           "operf ./server && opreport -l          the hottest functions\n"
           "operf -g make && opreport --tree       whole call stacks, children included\n"
+          "operf --repeat=5 ./job                 five runs, so that opdiff can judge noise\n"
           "operf --pid=4242 --duration=10         ten seconds of a running process\n"
           "operf -e CPU_CLOCK,PAGE_FAULTS ./job   two events at once; ophelp lists them\n"
           "sudo operf --system-wide               everything, until Ctrl-C\n",
@@ -141,6 +142,11 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
                                        : Scope::command;
   if (request.pass_exit_status && settings.scope != Scope::command)
     fail("--exit-status needs a command");
+  if (request.repeat != 0 && settings.scope != Scope::command) {
+    fail(
+        "--repeat needs a command to run again; use --append to add a run of --pid or "
+        "--system-wide");
+  }
   if (choices.system_wide && settings.cpu_wide) fail("--cpu-wide needs a command or --pid");
   settings.sample_from_exec = request.delay_ns == 0;
   // Scripts signal such a recording and start opreport at once, without waiting for its end.
@@ -170,6 +176,10 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   options.begin_additions();
   options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
                request.settings.cpu_wide);
+  options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",
+                [&](const std::string& text) {
+                  request.repeat = parse_positive<unsigned>(text, "a number of runs");
+                });
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;
   request.command = std::move(*command);

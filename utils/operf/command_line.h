@@ -21,6 +21,7 @@ struct OperfRequest {
 
   uint64_t delay_ns = 0;
   uint64_t duration_ns = 0;  // 0 is no limit
+  unsigned repeat = 0;       // 0 is one run that is no series
   bool pass_exit_status = false;
   bool verbose = false;
 };

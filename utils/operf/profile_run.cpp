@@ -1,6 +1,8 @@
 #include "utils/operf/profile_run.h"
 
 #include <cstdio>
+#include <mutex>
+#include <set>
 
 #include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
@@ -15,8 +17,28 @@ constexpr char kLogName[] = "operf.log";
 constexpr int kRecordingFailed = 2;
 constexpr uint64_t kGraceAfterDurationNs = 5 * kSecondNs;
 
+// What the runs of one operf share and add up to. Without --repeat there is one.
+struct Series {
+  Inheritance inheritance;
+  std::optional<LiveSession> session;  // it stays locked between runs
+  std::vector<RecordingInfo> recordings;
+  std::vector<std::string> notices;
+  // Of the latest run.
+  Circumstances circumstances;
+  int command_status = 0;
+  std::string_view mishap;  // empty if all went well
+
+  LiveSession& session_in(const std::string& directory) {
+    return session ? *session : session.emplace(directory, SessionDirectory::Policy::personal);
+  }
+};
+
+// Each line once, however many runs have it to say. Any thread may call it.
 void tell(std::string_view line) {
-  print_notice(fmt::format("operf: {}", line));
+  static std::mutex mutex;
+  static std::set<std::string> told;
+  const std::lock_guard lock(mutex);
+  if (told.emplace(line).second) print_notice(fmt::format("operf: {}", line));
 }
 
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
@@ -27,30 +49,33 @@ RecorderSettings settings_for(const OperfRequest& request, const Target& target)
   return settings;
 }
 
-RunSettings run_settings_for(const OperfRequest& request, const Target& target) {
+RunSettings run_settings_for(const OperfRequest& request, const Target& target,
+                             const Series& series) {
+  const bool appends = request.append || !series.recordings.empty();
   return {.recorder = "operf",
           .command = request.arguments,
           .target = target.description(),
           .separation = request.separation,
-          .mode = request.append ? WriterSettings::Mode::append : WriterSettings::Mode::replace};
+          .mode = appends ? WriterSettings::Mode::append : WriterSettings::Mode::replace};
 }
 
 // One recording. Whatever can be refused is tried before the command runs and the earlier session
 // is touched. After that, trouble with the session never ends the command.
 class ProfileRun {
  public:
-  explicit ProfileRun(const OperfRequest& request)
+  ProfileRun(const OperfRequest& request, Series& series)
       : request_(request),
-        target_(request),
+        series_(series),
+        target_(request, series.inheritance),
         settings_(settings_for(request, target_)),
-        session_(request.session_dir, SessionDirectory::Policy::personal),
-        recording_(session_, settings_, run_settings_for(request, target_), tell) {}
+        session_(series.session_in(request.session_dir)),
+        recording_(session_, settings_, run_settings_for(request, target_, series), tell) {}
 
-  int run() {
+  void run() {
     start();
     record();
     save();
-    return report();
+    add_to_series();
   }
 
  private:
@@ -58,12 +83,13 @@ class ProfileRun {
   void record();
   bool collect_until(uint64_t deadline_ns);
   void save();
-  int report();
+  void add_to_series();
 
   const OperfRequest& request_;
+  Series& series_;
   Target target_;
   RecorderSettings settings_;
-  LiveSession session_;
+  LiveSession& session_;
   Recording recording_;
   Recorder& recorder_ = recording_.recorder();
   RecordingInfo recorded_;
@@ -139,26 +165,74 @@ void ProfileRun::save() {
   }
 }
 
-int ProfileRun::report() {
-  const Ledger& ledger = recorded_.run.ledger;
+void ProfileRun::add_to_series() {
   const Ending ending = ran_out_of_time_ ? Ending() : target_.ending().value_or(Ending());
   const bool is_as_asked = ending.signal != 0 && target_.was_stopped();
   if (ending.shell_status() != 0 && !is_as_asked) print_notice(describe_ending(ending));
-  print_notice("\nProfiling done.");
-  if (request_.verbose) print_notice(describe_recording(recorded_));
-  for (const std::string& notice : recording_.take_notices()) tell(notice);
+  series_.recordings.push_back(recorded_);
+  for (std::string& notice : recording_.take_notices())
+    series_.notices.push_back(std::move(notice));
   const bool command_has_ended = target_.ending() && !target_.was_stopped();
-  const Circumstances circumstances{target_.is_off_limits(),
-                                    command_has_ended ? recorder_.status().running_processes : 0};
-  for (const std::string& doubt : doubts_about(ledger, circumstances)) tell(doubt);
+  series_.circumstances = {target_.is_off_limits(),
+                           command_has_ended ? recorder_.status().running_processes : 0};
+  series_.command_status = ending.shell_status();
+  if (target_.was_interrupted()) {
+    series_.mishap = "was interrupted";
+  } else if (series_.command_status != 0) {
+    series_.mishap = "failed";
+  } else if (counter(recorded_.run.ledger.lost, loss::kWriteFailed) != 0) {
+    series_.mishap = "could not be saved";
+  }
+}
+
+// Whether a series has fewer whole runs than were asked for. It says so.
+bool tell_if_cut_short(const OperfRequest& request, const Series& series) {
+  const size_t runs = series.recordings.size();
+  if (request.repeat == 0 || (runs == request.repeat && series.mishap.empty())) return false;
+  if (series.mishap.empty()) {
+    tell(fmt::format("The series stops after run {} of {}", runs, request.repeat));
+  } else {
+    tell(
+        fmt::format("Run {} of {} {}, so the series stops. The session holds that run too, which "
+                    "would distort a comparison: record the series again",
+                    runs, request.repeat, series.mishap));
+  }
+  return true;
+}
+
+int report_series(const OperfRequest& request, const Series& series) {
+  print_notice("\nProfiling done.");
+  Ledger ledger;
+  for (const RecordingInfo& recording : series.recordings) {
+    if (request.verbose) print_notice(describe_recording(recording));
+    ledger += recording.run.ledger;
+  }
+  for (const std::string& notice : series.notices) tell(notice);
+  for (const std::string& doubt : doubts_about(ledger, series.circumstances)) tell(doubt);
+  const bool is_cut_short = tell_if_cut_short(request, series);
+  if (request.repeat > 1 && !is_cut_short) {
+    tell(fmt::format("Recorded {} runs, with {} samples in all", request.repeat, ledger.received));
+  }
   if (counter(ledger.lost, loss::kWriteFailed) != 0) return kRecordingFailed;
-  return request_.pass_exit_status ? ending.shell_status() : 0;
+  if (request.pass_exit_status && series.command_status != 0) return series.command_status;
+  return is_cut_short ? 1 : 0;
 }
 
 }  // namespace
 
 int run_operf(const OperfRequest& request) {
-  return ProfileRun(request).run();
+  Series series;
+  ProfileRun(request, series).run();
+  while (series.recordings.size() < request.repeat && series.mishap.empty() &&
+         !is_interruption_pending()) {
+    try {
+      ProfileRun(request, series).run();
+    } catch (const Error&) {
+      tell_if_cut_short(request, series);
+      throw;
+    }
+  }
+  return report_series(request, series);
 }
 
 }  // namespace op

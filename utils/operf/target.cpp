@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "libop/perf/tasks.h"
@@ -15,6 +16,12 @@ namespace {
 bool is_ignored(int signal) {
   struct sigaction action {};
   return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
+
+bool asks_to_stop(int signal) {
+  return std::ranges::count(kStopSignals, signal) != 0;
 }
 
 // Those that would end operf. The rest are harmless, or pause it as they should.
@@ -32,9 +39,9 @@ sigset_t deadly_signals() {
 
 }  // namespace
 
-Target::Target(const OperfRequest& request) {
+Target::Target(const OperfRequest& request, const Inheritance& inheritance) {
   if (request.settings.scope == Scope::command) {
-    pid_ = child_.emplace(request.command).pid();
+    pid_ = child_.emplace(request.command, [&] { inheritance.restore(); }).pid();
     description_ = absl::StrJoin(request.command, " ");
   } else if (request.settings.scope == Scope::process) {
     const std::optional<pid_t> process = process_of(request.settings.pid);
@@ -78,12 +85,13 @@ bool Target::is_over() {
 void Target::on_signal(const signalfd_siginfo& info) {
   const auto signal = static_cast<int>(info.ssi_signo);
   if (signal == SIGCHLD) return;
+  was_interrupted_ |= signal == SIGXCPU || asks_to_stop(signal);
   if (signal == SIGXCPU) return stop();  // our own limit, after which comes SIGKILL
   // A terminal sends the signals of its keys to the whole process group.
   const bool is_from_terminal =
       (signal == SIGINT || signal == SIGQUIT) && info.ssi_code == SI_KERNEL;
   const bool command_has_it = child_ && is_from_terminal && getpgid(pid_) == getpgrp();
-  if (!child_ || signal == SIGINT || signal == SIGTERM || signal == SIGHUP) {
+  if (!child_ || asks_to_stop(signal)) {
     return on_stop(signal, command_has_it);
   }
   // The command decides what the others mean: Java lists its threads, and dd its progress.
@@ -123,6 +131,13 @@ bool Target::is_off_limits() const {
 
 std::optional<Ending> Target::ending() {
   return child_ ? child_->try_wait() : std::nullopt;
+}
+
+bool is_interruption_pending() {
+  sigset_t pending;
+  sigpending(&pending);
+  return std::ranges::any_of(kStopSignals,
+                             [&](int signal) { return sigismember(&pending, signal) == 1; });
 }
 
 }  // namespace op

@@ -9,6 +9,7 @@
 
 #include "libop/perf/held_child.h"
 #include "utils/operf/command_line.h"
+#include "utils/operf/inheritance.h"
 
 namespace op {
 
@@ -16,7 +17,7 @@ namespace op {
 // Making one takes over every signal that would end operf, after a command has been forked.
 class Target {
  public:
-  explicit Target(const OperfRequest& request);
+  Target(const OperfRequest& request, const Inheritance& inheritance);
 
   pid_t pid() const { return pid_; }
   const std::string& description() const { return description_; }
@@ -35,6 +36,8 @@ class Target {
   // Whether the kernel takes every event off the command as it starts.
   bool is_off_limits() const;
   bool was_stopped() const { return stops_ != 0; }
+  // By a signal, and not only by stop().
+  bool was_interrupted() const { return was_interrupted_; }
 
  private:
   void take_signals();
@@ -47,8 +50,12 @@ class Target {
   UniqueFd process_;  // one that is not our child
   UniqueFd signals_;
   bool command_ignores_sigint_ = false;
+  bool was_interrupted_ = false;
   int stops_ = 0;
   uint64_t stopped_ns_ = 0;
 };
+
+// Whether a signal to stop has come since the last Target took any.
+bool is_interruption_pending();
 
 }  // namespace op
