@@ -13,6 +13,7 @@
 #include "libop/base/version.h"
 #include "libop/events/cpu_info.h"
 #include "libop/perf/tasks.h"
+#include "libop/session/coverage.h"
 
 namespace op {
 namespace {
@@ -84,6 +85,7 @@ class Recorder::State {
   void maintain_sources();
   void settle_sources();
   void set_sampling(bool on);
+  void note_pause();
   void start_flush(bool even_if_empty);
   void finish_flush();
   void report_write_error();
@@ -98,6 +100,7 @@ class Recorder::State {
   Flusher flusher_;
 
   bool sampling_ = settings_.starts_sampling();
+  uint64_t pause_noted_ns_ = 0;  // up to when a pause is in the ledger, or before the run
   ProfileSink* sink_ = nullptr;
   uint64_t sink_number_ = 0;
   std::string write_error_;
@@ -200,8 +203,19 @@ void Recorder::State::settle_sources() {
 
 void Recorder::State::set_sampling(bool on) {
   if (on == sampling_) return;
+  note_pause();
   for (const auto& source : sources_) source->set_sampling(on);
   sampling_ = on;
+}
+
+// Costs per second must leave pauses out. The moments in which a run starts and ends are none.
+void Recorder::State::note_pause() {
+  constexpr uint64_t kShortestPauseMs = 100;
+  const uint64_t now_ns = monotonic_ns();
+  const uint64_t paused_ms = (now_ns - std::exchange(pause_noted_ns_, now_ns)) / kMillisecondNs;
+  if (!sampling_ && sink_ != nullptr && paused_ms >= kShortestPauseMs) {
+    collector_.ledger().incidents[kPausedMs] += paused_ms;
+  }
 }
 
 void Recorder::State::start_flush(bool even_if_empty) {
@@ -212,6 +226,7 @@ void Recorder::State::start_flush(bool even_if_empty) {
     system_.binaries().sweep();
     return;
   }
+  note_pause();
   Batch batch = collector_.take_batch();
   collector_.set_clock_offset(clock_.epoch_offset_ns());
   for (const Count& count : batch.profile.counts) {
@@ -259,6 +274,7 @@ RecordingInfo Recorder::describe() const {
 
 Recorder::Connection Recorder::connect(ProfileSink& sink) {
   state_->sink_ = &sink;
+  state_->pause_noted_ns_ = monotonic_ns();
   ++state_->sink_number_;
   return Connection(this);
 }

@@ -16,6 +16,9 @@ inline constexpr char kTurns[] = "counters taking turns";
 inline constexpr char kEarlierChildren[] = "children that were already running";
 }  // namespace unsampled
 
+// The key of Ledger::incidents for the part of a run in which sampling was off.
+inline constexpr char kPausedMs[] = "milliseconds paused";
+
 // Less CPU time than this is too little to draw conclusions from.
 inline constexpr uint64_t kNotableCpuNs = 20'000'000;
 
