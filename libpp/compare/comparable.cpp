@@ -6,6 +6,7 @@
 #include <set>
 
 #include "libop/base/text.h"
+#include "libop/session/coverage.h"
 #include "libop/session/image_traits.h"
 #include "libpp/compare/operands.h"
 #include "libpp/select/classes.h"
@@ -58,6 +59,11 @@ void keep_metric(Selection& selection, MetricId metric, bool with_kernel) {
   assign_classes(selection);
 }
 
+bool is_same_folder(const Path& a, const Path& b) {
+  std::error_code error;
+  return std::filesystem::equivalent(a, b, error);
+}
+
 Arguments filter_words(const Selection& selection) {
   Arguments words = selection.specification.words;
   std::erase_if(words, names_a_place);
@@ -66,6 +72,14 @@ Arguments filter_words(const Selection& selection) {
 
 double mean_period(const Side& side) {
   return side.precision().one_sample / side.scale();
+}
+
+void warn_of_pauses(const Side& side, const Notify& notify) {
+  const Selection& selection = side.profile.selection();
+  if (!selection.time || counter(selection.info.ledger().incidents, kPausedMs) == 0) return;
+  notify(fmt::format(
+      "warning: sampling was off for part of {}. A pause within time: lowers its costs per second.",
+      printable(side.label)));
 }
 
 void warn_of_unlike_runs(const Side& side, const Notify& notify) {
@@ -110,7 +124,8 @@ void warn_of_unlike_sides(const Side& before, const Side& after, Per::Kind per,
                           const Notify& notify) {
   const Selection& first = before.profile.selection();
   const Selection& second = after.profile.selection();
-  if (first.directories == second.directories && filter_words(first) == filter_words(second)) {
+  if (std::ranges::equal(first.directories, second.directories, is_same_folder) &&
+      filter_words(first) == filter_words(second)) {
     notify("warning: both sides are the same samples.");
   }
   const double old_period = mean_period(before);
@@ -131,9 +146,9 @@ void warn_of_unlike_sides(const Side& before, const Side& after, Per::Kind per,
   if (watches_a_service(first) != watches_a_service(second)) {
     notify("warning: one side ran a command, and the other watched what was already running.");
   }
-  if (per == Per::Kind::second) return;
-  warn_of_unlike_runs(before, notify);
-  warn_of_unlike_runs(after, notify);
+  for (const Side* side : {&before, &after}) {
+    (per == Per::Kind::second ? warn_of_pauses : warn_of_unlike_runs)(*side, notify);
+  }
 }
 
 }  // namespace op

@@ -4,38 +4,37 @@
 
 namespace op {
 
-RunTally::RunTally(const Runs& runs) : runs_(runs), divisors_(runs.sum_of_divisors()) {
-  for (const double divisor : runs.divisors) squared_divisors_ += divisor * divisor;
-}
+RunTally::RunTally(const Runs& runs) : runs_(runs), divisors_(runs.sum_of_divisors()) {}
 
 void RunTally::add(size_t item, uint32_t run, Amount amount) {
   if (amount.samples == 0) return;
   if (item >= sums_.size()) sums_.resize(item + 1);
   Sums& sums = sums_[item];
   if (sums.run != run) {
-    sums.squares += sums.in_run * sums.in_run;
+    sums.squares = squares_of(sums);
     sums.in_run = 0;
     sums.run = run;
   }
   const auto weight = static_cast<double>(amount.weight);
   sums.weight += weight;
   sums.in_run += weight;
-  sums.by_divisor += weight * runs_.divisors[run];
   sums.sampling += weight * weight / static_cast<double>(amount.samples);
 }
 
-// The mean is a ratio of sums, so a long run counts for more than a short one.
+double RunTally::squares_of(const Sums& sums) const {
+  return sums.squares + sums.in_run * sums.in_run / runs_.divisors[sums.run];
+}
+
+// A run counts in proportion to its divisor, so a long one says more than a short one.
 Estimate RunTally::estimate(size_t item) const {
   if (item >= sums_.size()) return {};
   const Sums& sums = sums_[item];
   const double mean = sums.weight / divisors_;
-  // The sum over all runs of (weight - mean * divisor)^2.
-  const double residuals = sums.squares + sums.in_run * sums.in_run - 2 * mean * sums.by_divisor +
-                           mean * mean * squared_divisors_;
+  // The sum over all runs of divisor * (weight / divisor - mean)^2.
+  const double residuals = std::max(squares_of(sums) - mean * sums.weight, 0.0);
   const auto runs = static_cast<double>(runs_.divisors.size());
-  const double spread = runs > 1 ? std::max(residuals, 0.0) * runs / (runs - 1) : 0;
   return {.mean = mean,
-          .spread_variance = spread / (divisors_ * divisors_),
+          .spread_variance = runs > 1 ? residuals / (runs - 1) / divisors_ : 0,
           .sampling_variance = sums.sampling / (divisors_ * divisors_)};
 }
 

@@ -19,16 +19,16 @@ class RunTally {
  private:
   struct Sums {
     double weight = 0;
-    double squares = 0;     // of the weights of finished runs
-    double by_divisor = 0;  // the sum of weight * divisor
-    double sampling = 0;    // the sum of the samples' squared weights
+    double squares = 0;   // the sum of weight^2 / divisor, over the runs before `run`
+    double sampling = 0;  // the sum of the samples' squared weights
     double in_run = 0;
     uint32_t run = 0;
   };
 
+  double squares_of(const Sums& sums) const;  // with the last run
+
   const Runs& runs_;
   double divisors_;
-  double squared_divisors_ = 0;
   std::vector<Sums> sums_;
 };
 

@@ -41,8 +41,9 @@ double variance_between_runs(const Estimate& estimate, Precision precision) {
                   squared(precision.one_sample) * static_cast<double>(precision.runs));
 }
 
+// Rounded down, which makes up for the boldness of Welch's test on very few runs.
 int whole_degrees(double degrees) {
-  return static_cast<int>(std::lround(std::clamp<double>(degrees, 1, kMostDegreesOfFreedom)));
+  return static_cast<int>(std::clamp<double>(degrees + 1e-6, 1, kMostDegreesOfFreedom));
 }
 
 // Welch's, which lets one side vary more than the other.

@@ -24,6 +24,10 @@ bool is_folder(const Path& path) {
   return std::filesystem::is_directory(path, error);
 }
 
+bool is_session(const Path& path) {
+  return is_folder(path) && (is_native_session(path) || is_legacy_session(path));
+}
+
 bool is_filter_word(const std::string& word) {
   const size_t colon = word.find(':');
   return colon != std::string::npos && word.find('/') > colon && !names_a_place(word) &&
@@ -36,15 +40,27 @@ std::string session_word(std::string_view name) {
   return word;
 }
 
+// An archive of one session keeps it under the name that it had.
+std::string archived_session(const Path& samples) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(samples, error)) {
+    if (is_session(entry.path())) names.push_back(entry.path().filename());
+  }
+  return names.size() == 1 ? names.front() : kCurrentSession;
+}
+
 SideWords side_named(const std::string& word) {
   if (names_a_place(word)) return {word, {word}};
   const Path path = word;
   for (const Path& session_dir : {path, path / "oprofile_data"}) {
     if (is_folder(session_dir / "samples")) return {word, {"session-dir:" + session_dir.native()}};
   }
-  if (is_folder(path / "var/lib/oprofile/samples")) return {word, {"archive:" + word}};
-  if (is_folder(path) && (is_native_session(path) || is_legacy_session(path))) {
-    return {word, {session_word(std::filesystem::canonical(path).native())}};
+  if (const Path samples = path / "var/lib/oprofile/samples"; is_folder(samples)) {
+    return {word, {"archive:" + word, session_word(archived_session(samples))}};
+  }
+  if (is_session(path)) {
+    return {word, {session_word(std::filesystem::absolute(path).native())}};
   }
   if (word.empty() || word.find('/') != std::string::npos) {
     fail("\"{}\" is neither a session directory nor an archive", printable(word));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "libop/base/text.h"
+#include "libop/session/coverage.h"
 #include "libpp/select/sample_filter.h"
 
 namespace op {
@@ -38,7 +39,12 @@ Interval selected_period(const Selection& selection) {
 double seconds_within(const RunInfo& run, Interval period) {
   const uint64_t begin_ns = std::max(run.start_ns, period.begin_ns);
   const uint64_t end_ns = std::min(run.end_ns, period.end_ns);
-  return end_ns > begin_ns ? static_cast<double>(end_ns - begin_ns) / 1e9 : 0;
+  if (end_ns <= begin_ns) return 0;
+  // A session does not say when its pauses were, so only a whole run can be spared them.
+  const bool is_whole = begin_ns == run.start_ns && end_ns == run.end_ns;
+  const uint64_t paused_ms = is_whole ? counter(run.ledger.incidents, kPausedMs) : 0;
+  return std::max(
+      static_cast<double>(end_ns - begin_ns) / 1e9 - static_cast<double>(paused_ms) / 1e3, 1e-3);
 }
 
 // A run without any selected sample cost nothing, provided that it could have had some: it ran the
@@ -66,6 +72,8 @@ std::set<int32_t> counted_runs(const Selection& selection, Interval period) {
       continue;
     }
     if (period.begin_ns != 0 && seconds_within(run, period) == 0) continue;
+    // The daemon leaves runs in which it was never started.
+    if (!all_pooled && run.ledger.received == 0 && is_service_run(run)) continue;
     if (all_pooled || (run.finished && targets.contains(run.target))) numbers.insert(number);
   }
   return numbers;
@@ -115,7 +123,7 @@ Runs find_runs(const Selection& selection, Per::Kind per, double work) {
     const bool is_one_reading = numbers.empty() || metric.combining == Combining::level;
     runs.divisors = {per != Per::Kind::second && is_one_reading ? work : runs.sum_of_divisors()};
   }
-  if (runs.sum_of_divisors() == 0) {
+  if (std::ranges::count(runs.divisors, 0.0) != 0) {
     fail("{} does not say how long it ran; use --per=run or --per=N,M",
          printable(selection.directories.front().native()));
   }

@@ -20,14 +20,16 @@ struct SerialNumber {
 };
 
 constexpr SerialNumber kSerialNumbers[] = {
-    {"#"},                    // gcc's {lambda()#2} and Rust's {closure#0}
-    {"$_"},                   // clang's lambdas
-    {"._omp_fn."},            // the bodies of OpenMP's loops
-    {".omp_outlined."},       // and clang's
-    {".func"},                // Go's closures
-    {".gowrap"},              // and what its go statements start
-    {"$$Lambda$"},            // Java's classes for lambdas
-    {"0x", kLowerHexDigits},  // their addresses, and those of functions without a name
+    {"#"},                     // gcc's {lambda()#2} and Rust's {closure#0}
+    {"$_"},                    // clang's lambdas
+    {"._omp_fn."},             // the bodies of OpenMP's loops
+    {".omp_outlined."},        // and clang's
+    {".func"},                 // Go's closures
+    {".gowrap"},               // and what its go statements start
+    {"$$Lambda$"},             // Java's classes for lambdas
+    {"/0x", kLowerHexDigits},  // and the addresses in their names
+    {".0x", kLowerHexDigits},
+    {"fn_0x", kLowerHexDigits},  // functions without a name
 };
 
 // Java's lambda$main$0.

@@ -85,6 +85,17 @@ def page(runner: Runner, table: Table) -> None:
     table.at_most("HTML page, compiler: size", runner.size_mb("page.html"), 5, "MB")
 
 
+def comparing(runner: Runner, table: Table) -> None:
+    for name in WORKLOADS:
+        for with_stacks in (False, True):
+            before = record(runner, name, stacks=True) if with_stacks else record(runner, name)
+            after = record(runner, name, with_stacks, suffix="-again")
+            compare_times(runner, table,
+                          f"{'Stacks' if with_stacks else 'Flat'}, {name}: `opdiff` / `perf diff`",
+                          ["opdiff", before.session, after.session],
+                          ["perf", "diff", before.perf_data, after.perf_data], "1/5")
+
+
 def importing(runner: Runner, table: Table) -> None:
     run = record(runner, "compiler", stacks=True)
     ours = runner.cost(["sh", "-c", f"opimport --session-dir=imported {shlex.quote(run.perf_data)}"
@@ -97,7 +108,7 @@ def importing(runner: Runner, table: Table) -> None:
 
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
-    "counting": counting, "page": page, "import": importing}
+    "counting": counting, "page": page, "diff": comparing, "import": importing}
 
 
 def main() -> None:

@@ -44,8 +44,8 @@ def workload_command(runner: Runner, name: str) -> Command:
 
 
 @cache
-def record(runner: Runner, workload: str, stacks: bool = False) -> Recordings:
-    session = workload + ("-stacks" if stacks else "-flat")
+def record(runner: Runner, workload: str, stacks: bool = False, suffix: str = "") -> Recordings:
+    session = workload + ("-stacks" if stacks else "-flat") + suffix
     command = workload_command(runner, workload)
     operf = ["operf", "-d", session, "-e", EVENT, *(["-g"] if stacks else [])]
     perf = [*PERF_RECORD, "-o", f"{session}.data", *(["--call-graph", "dwarf"] if stacks else [])]

@@ -6,11 +6,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import comparisons
 import faults
 import loads
 from lab import STRESS, Failure, Lab, Skip
 
-CASES = loads.CASES | faults.CASES
+CASES = loads.CASES | comparisons.CASES | faults.CASES
 
 
 def passes(name: str, build: Path) -> bool:

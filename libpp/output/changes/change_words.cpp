@@ -56,7 +56,7 @@ std::string percent_words(const Change& change) {
 std::string per_words(const Per& per) {
   if (per.kind == Per::Kind::run) return "per run";
   if (per.kind == Per::Kind::second) return "per second";
-  return fmt::format("per unit of work ({} a run before, {} after)", per.work_before,
+  return fmt::format("per unit of work ({} in a run before, {} after)", per.work_before,
                      per.work_after);
 }
 

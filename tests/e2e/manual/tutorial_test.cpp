@@ -27,10 +27,9 @@ TEST(Tutorial, ItsCommandsFindAndFixTheColumnWalk) {
   EXPECT_THAT(output["opannotate -s --context=1 -i copy_by_columns"],
               ContainsRegex("[0-9] :      to\\[row\\]\\[column\\] = "));
   EXPECT_THAT(output["opreport --tree -t 1"], ContainsRegex(" main\n[^\n]*  copy_by_columns\n"));
-  EXPECT_THAT(output["opreport -l -i 'copy_*' { session:previous } { session:current }"],
-              ContainsRegex(" -[0-9.]+ +[^\n]*copy_by_columns\n"));
-  EXPECT_THAT(output["ocount -e CPU_CLOCK --baseline=before.json ./fixed"],
-              ContainsRegex("CPU_CLOCK .* -[0-9.]+%"));
+  EXPECT_THAT(output["opdiff -i 'copy_*'"],
+              ContainsRegex("Whole program: [^\n]*, faster\n.*symbol\n"
+                            "[^\n]* -[0-9.]+% [^\n]* copy_by_columns\n[^\n]* copy_by_rows\n"));
   EXPECT_TRUE(std::filesystem::exists(directory / "profile.html"));
 }
 

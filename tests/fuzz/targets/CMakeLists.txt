@@ -1,1 +1,1 @@
-oprofile_library(fuzz_targets test_support op_control op_select op_symbolize)
+oprofile_library(fuzz_targets test_support op_control op_compare)

@@ -4,6 +4,7 @@
 #include "daemon/runtimes/runtimes.h"
 #include "libop/base/byte_reader.h"
 #include "libop/elf/go_table.h"
+#include "libpp/compare/stable_names.h"
 #include "libpp/symbolize/demangle.h"
 #include "tests/fuzz/targets/targets.h"
 
@@ -87,6 +88,8 @@ Inputs go_table_seeds() {
 }
 
 bool parse_symbol_name(std::string_view input) {
+  require(without_serial_numbers(without_clone_suffixes(input)).size() <= input.size(),
+          "a stable name is no longer than its symbol");
   bool is_decoded = false;
   for (const Language language : {Language::unknown, Language::ada, Language::fortran, Language::go,
                                   Language::haskell, Language::ocaml}) {

@@ -8,6 +8,8 @@
 #include "libop/events/catalog.h"
 #include "libop/events/event_spec.h"
 #include "libop/events/sources.h"
+#include "libpp/compare/operands.h"
+#include "libpp/compare/side.h"
 #include "libpp/select/specification.h"
 #include "tests/fuzz/targets/targets.h"
 #include "tests/support/paths.h"
@@ -71,6 +73,8 @@ Inputs event_seeds() {
 
 // A line is a word of the command line.
 bool parse_profile_words(std::string_view input) {
+  accepts([&] { parse_sides(split(input, '\n')); });
+  accepts([&] { parse_per(input); });
   Comparison comparison;
   if (!accepts([&] { comparison = parse_comparison(split(input, '\n')); })) return false;
   if (const std::optional<TimeRange>& time = comparison.profile.time) {
