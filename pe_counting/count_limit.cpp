@@ -2,27 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+
+#include "libop/base/student_t.h"
 
 namespace op {
 namespace {
 
 // How often noise alone may fail a comparison, all of its rows together.
 constexpr double kFalseAlarmRate = 0.025;
-
-// The chance that Student's t exceeds `t`. With t = sqrt(freedom) tan(a), the density of the angle
-// a is proportional to cos(a)^(freedom - 1).
-double student_tail(double t, double freedom) {
-  constexpr int kSteps = 2000;
-  const auto area_from = [&](double angle) {
-    const double step = (std::numbers::pi / 2 - angle) / kSteps;
-    double area = 0;
-    for (int i = 0; i < kSteps; ++i)
-      area += std::pow(std::cos(angle + (i + 0.5) * step), freedom - 1);
-    return area * step;
-  };
-  return area_from(std::atan(t / std::sqrt(freedom))) / (2 * area_from(0));
-}
 
 // Welch's test: the chance that noise alone puts `after` this far above `before` times `factor`.
 // A side with one run is taken to be as noisy as the other.
@@ -41,7 +28,7 @@ double chance_of_noise(const CountSpread& before, const CountSpread& after, doub
                              ? earlier_freedom + later_freedom
                              : std::pow(earlier + later, 2) / (earlier * earlier / earlier_freedom +
                                                                later * later / later_freedom);
-  return student_tail(excess / std::sqrt(earlier + later), freedom);
+  return chance_of_t_beyond(static_cast<int>(std::lround(freedom)), excess / std::sqrt(earlier + later)) / 2;
 }
 
 std::string count_row_name(const CountReport& report, const CountReport::Row& row) {

@@ -1,7 +1,8 @@
 #include "libpp/compare/noise.h"
 
 #include <algorithm>
-#include <numbers>
+
+#include "libop/base/student_t.h"
 
 namespace op {
 namespace {
@@ -16,23 +17,6 @@ struct Uncertainty {
 
 double squared(double value) {
   return value * value;
-}
-
-// P(|t| > size), by the finite series for whole degrees of freedom (Abramowitz and Stegun, 26.7.3
-// and 26.7.4).
-double chance_beyond(int degrees, double size) {
-  if (degrees == 0) return std::erfc(size / std::numbers::sqrt2);
-  const double angle = std::atan(size / std::sqrt(degrees));
-  const double cosine = std::cos(angle);
-  const bool odd = degrees % 2 == 1;
-  double term = odd ? cosine : 1;
-  double series = 0;
-  for (int power = odd ? 1 : 0; power <= degrees - 2; power += 2) {
-    series += term;
-    term *= squared(cosine) * (power + 1) / (power + 2);
-  }
-  series *= std::sin(angle);
-  return 1 - (odd ? (angle + series) * 2 / std::numbers::pi : series);
 }
 
 // Runs that agree to the sample do not show that the cost is known to less than a sample.
@@ -75,10 +59,10 @@ Uncertainty from_sampling(const Estimate& before, double before_sample, const Es
 double critical_value(int degrees_of_freedom, double risk) {
   double low = 0;
   double high = 1;
-  while (high < 1e15 && chance_beyond(degrees_of_freedom, high) > risk) high *= 2;
+  while (high < 1e15 && chance_of_t_beyond(degrees_of_freedom, high) > risk) high *= 2;
   while (high - low > 1e-6 * high) {
     const double middle = (low + high) / 2;
-    (chance_beyond(degrees_of_freedom, middle) > risk ? low : high) = middle;
+    (chance_of_t_beyond(degrees_of_freedom, middle) > risk ? low : high) = middle;
   }
   return high;
 }
