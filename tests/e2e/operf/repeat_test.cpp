@@ -5,6 +5,20 @@ namespace {
 
 using Repeat = OperfTest;
 
+void expect_samples_in_each_of(size_t runs, const Session& all) {
+  ASSERT_EQ(all.info.runs.size(), runs);
+  std::vector<uint64_t> samples(runs);
+  for (const Count& count : all.profile.counts) {
+    samples.at(all.profile.contexts[count.context].run - 1) += count.samples;
+  }
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const RunInfo& each = all.info.runs[i];
+    EXPECT_TRUE(each.finished);
+    EXPECT_GT(samples[i], 0);
+    EXPECT_EQ(samples[i], each.ledger.attributed + counter(each.ledger.lost, loss::kNoMapping));
+  }
+}
+
 TEST_F(Repeat, KeepsRunsApartInOneSession) {
   const std::string program = spinner("program", "hot");
   run_ok(operf({"true"}));
@@ -18,18 +32,15 @@ TEST_F(Repeat, KeepsRunsApartInOneSession) {
 
   run_ok(operf({"--repeat=2", "--append", program, "0.05"}));
   EXPECT_EQ(session("previous").info.runs.at(0).target, "true");
-  const Session all = session();
-  ASSERT_EQ(all.info.runs.size(), 5);
-  std::vector<uint64_t> samples(5);
-  for (const Count& count : all.profile.counts) {
-    samples.at(all.profile.contexts[count.context].run - 1) += count.samples;
-  }
-  for (size_t i = 0; i < samples.size(); ++i) {
-    const RunInfo& each = all.info.runs[i];
-    EXPECT_TRUE(each.finished);
-    EXPECT_GT(samples[i], 0);
-    EXPECT_EQ(samples[i], each.ledger.attributed + counter(each.ledger.lost, loss::kNoMapping));
-  }
+  expect_samples_in_each_of(5, session());
+}
+
+TEST_F(Repeat, CompactionKeepsRunsApart) {
+  constexpr size_t kRuns = 40;
+  run_ok(operf({"--repeat=" + std::to_string(kRuns), spinner("program", "hot"), "0.003"}));
+  const std::filesystem::directory_iterator files(dir_ / "data/samples/current");
+  EXPECT_LT(std::distance(begin(files), end(files)), kRuns);
+  expect_samples_in_each_of(kRuns, session());
 }
 
 TEST_F(Repeat, EveryRunStartsAsWithoutAProfiler) {
