@@ -13,7 +13,7 @@ _oprofile_values() {
     operf--unwind) echo dwarf fp mixed ;;
     opcontrol--separate) echo none lib kernel thread cpu all ;;
     ocount--format) echo text brief json ;;
-    opdiff--format) echo text markdown json csv folded ;;
+    opdiff--format) echo text markdown json csv folded flamegraph html ;;
     opdiff--per) echo run second ;;
     opreport--format) echo text xml folded html flamegraph pprof callgrind dot json csv ;;
     opreport--sort) echo vma sample symbol debug image app-name total ;;

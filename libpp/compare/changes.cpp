@@ -144,13 +144,17 @@ Change whole_change(const Diff& diff) {
 }
 
 ChangeTable function_changes(const Diff& diff) {
+  return function_changes(diff, diff.named);
+}
+
+ChangeTable function_changes(const Diff& diff, const std::vector<bool>& named) {
   const std::vector<FunctionPair>& pairs = diff.functions.pairs;
   const CostTally before = tally_functions(diff.before, diff.functions.before, pairs.size());
   const CostTally after = tally_functions(diff.after, diff.functions.after, pairs.size());
   ChangeTable table;
   std::vector<PairId> listed;
   for (PairId id = 0; id < pairs.size(); ++id) {
-    if (!diff.named.empty() && !diff.named[id]) continue;
+    if (!named.empty() && !named[id]) continue;
     if (before.total.estimate(id).mean + after.total.estimate(id).mean == 0) continue;
     listed.push_back(id);
     table.rows.push_back({.function = id});

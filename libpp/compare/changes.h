@@ -34,6 +34,8 @@ Change whole_change(const Diff& diff);
 
 // The largest change of self cost first. With -i, only the functions that it names.
 ChangeTable function_changes(const Diff& diff);
+// Those that are `named`, by pair, or all of them if that is empty.
+ChangeTable function_changes(const Diff& diff, const std::vector<bool>& named);
 
 // Every call path of either side. Each row comes before its children, which have the largest
 // change of total first. The rows of depth 0 are applications; with -i, the functions that it

@@ -149,6 +149,10 @@ void warn_of_unlike_sides(const Side& before, const Side& after, Per::Kind per,
   for (const Side* side : {&before, &after}) {
     (per == Per::Kind::second ? warn_of_pauses : warn_of_unlike_runs)(*side, notify);
   }
+  for (const char* tag : {dimension::kCpu, dimension::kThread}) {
+    if (!first.specification.values.contains(tag) && !second.specification.values.contains(tag)) continue;
+    notify(fmt::format("warning: with {}:, work that only moved elsewhere passes for a change.", tag));
+  }
 }
 
 }  // namespace op

@@ -97,7 +97,9 @@ Diff load_diff(const SideRequests& sides, const DiffOptions& options, const Noti
   SelectedSide after = select_side(sides.after, request, options.resolve);
   SelectedSide before = selecting.get();
   for (const SelectedSide* side : {&before, &after}) std::ranges::for_each(side->notices, notify);
-  choose_common_metric(before.selection, after.selection, notify);
+  std::vector<std::string> doubts;
+  const Notify doubt = [&](std::string_view line) { notify(doubts.emplace_back(line)); };
+  choose_common_metric(before.selection, after.selection, doubt);
 
   const bool is_service = watches_a_service(before.selection) || watches_a_service(after.selection);
   const Per per = choose_per(options.per, after.selection, is_service);
@@ -125,11 +127,12 @@ Diff load_diff(const SideRequests& sides, const DiffOptions& options, const Noti
             .per = per,
             .has_stacks = has_stacks,
             .confidence_percent = options.confidence_percent};
-  warn_of_unlike_sides(diff.before, diff.after, per.kind, notify);
+  warn_of_unlike_sides(diff.before, diff.after, per.kind, doubt);
   const bool is_whole_system = std::ranges::any_of(
       diff.after.runs.described, [](const RunInfo& run) { return run.target == kWholeSystem; });
   diff.functions = pair_functions(diff.before.profile, diff.after.profile, !is_whole_system);
-  std::ranges::for_each(diff.functions.warnings, notify);
+  std::ranges::for_each(diff.functions.warnings, doubt);
+  diff.doubts = std::move(doubts);
   diff.named = find_named(diff, options.profile.include_symbols);
   return diff;
 }

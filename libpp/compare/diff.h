@@ -26,6 +26,7 @@ struct Diff {
   std::vector<bool> named;  // by pair: whether -i names it; empty without -i
   bool has_stacks = false;  // on both sides; without them a total adds only inlined code
   double confidence_percent = 95;
+  std::vector<std::string> doubts;  // what load_diff() warned of, for a picture to carry
 
   NoiseModel noise() const { return {before.precision(), after.precision()}; }
   double risk() const { return 1 - confidence_percent / 100; }

@@ -7,7 +7,8 @@
   const frames = Array.from(document.querySelectorAll("#frames > g"), (group) => {
     const [title, box, label] = group.children;
     const [x, y, width] = ["x", "y", "width"].map((name) => Number(box.getAttribute(name)));
-    const name = (title.textContent ?? "").replace(/ \([^(]*$/, "");
+    const [first, second] = (title.textContent ?? "").split("\n");
+    const name = second ? first : first.replace(/ \([^(]*$/, "");
     return { group, box, label, name, x, y, width, fill: box.getAttribute("fill") ?? "" };
   });
   const [all] = frames;

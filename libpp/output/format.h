@@ -19,6 +19,9 @@ struct FormatView {
   // Instead, for a view that needs no names and so reads no binary.
   void (*write_unnamed)(const Selection& selection, const ReportRequest& request,
                         OutputStream& out) = nullptr;
+  // Instead, for a view that compares as opdiff does, and so loads both sides itself.
+  void (*write_compared)(const Comparison& comparison, const ReportRequest& request,
+                         OutputStream& out, const Notify& notify) = nullptr;
 };
 
 // One value of --format.

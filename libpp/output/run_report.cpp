@@ -42,6 +42,7 @@ class ReportRun {
     const FormatView& view =
         choose_view(format_, request_, comparison_.baseline.has_value(), notify_);
     if (view.write_unnamed != nullptr) write_unnamed(view);
+    if (view.write_compared != nullptr) view.write_compared(comparison_, request_, out_, notify_);
     if (view.write != nullptr) write_named(view);
     if (request_.stats) {
       if (view.view != View::stats) out_.write("\n");

@@ -8,6 +8,7 @@
 #include "libop/base/text.h"
 #include "libpp/compare/gate.h"
 #include "libpp/output/changes/change_data.h"
+#include "libpp/output/changes/change_pictures.h"
 #include "libpp/output/changes/change_tables.h"
 #include "libpp/output/changes/change_words.h"
 #include "libpp/report/notices.h"
@@ -60,6 +61,8 @@ std::span<const DiffFormat> diff_formats() {
       {.name = "json", .ending = ".json", .write = write_changes_json, .shows_lines = true},
       {.name = "csv", .ending = ".csv", .write = write_changes_csv, .shows_lines = true},
       {.name = "folded", .ending = ".folded", .write = write_changes_folded},
+      {.name = "flamegraph", .ending = ".svg", .write = write_changes_flamegraph},
+      {.name = "html", .ending = ".html", .write = write_changes_page, .needs = {.detail = SymbolDetail::lines}},
   };
   return table;
 }

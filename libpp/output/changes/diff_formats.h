@@ -22,6 +22,11 @@ struct DiffRequest {
   std::optional<double> fail_above_percent;
   std::string format;
   std::string output_file;
+
+  // For the page, which embeds source.
+  bool no_source = false;
+  std::vector<std::string> search_dirs;
+  std::vector<std::string> base_dirs;
 };
 
 // What a format writes from.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "libpp/output/changes/change_pictures.h"
 #include "libpp/output/html/page_data.h"
 
 namespace op {
@@ -26,8 +27,13 @@ std::string folding_notice(const PageBudget& budget, float limit) {
 }
 
 // Folds more and more until the data fit in `room` bytes, or nothing is left to fold.
-std::string page_data_within(const Report& report, const PageBudget& budget, size_t room) {
-  const PageListings listings = disassemble_for_page(report.profile);
+std::string page_data_within(const Report& report, const Diff* diff, const PageBudget& budget, size_t room) {
+  PageListings listings = disassemble_for_page(report.profile);
+  std::optional<PageComparison> comparison;
+  if (diff != nullptr) {
+    keep_one_listing_a_pair(*diff, listings);
+    comparison = compare_for_page(*diff);
+  }
   const PageSources sources =
       report.request.no_source ? PageSources() : read_sources_for_page(report);
   for (const std::string& notice : sources.notices) report.notify(notice);
@@ -35,18 +41,20 @@ std::string page_data_within(const Report& report, const PageBudget& budget, siz
   PageFolding folding(report.profile);
   std::optional<PageFolding> baseline_folding;
   if (report.baseline != nullptr) baseline_folding.emplace(*report.baseline);
+  // The baseline's shares times this are shares of the other side's cost.
+  const auto ratio = static_cast<float>(comparison ? comparison->whole.before / comparison->whole.after : 1);
   for (size_t most_stacks = budget.stacks;;) {
     // Both sides of a difference have one limit, or what only one folds would seem to be new.
     const float limit = std::max(folding.limit_for(most_stacks),
-                                 baseline_folding ? baseline_folding->limit_for(most_stacks) : 0);
+                                 baseline_folding ? baseline_folding->limit_for(most_stacks) * ratio : 0);
     folding.set_limit(limit);
-    if (baseline_folding) baseline_folding->set_limit(limit);
-    PageTables tables = build_page_tables(report, listings, folding, baseline_folding);
+    if (baseline_folding) baseline_folding->set_limit(limit / ratio);
+    PageTables tables = build_page_tables(report, diff, listings, folding, baseline_folding);
 
-    PageHeader header = describe_for_page(report);
+    PageHeader header = describe_for_page(report, diff);
     header.notices.insert(header.notices.end(), sources.notices.begin(), sources.notices.end());
     if (limit > 0) header.notices.push_back(folding_notice(budget, limit));
-    std::string data = compress_page_data(report, header, tables, listings, sources);
+    std::string data = compress_page_data(report, comparison, header, tables, listings, sources);
     if (data.size() <= room || most_stacks == 0) {
       if (limit > 0) report.notify(header.notices.back());
       return data;
@@ -62,13 +70,13 @@ void write_html(const Report& report, OutputStream& out) {
 }  // namespace
 
 // No name is ever part of the markup: they all travel as base64, and the script shows them as text.
-void write_page(const Report& report, const PageBudget& budget, OutputStream& out) {
+void write_page(const Report& report, const PageBudget& budget, OutputStream& out, const Diff* diff) {
   constexpr std::string_view kSlot = "{{profile}}";
   const std::string markup = absl::StrReplaceAll(
       std::string(kPageMarkup),
       {{"{{style}}", std::string(kPageStyle)}, {"{{script}}", std::string(kPageScript)}});
   const size_t room = (budget.bytes - std::min(budget.bytes, markup.size())) / 4 * 3;
-  const std::string data = page_data_within(report, budget, room);
+  const std::string data = page_data_within(report, diff, budget, room);
   const size_t slot = markup.find(kSlot);
   out.write(markup.substr(0, slot));
   out.write(absl::Base64Escape(data));
@@ -80,7 +88,7 @@ Format html_format() {
   constexpr Flags kTakes = kInStacks | kTree | kDetails | kDebugInfo | kSource;
   return {.name = "html",
           .endings = {".html", ".htm"},
-          .views = {{View::difference, kComparison, kTakes, write_html},
+          .views = {{.view = View::difference, .chosen_by = kComparison, .takes = kTakes, .write_compared = write_comparison_page},
                     {.view = View::stacks, .takes = kTakes, .write = write_html}},
           .needs = {.callers = true,
                     .detail = SymbolDetail::lines,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "libpp/compare/diff.h"
 #include "libpp/output/format.h"
 
 namespace op {
@@ -13,6 +14,7 @@ struct PageBudget {
   size_t stacks = 2'000'000;  // a browser takes seconds over more
 };
 
-void write_page(const Report& report, const PageBudget& budget, OutputStream& out);
+// A report with a baseline needs the `diff` that holds its two profiles.
+void write_page(const Report& report, const PageBudget& budget, OutputStream& out, const Diff* diff = nullptr);
 
 }  // namespace op

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "libop/base/text.h"
 #include "libpp/output/gzip.h"
@@ -40,12 +41,14 @@ PageJson page_columns(const std::vector<Row>& rows,
   return table;
 }
 
-PageJson page_events(const Selection& selection) {
+PageJson page_events(const Report& report) {
+  const Selection& selection = report.profile.selection();
+  const bool only_samples = selection.info.legacy && report.baseline == nullptr;
   PageJson events = PageJson::array();
   for (const MetricId event : sampled_metrics(selection)) {
     const Metric& info = selection.info.metrics[event];
     events.push_back({{"name", printable(info.name)},
-                      {"unit", selection.info.legacy ? "samples" : unit_name(info.unit)},
+                      {"unit", only_samples ? "samples" : unit_name(info.unit)},
                       {"showsWeight", Measure(info).is_weight()}});
   }
   return events;
@@ -72,7 +75,7 @@ PageJson page_listings(const PageListings& listings, PageTables& tables) {
                         listing.instructions[i].text, tables.file(listing.lines[i]),
                         listing.lines[i].line);
     }
-    by_function[std::to_string(function)] = page_columns(rows, {"address", "text", "file", "line"});
+    by_function[std::to_string(tables.row_of_function[function])] = page_columns(rows, {"address", "text", "file", "line"});
   }
   return by_function;
 }
@@ -86,6 +89,15 @@ PageJson page_sources(const PageSources& sources, PageTables& tables) {
   return by_file;
 }
 
+PageJson page_comparison(const PageComparison& comparison) {
+  return {{"per", comparison.per},
+          {"scales", {comparison.scale_after, comparison.scale_before}},
+          {"whole", comparison.whole_noise},
+          {"self", comparison.self_noise},
+          {"total", comparison.total_noise},
+          {"named", comparison.named}};
+}
+
 // All but the two tables that may have millions of rows.
 PageJson page_small_parts(const Report& report, const PageHeader& header, PageTables& tables,
                           const PageListings& listings, const PageSources& sources) {
@@ -96,14 +108,14 @@ PageJson page_small_parts(const Report& report, const PageHeader& header, PageTa
   page["notices"] = header.notices;
   page["hasStacks"] = page_has_stacks(report);
   page["isDifference"] = report.baseline != nullptr;
-  page["events"] = page_events(report.profile.selection());
+  page["events"] = page_events(report);
   page["binaries"] = page_columns(tables.binaries.rows(), {"path", "isKernel"});
   page["functions"] = page_columns(tables.functions, {"name", "binary"});
   page["places"] = page_columns(tables.places.rows(), {"fn", "file", "line", "instruction"});
   page["menus"] = page_menu_list(report);
   page["periods"] = page_columns(tables.periods.rows(), {"begin", "end"});
   page["arcs"] =
-      page_columns(tables.arcs, {"side", "event", "context", "caller", "callee", "weight"});
+      page_columns(tables.arcs, {"event", "context", "caller", "callee", "weight"});
   page["listings"] = page_listings(listings, tables);
   page["sources"] = page_sources(sources, tables);
   PageJson& files = page["files"] = PageJson::array();
@@ -132,12 +144,13 @@ void write_page_column(GzipStream& gzip, std::string_view before, const std::vec
 
 }  // namespace
 
-std::string compress_page_data(const Report& report, const PageHeader& header, PageTables& tables,
+std::string compress_page_data(const Report& report, const std::optional<PageComparison>& comparison, const PageHeader& header, PageTables& tables,
                                const PageListings& listings, const PageSources& sources) {
   std::string compressed;
   GzipStream gzip([&](std::string_view bytes) { compressed += bytes; });
-  std::string open_object = page_small_parts(report, header, tables, listings, sources)
-                                .dump(-1, ' ', false, PageJson::error_handler_t::replace);
+  PageJson small_parts = page_small_parts(report, header, tables, listings, sources);
+  if (comparison) small_parts["comparison"] = page_comparison(*comparison);
+  std::string open_object = std::exchange(small_parts, nullptr).dump(-1, ' ', false, PageJson::error_handler_t::replace);
   open_object.pop_back();
   gzip.write(open_object);
 

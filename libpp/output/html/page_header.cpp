@@ -6,6 +6,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libpp/output/changes/change_words.h"
 #include "libpp/output/viewer_support.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/notices.h"
@@ -59,34 +60,47 @@ std::string part_in_words(uint64_t samples, const Ledger& ledger) {
   return fmt::format("{} ({:.2f}%)", samples, percent({0, samples}, {0, ledger.received}));
 }
 
+void add_notices_of(const ResolvedProfile& side, const std::string& prefix, PageHeader& header) {
+  for (const std::string& warning : side.selection().warnings) {
+    header.notices.push_back(prefix + printable(warning));
+  }
+  for (const std::string& notice : profile_notices(side)) {
+    header.notices.push_back(prefix + printable(fmt::format("{}", fmt::join(split(notice, '\n'), " "))));
+  }
+}
+
+std::string side_in_words(const Side& side) {
+  const Selection& selection = side.profile.selection();
+  std::string words = fmt::format("{}; {} samples of {}", describe_side(side),
+                                  total_samples(selection.profile), events_in_words(selection));
+  const std::string machine = machine_in_words(selection.info.machine);
+  return machine.empty() ? words : words + "; " + machine;
+}
+
 }  // namespace
 
-PageHeader describe_for_page(const Report& report) {
+PageHeader describe_for_page(const Report& report, const Diff* diff) {
   const Selection& selection = report.profile.selection();
   const SessionInfo& info = selection.info;
   PageHeader header{.title = profile_title(selection)};
   const auto add_fact = [&](std::string label, std::string_view value) {
     if (!value.empty()) header.facts.push_back({std::move(label), printable(value)});
   };
-  const auto add_side = [&](const ResolvedProfile& side, const std::string& label) {
-    const std::string prefix = report.baseline ? label + ": " : "";
-    const std::string words =
-        fmt::format("{}", fmt::join(side.selection().specification.words, " "));
-    add_fact(label, words.empty() && report.baseline ? "session:current" : words);
-    for (const std::string& warning : side.selection().warnings) {
-      header.notices.push_back(prefix + printable(warning));
-    }
-    for (const std::string& notice : profile_notices(side)) {
-      header.notices.push_back(prefix +
-                               printable(fmt::format("{}", fmt::join(split(notice, '\n'), " "))));
-    }
-  };
-  if (report.baseline) add_side(*report.baseline, "Before");
-  add_side(report.profile, report.baseline ? "After" : "Only");
+  if (diff != nullptr) {
+    add_fact("Before", side_in_words(diff->before));
+    add_fact("After", side_in_words(diff->after));
+    add_fact("Noise", describe_noise(*diff) + " Changes in brackets are within it.");
+    for (const std::string& doubt : diff->doubts) header.notices.push_back(printable(doubt));
+    add_notices_of(diff->before.profile, "Before: ", header);
+  } else {
+    add_fact("Only", fmt::format("{}", fmt::join(selection.specification.words, " ")));
+  }
+  add_notices_of(report.profile, diff != nullptr ? "After: " : "", header);
 
   const ProfileRequest& filters = report.request.profile;
   add_fact("Only functions", fmt::format("{}", fmt::join(filters.include_symbols, ", ")));
   add_fact("Without functions", fmt::format("{}", fmt::join(filters.exclude_symbols, ", ")));
+  if (diff != nullptr) return header;
 
   const uint64_t start_ns = recorded_interval(selection).begin_ns;
   const Ledger ledger = info.ledger();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "libpp/compare/diff.h"
 #include "libpp/output/report.h"
 
 namespace op {
@@ -16,6 +17,6 @@ struct PageHeader {
 };
 
 // Call it once the binaries have been read, since that is when their problems come up.
-PageHeader describe_for_page(const Report& report);
+PageHeader describe_for_page(const Report& report, const Diff* diff);
 
 }  // namespace op

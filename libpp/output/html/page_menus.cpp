@@ -18,18 +18,13 @@ struct SampledContext {
   uint64_t samples = 0;
 };
 
-std::vector<SampledContext> sampled_contexts(const Report& report) {
+std::vector<SampledContext> sampled_contexts(const Profile& profile) {
   std::vector<SampledContext> contexts;
-  for (const ResolvedProfile* side : {&report.profile, report.baseline}) {
-    if (side == nullptr) continue;
-    const Profile& profile = side->profile();
-    const size_t first = contexts.size();
-    for (const Context& context : profile.contexts) {
-      contexts.push_back({&context, base_name(profile.images[context.application].path)});
-    }
-    for (const Count& count : profile.counts)
-      contexts[first + count.context].samples += count.samples;
+  contexts.reserve(profile.contexts.size());
+  for (const Context& context : profile.contexts) {
+    contexts.push_back({&context, base_name(profile.images[context.application].path)});
   }
+  for (const Count& count : profile.counts) contexts[count.context].samples += count.samples;
   return contexts;
 }
 
@@ -89,12 +84,12 @@ PageMenu make_menu(const Dimension& dimension, const std::vector<SampledContext>
 }  // namespace
 
 std::vector<PageMenu> page_menus(const Report& report) {
+  // Work that only moved to another CPU or thread would pass for a change.
+  if (report.baseline != nullptr) return {};
   const Selection& selection = report.profile.selection();
-  const std::vector<SampledContext> contexts = sampled_contexts(report);
+  const std::vector<SampledContext> contexts = sampled_contexts(report.profile.profile());
   std::vector<PageMenu> menus;
   for (const Dimension* each : labelled_dimensions(selection, /*with_classic=*/true)) {
-    // Two recordings share no process, so a difference cannot be filtered by one.
-    if (report.baseline != nullptr && numbers_tasks(*each)) continue;
     menus.push_back(make_menu(*each, contexts));
     if (const Dimension* outer = find_dimension(selection.dimensions, each->within)) {
       menus.back().within = menu_key(*outer);

@@ -15,7 +15,7 @@ struct PageMenu {
   std::string title;
   std::string within;
   std::vector<std::pair<int64_t, std::string>> options;  // value and label
-  std::vector<int64_t> of_context;  // the profile's contexts, then the baseline's
+  std::vector<int64_t> of_context;
 };
 
 std::vector<PageMenu> page_menus(const Report& report);

@@ -1,64 +1,41 @@
 #include "libpp/output/html/page_tables.h"
 
 #include <algorithm>
-#include <map>
-#include <numeric>
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
-#include "libpp/report/difference.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
 
 namespace op {
 namespace {
 
-int32_t add_page_function(PageTables& tables, const ResolvedProfile& profile, FunctionId id) {
+int32_t add_page_binary(PageTables& tables, const ResolvedProfile& profile, FunctionId id) {
+  if (id == kTruncatedFunction) return kNoRow;
   const Image& image = profile.image_of(id);
   const bool kernel = traits_of(image).is_kernel;
   const bool is_module = traits_of(image).lookup == ImageTraits::Lookup::module_file;
-  const std::string path = kernel && !is_module ? "kernel" : image.path;
-  tables.functions.emplace_back(
-      profile.name(id), id == kTruncatedFunction ? kNoRow : tables.binaries({path, kernel}));
-  return static_cast<int32_t>(tables.functions.size() - 1);
+  return tables.binaries({kernel && !is_module ? "kernel" : image.path, kernel});
 }
 
-std::vector<FunctionId> functions_by_address(const ResolvedProfile& profile) {
-  std::vector<FunctionId> ids(profile.function_count());
-  std::iota(ids.begin(), ids.end(), 0);
-  std::stable_sort(ids.begin(), ids.end(), [&](FunctionId a, FunctionId b) {
-    return profile.function(a).address < profile.function(b).address;
-  });
-  return ids;
-}
-
-// The row of each of the baseline's functions. Namesakes pair off in address order.
-std::vector<int32_t> match_page_functions(PageTables& tables, const ResolvedProfile& baseline,
-                                          const ResolvedProfile& profile) {
-  const FunctionMatcher matcher(baseline, profile);
-  std::multimap<std::string, FunctionId> unpaired;
-  absl::flat_hash_map<std::string, int32_t> binaries;
-  for (const FunctionId id : functions_by_address(profile)) {
-    unpaired.emplace(matcher.function_key(profile, id), id);
-    binaries[matcher.image_key(profile, profile.function(id).image)] =
-        std::get<1>(tables.functions[id]);
+// A function that is gone belongs to the later build of its binary.
+void add_page_pairs(PageTables& tables, const Diff& diff) {
+  const FunctionPairs& paired = diff.functions;
+  for (const FunctionPair& pair : paired.pairs) tables.functions.emplace_back(pair.name, kNoRow);
+  absl::flat_hash_map<std::string, int32_t> later_binaries;
+  for (FunctionId id = 0; id < paired.after.of_function.size(); ++id) {
+    const PairId pair = paired.after.of_function[id];
+    later_binaries[paired.pairs[pair].image] = std::get<1>(tables.functions[pair]) =
+        add_page_binary(tables, diff.after.profile, id);
   }
-  std::vector<int32_t> rows(baseline.function_count());
-  for (const FunctionId id : functions_by_address(baseline)) {
-    const auto [first, end] = unpaired.equal_range(matcher.function_key(baseline, id));
-    const auto binary = binaries.find(matcher.image_key(baseline, baseline.function(id).image));
-    if (first != end) {
-      rows[id] = static_cast<int32_t>(first->second);
-      unpaired.erase(first);
-    } else if (binary != binaries.end()) {
-      rows[id] = static_cast<int32_t>(tables.functions.size());
-      tables.functions.emplace_back(baseline.name(id), binary->second);
-    } else {
-      rows[id] = add_page_function(tables, baseline, id);
-    }
+  for (FunctionId id = 0; id < paired.before.of_function.size(); ++id) {
+    const PairId pair = paired.before.of_function[id];
+    int32_t& binary = std::get<1>(tables.functions[pair]);
+    if (binary != kNoRow) continue;
+    const auto later = later_binaries.find(paired.pairs[pair].image);
+    binary = later != later_binaries.end() ? later->second : add_page_binary(tables, diff.before.profile, id);
   }
-  return rows;
 }
 
 bool has_several_applications(const Profile& profile) {
@@ -96,24 +73,32 @@ class PageSide {
         frame_places_(profile_.frames.size()),
         known_stacks_(profile_.stacks.size()) {}
 
-  // The page numbers its contexts from `first_context` on.
-  void add(size_t first_context) {
+  // Two recordings share no context and no moment, so the page has nothing to filter them by.
+  void add_compared(const SidePairs& pairs) {
+    pairs_ = &pairs;
+    const int32_t always = tables_.periods({0, 1});
+    for (const Count& count : profile_.counts) {
+      tables_.counts.push_back({.side = listings_ ? 0 : 1, .stack = stack(count), .period = always,
+                                .samples = count.samples, .weight = count.weight});
+    }
+  }
+
+  void add() {
     const Selection& selection = resolved_.selection();
-    const int32_t side = listings_ ? 0 : 1;
     std::vector<int32_t> events(selection.info.metrics.size(), kNoRow);
     int32_t next_event = 0;
     for (const MetricId event : sampled_metrics(selection)) events[event] = next_event++;
 
-    const auto context = [&](ContextId id) { return static_cast<int32_t>(first_context + id); };
+    const auto context = [&](ContextId id) { return static_cast<int32_t>(id); };
     const Interval session = recorded_interval(selection);
     tables_.counts.reserve(tables_.counts.size() + profile_.counts.size());
     for (const Count& count : profile_.counts) {
-      tables_.counts.push_back({side, events[count.metric], context(count.context), stack(count),
+      tables_.counts.push_back({0, events[count.metric], context(count.context), stack(count),
                                 period(count, session), count.samples,
                                 selection.info.legacy ? count.samples : count.weight});
     }
     for (const Arc& arc : profile_.arcs) {
-      tables_.arcs.emplace_back(side, events[arc.metric], context(arc.context),
+      tables_.arcs.emplace_back(events[arc.metric], context(arc.context),
                                 function_rows_[resolved_.sites(arc.caller)[0].function],
                                 function_rows_[resolved_.sites(arc.callee)[0].function],
                                 arc.samples);
@@ -190,7 +175,9 @@ class PageSide {
       row = tables_.stack(row, entry->second);
     };
     if (groups_.by_application) {
-      descend(base_name(profile_.images[profile_.contexts[count.context].application].path));
+      const ImageId application = profile_.contexts[count.context].application;
+      descend(pairs_ ? std::get<0>(tables_.functions[pairs_->of_application[application]])
+                     : std::string(base_name(profile_.images[application].path)));
     }
     if (groups_.by_binary) {
       const int32_t function = function_rows_[resolved_.leaf_function(count)];
@@ -233,6 +220,7 @@ class PageSide {
   std::vector<int32_t> function_rows_;
   const PageListings* listings_;
   const PageFolding& folding_;
+  const SidePairs* pairs_ = nullptr;
   std::vector<std::vector<int32_t>> frame_places_;
   std::vector<KnownStack> known_stacks_;  // each as the latest application to have it
   std::vector<StackId> new_stacks_;
@@ -267,7 +255,7 @@ void drop_unused_names(PageTables& tables) {
 
 }  // namespace
 
-PageTables build_page_tables(const Report& report, const PageListings& listings,
+PageTables build_page_tables(const Report& report, const Diff* diff, const PageListings& listings,
                              const PageFolding& folding,
                              const std::optional<PageFolding>& baseline_folding) {
   const ResolvedProfile& profile = report.profile;
@@ -277,15 +265,20 @@ PageTables build_page_tables(const Report& report, const PageListings& listings,
                                       (baseline && has_several_applications(baseline->profile())),
                     .by_binary = !page_has_stacks(report)};
 
-  std::vector<int32_t> rows;
-  for (FunctionId id = 0; id < profile.function_count(); ++id) {
-    rows.push_back(add_page_function(tables, profile, id));
-  }
-  PageSide(tables, groups, profile, std::move(rows), &listings, folding).add(0);
-  if (baseline != nullptr && baseline_folding) {
-    PageSide(tables, groups, *baseline, match_page_functions(tables, *baseline, profile), nullptr,
-             *baseline_folding)
-        .add(profile.profile().contexts.size());
+  if (diff != nullptr && baseline_folding) {
+    add_page_pairs(tables, *diff);
+    const SidePairs& before = diff->functions.before;
+    const SidePairs& after = diff->functions.after;
+    tables.row_of_function.assign(after.of_function.begin(), after.of_function.end());
+    PageSide(tables, groups, profile, tables.row_of_function, &listings, folding).add_compared(after);
+    PageSide(tables, groups, diff->before.profile, {before.of_function.begin(), before.of_function.end()}, nullptr, *baseline_folding)
+        .add_compared(before);
+  } else {
+    for (FunctionId id = 0; id < profile.function_count(); ++id) {
+      tables.row_of_function.push_back(static_cast<int32_t>(id));
+      tables.functions.emplace_back(profile.name(id), add_page_binary(tables, profile, id));
+    }
+    PageSide(tables, groups, profile, tables.row_of_function, &listings, folding).add();
   }
   tables.stack_index = {};
   combine_page_counts(tables.counts);

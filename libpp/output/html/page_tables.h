@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "libop/session/stack_index.h"
+#include "libpp/compare/diff.h"
 #include "libpp/output/html/page_code.h"
 #include "libpp/output/html/page_folding.h"
 #include "libpp/output/report.h"
@@ -50,13 +51,14 @@ struct PageTables {
   InternedRows<std::tuple<std::string, bool>> binaries;  // path, is kernel
   InternedRows<std::string_view> files;
   std::vector<std::tuple<std::string, int32_t>> functions;  // name, binary
+  std::vector<int32_t> row_of_function;  // by the FunctionId of `report.profile`
   InternedRows<std::array<int32_t, 4>> places;              // function, file, line, instruction
   std::vector<Stack> stacks;                                // their frames are places
   StackIndex stack_index;
   InternedRows<std::array<uint64_t, 2>> periods;  // begin, end
   std::vector<PageCount> counts;
-  // side, event, context, caller, callee, weight
-  std::vector<std::tuple<int32_t, int32_t, int32_t, int32_t, int32_t, uint64_t>> arcs;
+  // event, context, caller, callee, weight
+  std::vector<std::tuple<int32_t, int32_t, int32_t, int32_t, uint64_t>> arcs;
 
   int32_t file(SourceLine line) { return line.known() ? files(line.file) : kNoRow; }
   int32_t stack(int32_t parent, int32_t place) {
@@ -68,8 +70,9 @@ struct PageTables {
 
 bool page_has_stacks(const Report& report);
 
-// The first rows of `functions` are those of `report.profile`, under their own FunctionIds.
-PageTables build_page_tables(const Report& report, const PageListings& listings,
+// The first rows of `functions` are those of `report.profile`, under their own FunctionIds, or
+// else the pairs of `diff`.
+PageTables build_page_tables(const Report& report, const Diff* diff, const PageListings& listings,
                              const PageFolding& folding,
                              const std::optional<PageFolding>& baseline_folding);
 

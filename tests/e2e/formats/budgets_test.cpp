@@ -76,6 +76,24 @@ TEST(Budgets, ThePageFoldsSmallCallsAndStillAddsUp) {
   EXPECT_EQ(samples, 1201);
 }
 
+TEST(Budgets, AComparisonFoldsBothSidesAtOneCost) {
+  InventedSession session;
+  for (const uint64_t hot : {100, 10'000}) {
+    session.add({"main", "hot"}, hot, hot);
+    session.add({"main", "same"}, 50, 50);
+    session.record(kTicks);
+  }
+  ReportRequest request;
+  request.profile.select.session_dir = session.path("");
+  const Notify ignore = [](std::string_view) {};
+  const Diff diff = load_diff(parse_sides({"{", "run:1", "}", "{", "run:2", "}"}), {request.profile}, ignore);
+  OutputStream out(session.path("page.html"));
+  write_page({request, View::difference, diff.after.profile, &diff.before.profile, ignore}, {.stacks = 2}, out, &diff);
+  out.finish();
+  EXPECT_EQ(stacks_of_page(page_data(read_file(session.path("page.html")))),
+            (std::map<std::string, int>{{"main;hot", 10'100}, {"main;[small calls]", 100}}));
+}
+
 TEST(Budgets, TheSvgLeavesOutItsNarrowestFramesAndSaysSo) {
   InventedSession session;
   record_scattered(session, 100, 30, 4000);

@@ -1,6 +1,9 @@
 // The pages in a real browser. What each scenario checks is in scenarios.mjs.
 #include <gtest/gtest.h>
 
+#include <array>
+
+#include "tests/e2e/formats/invented_session.h"
 #include "tests/e2e/formats/known_profile.h"
 
 namespace op::test {
@@ -40,6 +43,30 @@ TEST_F(Browser, DifferencesFlatSessionsAndTheSvg) {
   play({known.write("difference.html", {"{", "session:previous", "}", "{", "}"}),
         known.write("withoutSource.html", {"--no-source"}), flat.write("flat.html"),
         known.write("standalone.svg")});
+}
+
+// Four runs before and five after, in ms. Only `parse` and `load` really change, while the share of
+// `steady` grows by a quarter and `jumpy` seems to grow by chance.
+TEST_F(Browser, OpdiffShowsCostsPerRunAndGreysNoise) {
+  InventedSession session;
+  const std::array<uint64_t, 9> jumpy{20, 80, 30, 70, 30, 100, 40, 90, 65};
+  for (size_t run = 0; run < jumpy.size(); ++run) {
+    const auto add = [&](const Words& stack, uint64_t ms) { session.add(stack, ms, ms * 1'000'000); };
+    const bool is_after = run >= 4;
+    add({"main", "steady"}, 400);
+    add({"main", "read", "parse<&>"}, is_after ? 130 : 100);
+    add({"main", "load"}, is_after ? 30 : 300);
+    add({"main", "jumpy"}, jumpy[run]);
+    session.record({.name = "CPU_CLOCK", .count = 1'000'000, .unit = Unit::nanoseconds, .quantity = kCpuTime});
+  }
+  Words files;
+  for (Words words : {Words{"changes.html"}, {"namedChanges.html", "-i", "read"}, {"changeGraph.svg"}}) {
+    words[0] = files.emplace_back(session.path(words[0]));
+    words.insert(words.begin(), {"{", "run:1-4", "}", "{", "run:5-9", "}", "-o"});
+    const Result result = session.report(words, "opdiff");
+    ASSERT_EQ(result.status, 0) << result;
+  }
+  play(files);
 }
 
 }  // namespace

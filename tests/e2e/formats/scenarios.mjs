@@ -22,6 +22,32 @@ async function frameName(page, depth, across) {
   return page.text("#tooltip strong");
 }
 
+function colourName([red, , blue]) {
+  const tint = Math.abs(red - blue);
+  if (tint < 15) return "grey";
+  return (tint < 60 ? "pale " : "") + (red > blue ? "red" : "blue");
+}
+
+/** By the name of the frame at each of these places in one row. */
+async function frameColours(page, depth, places) {
+  const colours = {};
+  for (const across of places) {
+    const pixel = await page.run(
+      (across, y) => {
+        const canvas = document.querySelector("#flame canvas");
+        // Chromium warns when one canvas is read twice, so each pixel is read from a copy.
+        const copy = new OffscreenCanvas(1, 1).getContext("2d");
+        copy.drawImage(canvas, Math.round(canvas.width * across), y, 1, 1, 0, 0, 1, 1);
+        return [...copy.getImageData(0, 0, 1, 1).data];
+      },
+      across,
+      8 + depth * 19,
+    );
+    colours[await frameName(page, depth, across)] = colourName(pixel);
+  }
+  return colours;
+}
+
 async function selfSamples(page) {
   const rows = (await page.rows("#functions")).filter((row) => row.at(-3) !== "0");
   return Object.fromEntries(rows.map((row) => [row.at(-2), Number(row.at(-3))]));
@@ -194,22 +220,86 @@ const scenarios = {
 
   async difference(page) {
     const rows = await page.rows("#functions");
-    same(rows[0].slice(0, 5), ["20.00%", "50.00%", "+30.00", "+30.00", "heavy"]);
-    same(rows.at(-2).slice(0, 5), ["20.00%", "", "−20.00", "−20.00", "gone"]);
-    same(rows.at(-1).slice(0, 5), ["60.00%", "25.00%", "−35.00", "−25.00", "light"]);
-    const isRed = (across) =>
-      page.run((across) => {
-        const canvas = document.querySelector("#flame canvas");
-        // Chromium warns when one canvas is read twice, so each pixel is read from a copy.
-        const copy = new OffscreenCanvas(1, 1).getContext("2d");
-        copy.drawImage(canvas, Math.round(canvas.width * across), 48, 1, 1, 0, 0, 1, 1);
-        const [red, , blue] = copy.getImageData(0, 0, 1, 1).data;
-        return red > blue;
-      }, across);
-    same([await frameName(page, 2, 0.3), await isRed(0.3)], ["light", false]);
-    same([await frameName(page, 2, 0.7), await isRed(0.7)], ["heavy", true]);
-    match(await page.text("#tooltip"), /20\.00% → 40\.00%/);
-    same(await frameName(page, 2, 0.8), "gone");
+    same(rows[0].slice(0, 5), ["100 ms", "500 ms", "+400 ms", "+400 ms", "heavy"]);
+    const row = (name) => rows.find((cells) => cells[4] === name).slice(0, 3);
+    same(row("gone"), ["100 ms", "", "−100 ms"]);
+    same(row("light"), ["300 ms", "250 ms", "(−50 ms)"]);
+    same(await frameColours(page, 2, [0.1, 0.6, 0.83]), {
+      light: "grey",
+      heavy: "red",
+      gone: "blue",
+    });
+
+    // The samples are on two CPUs, in two threads and at different times.
+    same(await page.run(() => document.querySelectorAll("select:not([hidden])").length), 0);
+    ok(await page.run(() => document.getElementById("timeline").hidden));
+    await page.open(`${await page.run(() => location.href.split("#")[0])}#cpu=1&thread=101`);
+    same(await page.rows("#functions"), rows);
+  },
+
+  // The samples of these three are in page_test.cpp.
+  async changes(page) {
+    match(await page.text("#selection"), /^Whole program per run: 850 ms → 625 ms, −225 ms/);
+    match(await page.text("#facts"), /Before.*4 runs.*After.*5 runs.*spread between runs/);
+    match(
+      await page.text("#functions .head"),
+      /Self before.*Self after.*Self change.*Total change/,
+    );
+    same(
+      (await page.rows("#functions")).slice(0, 4).map((row) => row.slice(0, 5)),
+      [
+        ["300 ms", "30 ms", "−270 ms", "−270 ms", "load"],
+        ["100 ms", "130 ms", "+30 ms", "+30 ms", "parse<&>"],
+        ["400 ms", "400 ms", "0", "0", "steady"],
+        ["50 ms", "65 ms", "(+15 ms)", "(+15 ms)", "jumpy"],
+      ],
+    );
+    const colours = { steady: "grey", load: "blue", read: "pale red", jumpy: "grey" };
+    same(await frameColours(page, 2, [0.3, 0.7, 0.88, 0.98]), colours);
+    match(await page.text("#tooltip"), /Total 50 ms → 65 ms, within noise/);
+    same(await frameColours(page, 3, [0.88]), { "parse<&>": "red" });
+    match(await page.text("#tooltip"), /Self 100 ms → 130 ms, \+30 ms \(\+30\.0%\)/);
+    same((await page.rows("#calls"))[0], ["300 ms", "30 ms", "−270 ms", "load"]);
+    await page.press("i");
+    same(await frameColours(page, 1, [0.3, 0.7, 0.98]), {
+      steady: "grey",
+      load: "blue",
+      jumpy: "grey",
+    });
+  },
+
+  async namedChanges(page) {
+    same(
+      (await page.rows("#functions")).map((row) => row.slice(3, 5)),
+      [["+30 ms", "read"]],
+    );
+    same(await page.text("#chosen"), "read");
+  },
+
+  async changeGraph(page) {
+    const frames = await page.run(() =>
+      Array.from(document.querySelectorAll("#frames > g"), ({ children: [title, box] }) => ({
+        lines: title.textContent.split("\n"),
+        fill: getComputedStyle(box).fill.match(/\d+/g).map(Number),
+        width: Math.round(box.getAttribute("width")),
+      })),
+    );
+    same(
+      frames.map(({ lines, fill, width }) => [lines[0], colourName(fill), width]),
+      [
+        ["all", "pale blue", 1180],
+        ["main", "pale blue", 1180],
+        ["load", "blue", 264],
+        ["read", "pale red", 184],
+        ["parse<&>", "red", 184],
+        ["jumpy", "grey", 92],
+        ["steady", "grey", 640],
+      ],
+    );
+    match(frames[4].lines.join(), /Total: 100\.0 -> 130\.0 ms.*Self: 100\.0 -> 130\.0 ms.*slower/);
+    match(await page.text("svg"), /Before: .*4 runs[^]*After: .*5 runs[^]*in ms per run/);
+    await page.click("#frames > g:nth-child(4)");
+    same(await page.text("#frames > g:nth-child(5) text"), "parse<&>");
   },
 
   async withoutSource(page) {

@@ -25,15 +25,27 @@ class BinaryList {
     /** @type {Map<number, Branch[]>} */
     const groups = new Map();
     for (const fn of view.functions()) {
-      const branch = new Branch(view, fn, view.now.self[fn], view.before.self[fn], () =>
-        BinaryList.linesOf(view, fn),
+      const branch = new Branch(
+        view,
+        fn,
+        view.now.self[fn],
+        view.before.self[fn],
+        () => BinaryList.linesOf(view, fn),
+        view.noiseOf("self", fn),
       );
       if (branch.size && (!matches || matches[fn]))
         addToGroup(groups, view.profile.functions.binary[fn], branch);
     }
     const roots = Array.from(groups, ([binary, functions]) => {
       const weigh = (/** @type {Costs} */ costs) => sumOf(functions, ({ fn }) => costs.self[fn]);
-      const branch = new Branch(view, -1, weigh(view.now), weigh(view.before), () => functions);
+      const branch = new Branch(
+        view,
+        -1,
+        weigh(view.now),
+        weigh(view.before),
+        () => functions,
+        view.noiseOf("self", -1),
+      );
       branch.label = view.profile.binaries.path[binary];
       return branch;
     }).sort((a, b) => b.size - a.size);

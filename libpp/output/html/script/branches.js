@@ -6,6 +6,8 @@ class Branch {
   #children;
   /** @type {number | undefined} The part of `weight` that is the function's own. */
   self;
+  /** @type {Change | undefined} */
+  selfChange;
   /** @type {string | undefined} In place of the function's name. */
   label;
   line = 0;
@@ -16,14 +18,15 @@ class Branch {
    * @param {number} weight
    * @param {number} weightBefore
    * @param {() => Branch[]} grow
+   * @param {number} noise Of the cost that this is a part of.
    */
-  constructor(view, fn, weight, weightBefore, grow) {
+  constructor(view, fn, weight, weightBefore, grow, noise = WITHIN_NOISE) {
     this.fn = fn;
     this.weight = weight;
     this.share = view.now.share(weight);
-    this.shareBefore = view.before.share(weightBefore);
+    this.change = new Change(weightBefore, weight, noise);
     // In a difference, code that has gone keeps some room.
-    this.size = this.share + this.shareBefore;
+    this.size = weight + weightBefore;
     this.grow = grow;
   }
 
@@ -56,6 +59,15 @@ function sumOf(items, valueOf) {
 }
 
 /**
+ * Costs per run are fractions, whose rounding must not leave a caller that had nothing.
+ * @param {number} whole
+ * @param {number} part
+ */
+function remainder(whole, part) {
+  return whole - part > whole * 1e-12 ? whole - part : 0;
+}
+
+/**
  * Some nodes of one function and, below them, what they call.
  * @param {View} view
  * @param {number} fn
@@ -65,7 +77,7 @@ function sumOf(items, valueOf) {
 function calleeBranch(view, fn, nodes) {
   const { tree, now, before } = view;
   const weigh = (/** @type {Float64Array} */ costs) => sumOf(nodes, (node) => costs[node]);
-  const branch = new Branch(view, fn, weigh(now.nodeTotal), weigh(before.nodeTotal), () => {
+  const grow = () => {
     /** @type {Map<number, number[]>} */
     const groups = new Map();
     for (const node of nodes) {
@@ -75,8 +87,11 @@ function calleeBranch(view, fn, nodes) {
       }
     }
     return Array.from(groups, ([callee, group]) => calleeBranch(view, callee, group));
-  });
+  };
+  const noise = view.noiseOf("total", fn);
+  const branch = new Branch(view, fn, weigh(now.nodeTotal), weigh(before.nodeTotal), grow, noise);
   branch.self = weigh(now.nodeSelf);
+  branch.selfChange = new Change(weigh(before.nodeSelf), branch.self, view.noiseOf("self", fn));
   return branch;
 }
 
@@ -87,9 +102,10 @@ function calleeBranch(view, fn, nodes) {
  * @param {View} view
  * @param {number} fn
  * @param {Climber[]} climbers At the callers' nodes.
+ * @param {number} noise Of the function whose cost they carry.
  * @returns {Branch}
  */
-function callerBranch(view, fn, climbers) {
+function callerBranch(view, fn, climbers, noise) {
   const { tree } = view;
   const weight = sumOf(climbers, (climber) => climber.now);
   return new Branch(
@@ -104,8 +120,11 @@ function callerBranch(view, fn, climbers) {
         if (node !== ROOT)
           addToGroup(groups, tree.fn[node], { node: tree.parent[node], now, before });
       }
-      return Array.from(groups, ([caller, group]) => callerBranch(view, caller, group));
+      return Array.from(groups, ([caller, group]) =>
+        callerBranch(view, caller, group, fn < 0 ? view.noiseOf("self", caller) : noise),
+      );
     },
+    noise,
   );
 }
 
@@ -122,7 +141,7 @@ function invertedTree(view) {
     const before = view.before.nodeSelf[node];
     if (now || before) climbers.push({ node, now, before });
   }
-  return callerBranch(view, -1, climbers);
+  return callerBranch(view, -1, climbers, view.noiseOf("total", -1));
 }
 
 /**
@@ -158,13 +177,14 @@ function callersOf(view, fn) {
     let outer = call.node;
     while (tree.fn[outer] !== fn) outer = tree.parent[outer];
     const outerCall = /** @type {Climber} */ (calls.get(outer));
-    outerCall.now -= call.now;
-    outerCall.before -= call.before;
+    outerCall.now = remainder(outerCall.now, call.now);
+    outerCall.before = remainder(outerCall.before, call.before);
   }
   return callerBranch(
     view,
     fn,
     [...calls.values()].filter((call) => call.now || call.before),
+    view.noiseOf("total", fn),
   );
 }
 
@@ -177,16 +197,14 @@ function callersOf(view, fn) {
 function arcsOf(view, fn, callers) {
   const { arcs } = view.profile;
   const [near, far] = callers ? [arcs.callee, arcs.caller] : [arcs.caller, arcs.callee];
-  const sides = [0, 1].map((side) => rowFilter(view.profile, arcs, view.state, side));
+  const passes = rowFilter(view.profile, arcs, view.state);
   /** @type {Map<number, number[]>} */
   const groups = new Map();
   // A function's calls of itself were counted once for each level, so they are no share of anything.
   near.forEach((end, row) => end === fn && far[row] !== fn && addToGroup(groups, far[row], row));
   const branches = Array.from(groups, ([other, rows]) => {
-    const [now, before] = sides.map((passes) =>
-      sumOf(rows.filter(passes), (row) => arcs.weight[row]),
-    );
-    return new Branch(view, other, now, before, () => []);
+    const weight = sumOf(rows.filter(passes), (row) => arcs.weight[row]);
+    return new Branch(view, other, weight, 0, () => []);
   });
   return branches.filter((branch) => branch.size > 0).sort((a, b) => b.size - a.size);
 }

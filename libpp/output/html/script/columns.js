@@ -1,12 +1,5 @@
 // The kinds of column that the tables share.
 
-/** @param {number} change */
-function changeLabel(change) {
-  const text = formatChange(change);
-  const direction = change > 0 ? "more" : "less";
-  return make("span", text === "0.00" ? "muted" : direction, text);
-}
-
 /**
  * @template Row
  * @param {string} title
@@ -26,12 +19,13 @@ function shareColumn(title, shareOf) {
 /**
  * @template Row
  * @param {string} title
- * @param {(row: Row) => number} changeOf
+ * @param {string} unit
+ * @param {(row: Row) => number} costOf
  * @returns {Column<Row>}
  */
-function changeColumn(title, changeOf) {
-  const cell = (/** @type {Row} */ row) => changeLabel(changeOf(row));
-  return { title, width: "76px", style: "number", cell, order: changeOf };
+function costColumn(title, unit, costOf) {
+  const cell = (/** @type {Row} */ row) => (costOf(row) ? formatWeight(costOf(row), unit) : "");
+  return { title, width: "92px", style: "number", cell, order: costOf };
 }
 
 /**

@@ -1,18 +1,21 @@
 // What surrounds the views: the header, tabs, the splitter and the keys that work anywhere.
 
 const TABS = /** @type {const} */ (["direction", "list", "detail"]);
-/** @type {Record<string, string>} The timeline's curves, by the label of their fact. */
-const SIDE_COLOURS = { Before: "var(--less)", After: "var(--accent)" };
+const SIDE_FACTS = ["Before", "After", "Noise"]; // each has a line to itself
 
 /** @param {Profile} profile */
 function showHeader({ title, facts, notices }) {
   document.title = `${title} – profile`;
   byId("title").textContent = byId("title").title = title;
   byId("facts").append(
-    ...facts.map(([label, value]) => {
-      const key = SIDE_COLOURS[label] ? [swatch(SIDE_COLOURS[label])] : [];
-      return make("div", "", make("dt", "", ...key, label), make("dd", "", value));
-    }),
+    ...facts.map(([label, value]) =>
+      make(
+        "div",
+        SIDE_FACTS.includes(label) ? "side" : "",
+        make("dt", "", label),
+        make("dd", "", value),
+      ),
+    ),
   );
 
   const list = byId("notices");

@@ -5,19 +5,17 @@
  * @param {Profile} profile
  * @param {Tagged} rows
  * @param {State} state
- * @param {number} side
  * @returns {(row: number) => boolean}
  */
-function rowFilter({ menus }, rows, { event, chosen }, side) {
+function rowFilter({ menus }, rows, { event, chosen }) {
   const active = menus.filter(({ key }) => key in chosen);
   const wanted = active[0]?.ofContext.map((_, context) =>
     active.every(({ key, ofContext }) => ofContext[context] === chosen[key]),
   );
-  return (row) =>
-    rows.side[row] === side && rows.event[row] === event && (!wanted || wanted[rows.context[row]]);
+  return (row) => rows.event[row] === event && (!wanted || wanted[rows.context[row]]);
 }
 
-/** The weights of one profile, or of one side of a difference. */
+/** The weights of one profile, or the costs of one side of a difference. */
 class Costs {
   /**
    * @param {Profile} profile
@@ -27,6 +25,7 @@ class Costs {
    */
   constructor(profile, tree, state, side) {
     const { counts, periods, functions, stacks } = profile;
+    const scale = profile.comparison?.scales[side] ?? 1;
     this.sum = 0;
     this.sampleSum = 0;
     this.stackSelf = new Float64Array(stacks.up.length);
@@ -38,14 +37,14 @@ class Costs {
     this.nodeTotal = this.nodeSelf;
     if (side === 1 && !profile.isDifference) return;
 
-    const passes = rowFilter(profile, counts, state, side);
+    const passes = rowFilter(profile, counts, state);
     const inTime = periods.begin.map((begin, i) => {
       const middle = (begin + periods.end[i]) / 2;
       return state.from >= state.to || (middle >= state.from && middle < state.to);
     });
     for (let row = 0; row < counts.stack.length; row++) {
-      if (!passes(row) || !inTime[counts.period[row]]) continue;
-      const weight = counts.weight[row];
+      if (counts.side[row] !== side || !passes(row) || !inTime[counts.period[row]]) continue;
+      const weight = counts.weight[row] * scale;
       const node = tree.nodeOfStack[counts.stack[row]];
       this.sum += weight;
       this.sampleSum += counts.samples[row];
@@ -95,6 +94,25 @@ class View {
       filters.every((filter) => state[filter] === this.state[filter]) &&
       this.profile.menus.every(({ key }) => state.chosen[key] === this.state.chosen[key])
     );
+  }
+
+  /**
+   * A frame that only groups others is judged as the whole is.
+   * @param {"self" | "total"} kind
+   * @param {number} fn
+   */
+  noiseOf(kind, fn) {
+    const { comparison, functions } = this.profile;
+    if (!comparison) return WITHIN_NOISE;
+    return functions.binary[fn] >= 0 ? (comparison[kind][fn] ?? WITHIN_NOISE) : comparison.whole;
+  }
+
+  /**
+   * @param {"self" | "total"} kind
+   * @param {number} fn
+   */
+  changeOf(kind, fn) {
+    return new Change(this.before[kind][fn], this.now[kind][fn], this.noiseOf(kind, fn));
   }
 
   selfByPlace() {

@@ -69,7 +69,9 @@ class Details {
     } else {
       const whyEmpty = arcs.caller.length
         ? "No such calls were recorded."
-        : "This session has no call stacks. Record with operf --callgraph to see calls.";
+        : view.profile.isDifference
+          ? "Record both sides with operf --callgraph to see calls."
+          : "This session has no call stacks. Record with operf --callgraph to see calls.";
       this.calls.show(view, arcsOf(view, fn, callers), {
         cost: "Total",
         name,
@@ -86,11 +88,15 @@ class Details {
    * @param {number} line Where to start; at the hottest row if 0.
    * @param {string} whyEmpty
    */
-  showCode({ profile, now }, rows, positionTitle, line, whyEmpty) {
+  showCode({ profile, now, unit }, rows, positionTitle, line, whyEmpty) {
     const digits = rows.reduce((most, row) => Math.max(most, row.position.length), 7);
-    /** @type {Column<CodeRow>[]} */
-    const columns = [shareColumn("Self", (row) => now.share(row.self))];
-    if (profile.hasStacks) columns.push(shareColumn("Total", (row) => now.share(row.total)));
+    /** @type {(title: string, costOf: (row: CodeRow) => number) => Column<CodeRow>} */
+    const column = (title, costOf) =>
+      profile.isDifference
+        ? costColumn(`${title} after`, unit, costOf)
+        : shareColumn(title, (row) => now.share(costOf(row)));
+    const columns = [column("Self", (row) => row.self)];
+    if (profile.hasStacks) columns.push(column("Total", (row) => row.total));
     columns.push(
       textColumn(
         positionTitle,
@@ -99,7 +105,7 @@ class Details {
         (row) => row.position,
       ),
       textColumn(
-        profile.isDifference ? "Second profile" : "",
+        profile.isDifference ? "Code after" : "",
         "minmax(120px, 1fr)",
         "code",
         (row) => row.text,

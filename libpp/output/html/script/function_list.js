@@ -64,20 +64,16 @@ class FunctionList {
    * @param {Scene} scene
    * @returns {Column<number>[]}
    */
-  static columns({ view: { profile, now, before, unit, showsWeight }, palette }) {
+  static columns({ view, palette }) {
+    const { profile, now, unit, showsWeight } = view;
     /** @type {(costs: Costs, kind: "self" | "total") => (fn: number) => number} */
     const share = (costs, kind) => (fn) => costs.share(costs[kind][fn]);
-    /** @type {(kind: "self" | "total") => (fn: number) => number} */
-    const change = (kind) => (fn) => share(now, kind)(fn) - share(before, kind)(fn);
+    const [before, self, change] = changeColumns("Self", unit, (fn) => view.changeOf("self", fn));
+    const [, , total] = changeColumns("Total", unit, (fn) => view.changeOf("total", fn));
 
     /** @type {Record<string, Column<number>>} */
     const columns = profile.isDifference
-      ? {
-          before: { ...shareColumn("Before", share(before, "self")), style: "number optional" },
-          self: shareColumn("After", share(now, "self")),
-          change: changeColumn("Change", change("self")),
-          total: changeColumn("Δ Total", change("total")),
-        }
+      ? { before, self, change, total }
       : {
           self: shareColumn("Self", share(now, "self")),
           total: shareColumn("Total", share(now, "total")),
@@ -99,7 +95,7 @@ class FunctionList {
     );
     columns.binary = {
       title: "Binary",
-      width: "minmax(60px, 20%)",
+      width: profile.isDifference ? "minmax(60px, 11%)" : "minmax(60px, 20%)",
       style: "muted optional",
       order: (fn) => binaryName(profile, profile.functions.binary[fn]),
       cell: (fn) =>

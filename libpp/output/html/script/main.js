@@ -56,6 +56,7 @@ class Page {
 
     let matches = state.search === last?.state.search ? last.matches : null;
     if (state.search) matches ??= matchNames(profile.functions.name, state.search);
+    else if (profile.comparison?.named.length) matches = profile.comparison.named;
     const dark = (palette.dark = state.theme ? state.theme === "dark" : this.prefersDark.matches);
     document.documentElement.dataset.theme = dark ? "dark" : "light";
 
@@ -65,16 +66,19 @@ class Page {
   }
 
   /**
-   * The function with the most self cost or, in a difference, the greatest gain.
+   * The function with the most self cost or, in a difference, the greatest real change.
    * @param {View} view
    */
   static hottest(view) {
-    const { now, before } = view;
-    const gain = (/** @type {number} */ fn) =>
-      now.share(now.self[fn]) - before.share(before.self[fn]);
-    return view
-      .functions()
-      .reduce((best, fn) => (best < 0 || gain(fn) > gain(best) ? fn : best), -1);
+    const named = view.profile.comparison?.named ?? [];
+    const listed = view.functions().filter((fn) => !named.length || named[fn]);
+    const changed = listed.filter((fn) => view.changeOf("self", fn).isReal);
+    const size = (/** @type {number} */ fn) =>
+      changed.length ? Math.abs(view.changeOf("self", fn).amount) : view.now.self[fn];
+    return (changed.length ? changed : listed).reduce(
+      (best, fn) => (best < 0 || size(fn) > size(best) ? fn : best),
+      -1,
+    );
   }
 
   /** @param {Profile} profile */

@@ -18,15 +18,11 @@ class Outline {
    * @param {Branch[]} roots
    * @param {{cost: string, name: string, hasSelf?: boolean, openDepth: number, whyEmpty?: string}} look
    */
-  show({ profile, now }, roots, { cost, name, hasSelf, openDepth, whyEmpty }) {
+  show({ profile, now, unit }, roots, { cost, name, hasSelf, openDepth, whyEmpty }) {
     /** @type {Column<Twig>[]} */
     const columns = [];
     if (profile.isDifference) {
-      columns.push(
-        shareColumn("Before", ({ branch }) => branch.shareBefore),
-        shareColumn("After", ({ branch }) => branch.share),
-        changeColumn("Change", ({ branch }) => branch.share - branch.shareBefore),
-      );
+      columns.push(...changeColumns(cost, unit, (/** @type {Twig} */ { branch }) => branch.change));
     } else {
       columns.push(shareColumn(cost, ({ branch }) => branch.share));
       if (hasSelf) columns.push(shareColumn("Self", ({ branch }) => now.share(branch.self ?? 0)));

@@ -46,22 +46,25 @@ class Palette {
       : `hsl(${hue} ${warm ? 92 : 56}% ${74 + shade * 4}%)`;
   }
 
-  /** @param {number} change From -1 (gone) to 1 (new). */
-  ofChange(change) {
-    const strength = Math.abs(change);
-    if (strength < 0.02) return this.neutral;
-    const hue = change > 0 ? 4 : 214;
+  /**
+   * @param {number} strength As Change has it.
+   * @param {boolean} isOwn False if only what the function calls has changed, which is paler.
+   */
+  ofChange(strength, isOwn = true) {
+    if (strength === 0) return this.neutral;
+    const depth = isOwn ? 0.55 + 0.45 * Math.abs(strength) : 0.12;
+    const hue = strength > 0 ? 4 : 214;
     return this.dark
-      ? `hsl(${hue} ${18 + strength * 67}% ${66 - strength * 4}%)`
-      : `hsl(${hue} ${45 + strength * 45}% ${90 - strength * 22}%)`;
+      ? `hsl(${hue} ${18 + depth * 67}% ${66 - depth * 4}%)`
+      : `hsl(${hue} ${55 + depth * 35}% ${92 - depth * 24}%)`;
   }
 
   /** @param {Branch} branch */
-  ofBranch({ fn, share, shareBefore }) {
-    if (fn < 0) return this.neutral;
+  ofBranch({ fn, change, selfChange = change }) {
     if (this.profile.isDifference) {
-      return this.ofChange((share - shareBefore) / Math.max(share, shareBefore));
+      return this.ofChange(selfChange.strength || change.strength, fn >= 0 && selfChange.isReal);
     }
+    if (fn < 0) return this.neutral;
     const shade = (Math.imul(fn + 1, 0x9e3779b1) >> 16) / 32768;
     return this.ofBinary(this.profile.functions.binary[fn], shade);
   }
@@ -70,9 +73,11 @@ class Palette {
   legend() {
     if (this.profile.isDifference) {
       return [
-        [this.ofChange(-0.8), "smaller share"],
-        [this.neutral, "same"],
-        [this.ofChange(0.8), "larger share"],
+        [this.ofChange(0.8), "self cost up"],
+        [this.ofChange(1, false), "only total up"],
+        [this.neutral, "within noise"],
+        [this.ofChange(-1, false), "only total down"],
+        [this.ofChange(-0.8), "self cost down"],
       ];
     }
     return this.ranking

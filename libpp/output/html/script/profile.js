@@ -7,6 +7,7 @@
  * @property {string[]} notices
  * @property {boolean} hasStacks
  * @property {boolean} isDifference Rows of side 1 are then the first profile's.
+ * @property {Comparison} [comparison] Of a difference, which has one event and no filters.
  * @property {{name: string, unit: string, showsWeight: boolean}[]} events
  *     With `showsWeight`, the number of samples means nothing to a reader.
  * @property {{path: string[], isKernel: boolean[]}} binaries
@@ -36,8 +37,20 @@
  * @property {number[]} ofContext The value of each context.
  */
 
-/** @typedef {Record<"side" | "event" | "context", number[]>} Tagged */
-/** @typedef {Tagged & Record<"stack" | "period" | "samples" | "weight", number[]>} Counts */
+/**
+ * Which changes are beyond noise. A part of a function's cost, such as one call of it, has changed
+ * if it moved by more than the function's number here times the root of before plus after.
+ * @typedef {object} Comparison
+ * @property {string} per What the costs are for: "per run".
+ * @property {number[]} scales By side: the cost that a weight of 1 stands for.
+ * @property {number} whole
+ * @property {number[]} self By function; WITHIN_NOISE for one that has not changed.
+ * @property {number[]} total
+ * @property {boolean[]} named By function, whether -i names it; empty without -i.
+ */
+
+/** @typedef {Record<"event" | "context", number[]>} Tagged */
+/** @typedef {Tagged & Record<"side" | "stack" | "period" | "samples" | "weight", number[]>} Counts */
 /** @typedef {Tagged & Record<"caller" | "callee" | "weight", number[]>} Arcs */
 /** @typedef {{address: string[], text: string[], file: number[], line: number[]}} Listing */
 

@@ -18,12 +18,6 @@ function formatShare(share) {
   return share > 0 && share < 0.00005 ? "<0.01%" : `${(share * 100).toFixed(2)}%`;
 }
 
-/** @param {number} change A difference of shares, shown in percentage points. */
-function formatChange(change) {
-  const points = Math.abs(change * 100).toFixed(2);
-  return points === "0.00" ? points : (change > 0 ? "+" : "−") + points;
-}
-
 /**
  * @param {number} weight
  * @param {string} unit

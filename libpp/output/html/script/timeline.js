@@ -8,8 +8,8 @@ class Timeline {
   scene;
   /** @type {number | undefined} Where a drag began, in pixels. */
   anchor;
-  /** @type {{key: string, sides: Float64Array[]} | undefined} Kept while only the period changes. */
-  curves;
+  /** @type {{key: string, columns: Float64Array} | undefined} Kept while only the period changes. */
+  curve;
 
   /**
    * @param {Store} store
@@ -81,12 +81,11 @@ class Timeline {
   /**
    * The weight that falls in each column of pixels.
    * @param {Scene} scene
-   * @param {number} side
    * @param {number} width
    */
-  columns({ view: { profile }, state }, side, width) {
+  columns({ view: { profile }, state }, width) {
     const { counts, periods } = profile;
-    const passes = rowFilter(profile, counts, state, side);
+    const passes = rowFilter(profile, counts, state);
     const weights = new Float64Array(periods.begin.length);
     for (let row = 0; row < counts.period.length; row++) {
       if (passes(row)) weights[counts.period[row]] += counts.weight[row];
@@ -110,25 +109,19 @@ class Timeline {
     if (!scene || !width) return;
     const pen = startDrawing(this.canvas);
     const floor = height - AXIS_HEIGHT;
-    const { event, process, thread, cpu } = scene.state;
-    const key = [event, process, thread, cpu, width].join();
-    if (this.curves?.key !== key) {
-      const sides = scene.view.profile.isDifference ? [0, 1] : [0];
-      this.curves = { key, sides: sides.map((side) => this.columns(scene, side, width)) };
-    }
-    const { sides } = this.curves;
-    const peak = Math.max(1, ...sides.map((columns) => Math.max(...columns)));
-    sides.forEach((columns, side) => {
-      pen.beginPath();
-      pen.moveTo(-1, floor);
-      columns.forEach((weight, x) => pen.lineTo(x, floor - (weight / peak) * (floor - 6)));
-      pen.lineTo(width + 1, floor);
-      pen.fillStyle = pen.strokeStyle = themeValue(side ? "--less" : "--accent");
-      pen.stroke();
-      pen.globalAlpha = side ? 0.1 : 0.22;
-      pen.fill();
-      pen.globalAlpha = 1;
-    });
+    const key = JSON.stringify([scene.state.event, scene.state.chosen, width]);
+    if (this.curve?.key !== key) this.curve = { key, columns: this.columns(scene, width) };
+    const { columns } = this.curve;
+    const peak = Math.max(1, ...columns);
+    pen.beginPath();
+    pen.moveTo(-1, floor);
+    columns.forEach((weight, x) => pen.lineTo(x, floor - (weight / peak) * (floor - 6)));
+    pen.lineTo(width + 1, floor);
+    pen.fillStyle = pen.strokeStyle = themeValue("--accent");
+    pen.stroke();
+    pen.globalAlpha = 0.22;
+    pen.fill();
+    pen.globalAlpha = 1;
     this.paintSelection(pen, scene.state, width, floor);
     this.paintAxis(pen, width, floor);
   }

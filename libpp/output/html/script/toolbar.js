@@ -50,7 +50,8 @@ class Toolbar {
   }
 
   /** @param {Scene} scene */
-  show({ view: { profile, now, before, unit, showsWeight }, state }) {
+  show({ view, state }) {
+    const { profile, now, before, unit, showsWeight } = view;
     if (this.search.value !== state.search) this.search.value = state.search;
     this.events.value = String(state.event);
     for (const select of this.menus) {
@@ -60,11 +61,16 @@ class Toolbar {
     const timed = state.from < state.to;
     byId("clear-filters").hidden = !timed && Object.keys(state.chosen).length === 0;
 
-    const sides = profile.isDifference ? [before, now] : [now];
-    const samples = sides.map((side) => formatCount(side.sampleSum)).join(" → ");
-    const parts = showsWeight ? [] : [`${samples} samples`];
-    if (unit !== "samples")
-      parts.push(sides.map((side) => formatWeight(side.sum, unit)).join(" → "));
+    if (profile.comparison) {
+      const whole = new Change(before.sum, now.sum, view.noiseOf("total", -1));
+      byId("selection").replaceChildren(
+        `Whole program ${profile.comparison.per}: `,
+        ...whole.describe(unit),
+      );
+      return;
+    }
+    const parts = showsWeight ? [] : [`${formatCount(now.sampleSum)} samples`];
+    if (unit !== "samples") parts.push(formatWeight(now.sum, unit));
     if (timed) parts.unshift(`From ${formatTime(state.from)} to ${formatTime(state.to)}`);
     byId("selection").textContent = parts.join(" · ");
   }

@@ -8,17 +8,19 @@
  */
 function showTooltip(view, branch, x, y) {
   const { profile, now, unit } = view;
-  const { fn, share, shareBefore, weight, self } = branch;
+  const { fn, share, weight, self, change, selfChange } = branch;
   const lines = [];
   if (profile.isDifference) {
+    // Among callers, the cost is that of the function at the top.
     lines.push(
       make(
         "div",
         "",
-        `${formatShare(shareBefore)} → ${formatShare(share)}  `,
-        changeLabel(share - shareBefore),
+        selfChange || fn < 0 ? "Total " : "Self of the top frame ",
+        ...change.describe(unit),
       ),
     );
+    if (selfChange) lines.push(make("div", "", "Self ", ...selfChange.describe(unit)));
   } else {
     lines.push(make("div", "", `${formatShare(share)} · ${formatWeight(weight, unit)}`));
     if (self && self !== weight) {
