@@ -41,7 +41,9 @@ TEST_F(Browser, DifferencesFlatSessionsAndTheSvg) {
       flat.path("split"), std::filesystem::last_write_time(source_path("tests/workloads/split.c")) -
                               std::chrono::seconds(5));
   play({known.write("difference.html", {"{", "session:previous", "}", "{", "}"}),
-        known.write("withoutSource.html", {"--no-source"}), flat.write("flat.html"),
+        known.write("withoutSource.html", {"--no-source"}),
+        // A source that is newer than the recording too is shown only from a directory that is named.
+        flat.write("flat.html", {"--search-dirs", source_path("tests/workloads")}),
         known.write("standalone.svg")});
 }
 
