@@ -28,7 +28,9 @@ double chance_of_noise(const CountSpread& before, const CountSpread& after, doub
                              ? earlier_freedom + later_freedom
                              : std::pow(earlier + later, 2) / (earlier * earlier / earlier_freedom +
                                                                later * later / later_freedom);
-  return chance_of_t_beyond(static_cast<int>(std::lround(freedom)), excess / std::sqrt(earlier + later)) / 2;
+  return chance_of_t_beyond(static_cast<int>(std::lround(freedom)),
+                            excess / std::sqrt(earlier + later)) /
+         2;
 }
 
 std::string count_row_name(const CountReport& report, const CountReport::Row& row) {

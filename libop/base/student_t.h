@@ -5,8 +5,8 @@
 
 namespace op {
 
-// P(|t| > size) for Student's t, by the finite series for whole degrees of freedom (Abramowitz and Stegun, 26.7.3
-// and 26.7.4). 0 degrees stand for infinitely many.
+// P(|t| > size) for Student's t, by the finite series for whole degrees of freedom (Abramowitz and
+// Stegun, 26.7.3 and 26.7.4). 0 degrees stand for infinitely many.
 inline double chance_of_t_beyond(int degrees, double size) {
   if (degrees == 0) return std::erfc(size / std::numbers::sqrt2);
   const double angle = std::atan(size / std::sqrt(degrees));

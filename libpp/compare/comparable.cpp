@@ -150,8 +150,10 @@ void warn_of_unlike_sides(const Side& before, const Side& after, Per::Kind per,
     (per == Per::Kind::second ? warn_of_pauses : warn_of_unlike_runs)(*side, notify);
   }
   for (const char* tag : {dimension::kCpu, dimension::kThread}) {
-    if (!first.specification.values.contains(tag) && !second.specification.values.contains(tag)) continue;
-    notify(fmt::format("warning: with {}:, work that only moved elsewhere passes for a change.", tag));
+    if (!first.specification.values.contains(tag) && !second.specification.values.contains(tag))
+      continue;
+    notify(
+        fmt::format("warning: with {}:, work that only moved elsewhere passes for a change.", tag));
   }
 }
 

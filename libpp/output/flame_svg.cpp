@@ -34,7 +34,8 @@ class FlameSvgWriter {
  public:
   explicit FlameSvgWriter(const FlamePicture& picture)
       : picture_(picture),
-        heading_height_(caption_y(picture.captions.size() - (picture.legend.empty() ? 1 : 0)) + 14) {}
+        heading_height_(caption_y(picture.captions.size() - (picture.legend.empty() ? 1 : 0)) +
+                        14) {}
 
   void write(OutputStream& out, const Notify& notify) {
     constexpr double kWidestLimitPercent = 50;
@@ -98,8 +99,8 @@ class FlameSvgWriter {
 <rect width="100%" height="100%" fill="#fff"/>
 <text x="{2}" y="24" font-size="15" font-weight="bold">{3}</text>
 )",
-        kSvgWidth, heading_height_ + size_t{top_depth_ + 1} * kSvgRowHeight + kSvgMargin, kSvgMargin,
-        svg_text(abbreviate(picture_.title, 120)));
+        kSvgWidth, heading_height_ + size_t{top_depth_ + 1} * kSvgRowHeight + kSvgMargin,
+        kSvgMargin, svg_text(abbreviate(picture_.title, 120)));
     for (size_t line = 0; line < picture_.captions.size(); ++line) {
       std::string caption = abbreviate(picture_.captions[line], kSvgCaptionLetters);
       if (line == 0 && least_percent_ > 0) {
@@ -109,9 +110,11 @@ class FlameSvgWriter {
                 svg_text(caption));
     }
     write_legend(out);
-    if (picture_.has_outlines) out.write("<style>#frames rect{stroke:#fff;stroke-width:.4}</style>\n");
+    if (picture_.has_outlines)
+      out.write("<style>#frames rect{stroke:#fff;stroke-width:.4}</style>\n");
     out.print(
-        "<text id=\"search\" x=\"{}\" y=\"{}\" text-anchor=\"end\" fill=\"#1f66c9\" cursor=\"pointer\"/>\n",
+        "<text id=\"search\" x=\"{}\" y=\"{}\" text-anchor=\"end\" fill=\"#1f66c9\" "
+        "cursor=\"pointer\"/>\n",
         kSvgWidth - kSvgMargin, kSvgFirstCaption);
   }
 

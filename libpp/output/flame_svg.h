@@ -36,8 +36,8 @@ struct FlamePicture {
   std::vector<std::string> captions;  // one or more lines under the title
   std::vector<Key> legend;
   bool has_outlines = false;  // for where neighbours often have one colour
-  bool has_budget = true;  // whether frames may be left out to keep the file small
-  std::string remedy;      // how to see those
+  bool has_budget = true;     // whether frames may be left out to keep the file small
+  std::string remedy;         // how to see those
   // Visits the frames that are at least so wide, each before those that stand on it.
   std::function<void(double least_percent, const FlameVisitor&)> lay_out;
 };

@@ -69,7 +69,8 @@ class ProfileFlames {
     }
   }
 
-  void lay_out_tree(const Part& part, const Span& base, double least_percent, const FlameVisitor& visit) const {
+  void lay_out_tree(const Part& part, const Span& base, double least_percent,
+                    const FlameVisitor& visit) const {
     std::vector<uint64_t> next_start = {base.start_weight};  // by the tree's depth
     const auto add_row = [&](const TreeReport::Row& row) {
       const Amount amount = part.of(row.total);

@@ -51,8 +51,10 @@ void declare_view_options(Options& options, DiffRequest& request) {
   options.value({"output-file", 'o'}, "FILE", "write to FILE; a known ending picks the format",
                 request.output_file);
   options.flag({"no-source"}, "html: leave source code out of the page", request.no_source);
-  options.list({"search-dirs"}, "DIRS", "html: where to look for source files", request.search_dirs);
-  options.list({"base-dirs"}, "DIRS", "html: prefixes to strip from source paths before searching", request.base_dirs);
+  options.list({"search-dirs"}, "DIRS", "html: where to look for source files",
+               request.search_dirs);
+  options.list({"base-dirs"}, "DIRS", "html: prefixes to strip from source paths before searching",
+               request.base_dirs);
 }
 
 void declare_judging_options(Options& options, DiffRequest& request) {

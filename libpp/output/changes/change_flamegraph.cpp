@@ -45,7 +45,8 @@ class ChangeFlames {
         .captions = {"Whole program: " + words_.sentence(whole_),
                      "Before: " + describe_side(diff_.before),
                      "After:  " + describe_side(diff_.after),
-                     describe_costs(diff_) + " A frame's width is its total before plus its total after.",
+                     describe_costs(diff_) +
+                         " A frame's width is its total before plus its total after.",
                      describe_noise(diff_)},
         .legend = {{kSelfUpColour, "self cost up"},
                    {kTotalUpColour, "only total up"},
@@ -61,7 +62,9 @@ class ChangeFlames {
 
  private:
   void lay_out(double least_percent, const FlameVisitor& visit) const {
-    visit({.name = "all", .detail = "\nWhole program: " + words_.sentence(whole_), .colour = change_colour({.total = whole_})});
+    visit({.name = "all",
+           .detail = "\nWhole program: " + words_.sentence(whole_),
+           .colour = change_colour({.total = whole_})});
     std::vector<double> next_start(1);  // by depth; it ends at the first that is not wanted
     for (const ChangeRow& row : rows_) {
       if (row.depth >= next_start.size()) continue;
@@ -77,8 +80,9 @@ class ChangeFlames {
 
   FlameFrame frame_of(const ChangeRow& row, double start, double width) const {
     return {.name = printable(diff_.functions.pairs[row.function].name),
-            .detail = fmt::format("\nTotal: {}\nSelf: {}", words_.sentence(row.total),
-                                  row.self.before + row.self.after > 0 ? words_.sentence(row.self) : "none"),
+            .detail = fmt::format(
+                "\nTotal: {}\nSelf: {}", words_.sentence(row.total),
+                row.self.before + row.self.after > 0 ? words_.sentence(row.self) : "none"),
             .colour = change_colour(row),
             .depth = row.depth + (shows_applications_ ? 1 : 0),
             .start_percent = start,

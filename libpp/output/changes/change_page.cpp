@@ -11,11 +11,13 @@ namespace {
 
 void write_page_of_diff(const Diff& diff, const ReportRequest& request, OutputStream& out,
                         const Notify& notify) {
-  write_page({request, View::difference, diff.after.profile, &diff.before.profile, notify}, {}, out, &diff);
+  write_page({request, View::difference, diff.after.profile, &diff.before.profile, notify}, {}, out,
+             &diff);
 }
 
 SideRequest side_in_braces(const Specification& specification) {
-  return {.label = specification.words.empty() ? "session:current" : absl::StrJoin(specification.words, " "),
+  return {.label = specification.words.empty() ? "session:current"
+                                               : absl::StrJoin(specification.words, " "),
           .specification = specification};
 }
 
@@ -33,9 +35,11 @@ void write_comparison_page(const Comparison& comparison, const ReportRequest& re
                            OutputStream& out, const Notify& notify) {
   const DiffOptions options{
       .profile = request.profile,
-      .resolve = {.detail = request.inline_frames ? SymbolDetail::inline_chains : SymbolDetail::lines}};
+      .resolve = {.detail =
+                      request.inline_frames ? SymbolDetail::inline_chains : SymbolDetail::lines}};
   const Diff diff = load_diff({side_in_braces(comparison.baseline.value_or(Specification())),
-                               side_in_braces(comparison.profile)}, options, notify);
+                               side_in_braces(comparison.profile)},
+                              options, notify);
   write_page_of_diff(diff, request, out, notify);
   for (const Side* side : {&diff.before, &diff.after}) {
     if (request.profile.verbose) std::ranges::for_each(describe_sources(side->profile), notify);

@@ -62,7 +62,10 @@ std::span<const DiffFormat> diff_formats() {
       {.name = "csv", .ending = ".csv", .write = write_changes_csv, .shows_lines = true},
       {.name = "folded", .ending = ".folded", .write = write_changes_folded},
       {.name = "flamegraph", .ending = ".svg", .write = write_changes_flamegraph},
-      {.name = "html", .ending = ".html", .write = write_changes_page, .needs = {.detail = SymbolDetail::lines}},
+      {.name = "html",
+       .ending = ".html",
+       .write = write_changes_page,
+       .needs = {.detail = SymbolDetail::lines}},
   };
   return table;
 }

@@ -27,7 +27,8 @@ std::string folding_notice(const PageBudget& budget, float limit) {
 }
 
 // Folds more and more until the data fit in `room` bytes, or nothing is left to fold.
-std::string page_data_within(const Report& report, const Diff* diff, const PageBudget& budget, size_t room) {
+std::string page_data_within(const Report& report, const Diff* diff, const PageBudget& budget,
+                             size_t room) {
   PageListings listings = disassemble_for_page(report.profile);
   std::optional<PageComparison> comparison;
   if (diff != nullptr) {
@@ -42,11 +43,13 @@ std::string page_data_within(const Report& report, const Diff* diff, const PageB
   std::optional<PageFolding> baseline_folding;
   if (report.baseline != nullptr) baseline_folding.emplace(*report.baseline);
   // The baseline's shares times this are shares of the other side's cost.
-  const auto ratio = static_cast<float>(comparison ? comparison->whole.before / comparison->whole.after : 1);
+  const auto ratio =
+      static_cast<float>(comparison ? comparison->whole.before / comparison->whole.after : 1);
   for (size_t most_stacks = budget.stacks;;) {
     // Both sides of a difference have one limit, or what only one folds would seem to be new.
-    const float limit = std::max(folding.limit_for(most_stacks),
-                                 baseline_folding ? baseline_folding->limit_for(most_stacks) * ratio : 0);
+    const float limit =
+        std::max(folding.limit_for(most_stacks),
+                 baseline_folding ? baseline_folding->limit_for(most_stacks) * ratio : 0);
     folding.set_limit(limit);
     if (baseline_folding) baseline_folding->set_limit(limit / ratio);
     PageTables tables = build_page_tables(report, diff, listings, folding, baseline_folding);
@@ -70,7 +73,8 @@ void write_html(const Report& report, OutputStream& out) {
 }  // namespace
 
 // No name is ever part of the markup: they all travel as base64, and the script shows them as text.
-void write_page(const Report& report, const PageBudget& budget, OutputStream& out, const Diff* diff) {
+void write_page(const Report& report, const PageBudget& budget, OutputStream& out,
+                const Diff* diff) {
   constexpr std::string_view kSlot = "{{profile}}";
   const std::string markup = absl::StrReplaceAll(
       std::string(kPageMarkup),
@@ -88,7 +92,10 @@ Format html_format() {
   constexpr Flags kTakes = kInStacks | kTree | kDetails | kDebugInfo | kSource;
   return {.name = "html",
           .endings = {".html", ".htm"},
-          .views = {{.view = View::difference, .chosen_by = kComparison, .takes = kTakes, .write_compared = write_comparison_page},
+          .views = {{.view = View::difference,
+                     .chosen_by = kComparison,
+                     .takes = kTakes,
+                     .write_compared = write_comparison_page},
                     {.view = View::stacks, .takes = kTakes, .write = write_html}},
           .needs = {.callers = true,
                     .detail = SymbolDetail::lines,

@@ -15,6 +15,7 @@ struct PageBudget {
 };
 
 // A report with a baseline needs the `diff` that holds its two profiles.
-void write_page(const Report& report, const PageBudget& budget, OutputStream& out, const Diff* diff = nullptr);
+void write_page(const Report& report, const PageBudget& budget, OutputStream& out,
+                const Diff* diff = nullptr);
 
 }  // namespace op

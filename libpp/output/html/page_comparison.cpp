@@ -11,7 +11,8 @@ namespace {
 // Sampling error grows as the root of a cost, and the rest of the noise no slower. So a margin that
 // shrinks as the root is wide enough for any part of the cost.
 double noise_of(const Change& change) {
-  return change.significant() ? change.margin / std::sqrt(change.before + change.after) : kWithinNoise;
+  return change.significant() ? change.margin / std::sqrt(change.before + change.after)
+                              : kWithinNoise;
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ void keep_one_listing_a_pair(const Diff& diff, PageListings& listings) {
     FunctionId& best = longest.try_emplace(pairs[function], function).first->second;
     if (listing.instructions.size() > listings.at(best).instructions.size()) best = function;
   }
-  std::erase_if(listings, [&](const auto& entry) { return longest[pairs[entry.first]] != entry.first; });
+  std::erase_if(listings,
+                [&](const auto& entry) { return longest[pairs[entry.first]] != entry.first; });
 }
 
 }  // namespace op

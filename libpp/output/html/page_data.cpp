@@ -75,7 +75,8 @@ PageJson page_listings(const PageListings& listings, PageTables& tables) {
                         listing.instructions[i].text, tables.file(listing.lines[i]),
                         listing.lines[i].line);
     }
-    by_function[std::to_string(tables.row_of_function[function])] = page_columns(rows, {"address", "text", "file", "line"});
+    by_function[std::to_string(tables.row_of_function[function])] =
+        page_columns(rows, {"address", "text", "file", "line"});
   }
   return by_function;
 }
@@ -114,8 +115,7 @@ PageJson page_small_parts(const Report& report, const PageHeader& header, PageTa
   page["places"] = page_columns(tables.places.rows(), {"fn", "file", "line", "instruction"});
   page["menus"] = page_menu_list(report);
   page["periods"] = page_columns(tables.periods.rows(), {"begin", "end"});
-  page["arcs"] =
-      page_columns(tables.arcs, {"event", "context", "caller", "callee", "weight"});
+  page["arcs"] = page_columns(tables.arcs, {"event", "context", "caller", "callee", "weight"});
   page["listings"] = page_listings(listings, tables);
   page["sources"] = page_sources(sources, tables);
   PageJson& files = page["files"] = PageJson::array();
@@ -144,13 +144,16 @@ void write_page_column(GzipStream& gzip, std::string_view before, const std::vec
 
 }  // namespace
 
-std::string compress_page_data(const Report& report, const std::optional<PageComparison>& comparison, const PageHeader& header, PageTables& tables,
+std::string compress_page_data(const Report& report,
+                               const std::optional<PageComparison>& comparison,
+                               const PageHeader& header, PageTables& tables,
                                const PageListings& listings, const PageSources& sources) {
   std::string compressed;
   GzipStream gzip([&](std::string_view bytes) { compressed += bytes; });
   PageJson small_parts = page_small_parts(report, header, tables, listings, sources);
   if (comparison) small_parts["comparison"] = page_comparison(*comparison);
-  std::string open_object = std::exchange(small_parts, nullptr).dump(-1, ' ', false, PageJson::error_handler_t::replace);
+  std::string open_object =
+      std::exchange(small_parts, nullptr).dump(-1, ' ', false, PageJson::error_handler_t::replace);
   open_object.pop_back();
   gzip.write(open_object);
 

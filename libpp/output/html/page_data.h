@@ -10,7 +10,9 @@
 namespace op {
 
 // The Profile of script/profile.js, as gzipped JSON.
-std::string compress_page_data(const Report& report, const std::optional<PageComparison>& comparison, const PageHeader& header, PageTables& tables,
+std::string compress_page_data(const Report& report,
+                               const std::optional<PageComparison>& comparison,
+                               const PageHeader& header, PageTables& tables,
                                const PageListings& listings, const PageSources& sources);
 
 }  // namespace op

@@ -65,7 +65,8 @@ void add_notices_of(const ResolvedProfile& side, const std::string& prefix, Page
     header.notices.push_back(prefix + printable(warning));
   }
   for (const std::string& notice : profile_notices(side)) {
-    header.notices.push_back(prefix + printable(fmt::format("{}", fmt::join(split(notice, '\n'), " "))));
+    header.notices.push_back(prefix +
+                             printable(fmt::format("{}", fmt::join(split(notice, '\n'), " "))));
   }
 }
 

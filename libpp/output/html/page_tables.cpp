@@ -34,7 +34,8 @@ void add_page_pairs(PageTables& tables, const Diff& diff) {
     int32_t& binary = std::get<1>(tables.functions[pair]);
     if (binary != kNoRow) continue;
     const auto later = later_binaries.find(paired.pairs[pair].image);
-    binary = later != later_binaries.end() ? later->second : add_page_binary(tables, diff.before.profile, id);
+    binary = later != later_binaries.end() ? later->second
+                                           : add_page_binary(tables, diff.before.profile, id);
   }
 }
 
@@ -78,8 +79,11 @@ class PageSide {
     pairs_ = &pairs;
     const int32_t always = tables_.periods({0, 1});
     for (const Count& count : profile_.counts) {
-      tables_.counts.push_back({.side = listings_ ? 0 : 1, .stack = stack(count), .period = always,
-                                .samples = count.samples, .weight = count.weight});
+      tables_.counts.push_back({.side = listings_ ? 0 : 1,
+                                .stack = stack(count),
+                                .period = always,
+                                .samples = count.samples,
+                                .weight = count.weight});
     }
   }
 
@@ -270,8 +274,10 @@ PageTables build_page_tables(const Report& report, const Diff* diff, const PageL
     const SidePairs& before = diff->functions.before;
     const SidePairs& after = diff->functions.after;
     tables.row_of_function.assign(after.of_function.begin(), after.of_function.end());
-    PageSide(tables, groups, profile, tables.row_of_function, &listings, folding).add_compared(after);
-    PageSide(tables, groups, diff->before.profile, {before.of_function.begin(), before.of_function.end()}, nullptr, *baseline_folding)
+    PageSide(tables, groups, profile, tables.row_of_function, &listings, folding)
+        .add_compared(after);
+    PageSide(tables, groups, diff->before.profile,
+             {before.of_function.begin(), before.of_function.end()}, nullptr, *baseline_folding)
         .add_compared(before);
   } else {
     for (FunctionId id = 0; id < profile.function_count(); ++id) {

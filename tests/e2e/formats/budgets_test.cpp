@@ -86,9 +86,11 @@ TEST(Budgets, AComparisonFoldsBothSidesAtOneCost) {
   ReportRequest request;
   request.profile.select.session_dir = session.path("");
   const Notify ignore = [](std::string_view) {};
-  const Diff diff = load_diff(parse_sides({"{", "run:1", "}", "{", "run:2", "}"}), {request.profile}, ignore);
+  const Diff diff =
+      load_diff(parse_sides({"{", "run:1", "}", "{", "run:2", "}"}), {request.profile}, ignore);
   OutputStream out(session.path("page.html"));
-  write_page({request, View::difference, diff.after.profile, &diff.before.profile, ignore}, {.stacks = 2}, out, &diff);
+  write_page({request, View::difference, diff.after.profile, &diff.before.profile, ignore},
+             {.stacks = 2}, out, &diff);
   out.finish();
   EXPECT_EQ(stacks_of_page(page_data(read_file(session.path("page.html")))),
             (std::map<std::string, int>{{"main;hot", 10'100}, {"main;[small calls]", 100}}));
@@ -113,6 +115,20 @@ TEST(Budgets, AHugeTreeGetsANoticeThatNamesASmallerView) {
     EXPECT_THAT(result.err, testing::ContainsRegex("about 19[0-9] MB. -t 1 ")) << view;
   }
   EXPECT_EQ(session.report({"--tree", "-t", "1", "-o", "/dev/null"}).err, "");
+}
+
+TEST(ComparedPictures, CarryTheWarningAboutAThreadFilter) {
+  InventedSession session;
+  for (int run = 0; run < 2; ++run) {
+    session.add({"main"}, 30, 30);
+    session.record(kTicks);
+  }
+  const auto picture = [&](const char* format) {
+    return session.report({format, "tid:7", "{", "run:1", "}", "{", "run:2", "}"}, "opdiff").out;
+  };
+  constexpr char kWarning[] = "with tid:, work that only moved";
+  EXPECT_THAT(picture("--format=flamegraph"), HasSubstr(kWarning));
+  EXPECT_THAT(page_data(picture("--format=html"))["notices"].dump(), HasSubstr(kWarning));
 }
 
 TEST(Annotation, NoNameOrPathEndsItsComment) {

@@ -42,7 +42,8 @@ TEST_F(Browser, DifferencesFlatSessionsAndTheSvg) {
                               std::chrono::seconds(5));
   play({known.write("difference.html", {"{", "session:previous", "}", "{", "}"}),
         known.write("withoutSource.html", {"--no-source"}),
-        // A source that is newer than the recording too is shown only from a directory that is named.
+        // A source that is newer than the recording too is shown only from a directory that is
+        // named.
         flat.write("flat.html", {"--search-dirs", source_path("tests/workloads")}),
         known.write("standalone.svg")});
 }
@@ -53,16 +54,20 @@ TEST_F(Browser, OpdiffShowsCostsPerRunAndGreysNoise) {
   InventedSession session;
   const std::array<uint64_t, 9> jumpy{20, 80, 30, 70, 30, 100, 40, 90, 65};
   for (size_t run = 0; run < jumpy.size(); ++run) {
-    const auto add = [&](const Words& stack, uint64_t ms) { session.add(stack, ms, ms * 1'000'000); };
+    const auto add = [&](const Words& stack, uint64_t ms) {
+      session.add(stack, ms, ms * 1'000'000);
+    };
     const bool is_after = run >= 4;
     add({"main", "steady"}, 400);
     add({"main", "read", "parse<&>"}, is_after ? 130 : 100);
     add({"main", "load"}, is_after ? 30 : 300);
     add({"main", "jumpy"}, jumpy[run]);
-    session.record({.name = "CPU_CLOCK", .count = 1'000'000, .unit = Unit::nanoseconds, .quantity = kCpuTime});
+    session.record(
+        {.name = "CPU_CLOCK", .count = 1'000'000, .unit = Unit::nanoseconds, .quantity = kCpuTime});
   }
   Words files;
-  for (Words words : {Words{"changes.html"}, {"namedChanges.html", "-i", "read"}, {"changeGraph.svg"}}) {
+  for (Words words :
+       {Words{"changes.html"}, {"namedChanges.html", "-i", "read"}, {"changeGraph.svg"}}) {
     words[0] = files.emplace_back(session.path(words[0]));
     words.insert(words.begin(), {"{", "run:1-4", "}", "{", "run:5-9", "}", "-o"});
     const Result result = session.report(words, "opdiff");
