@@ -84,6 +84,8 @@ class Pairing {
       const bool whole_image = name.image->is_named_on_one_side();
       if (!whole_image && !name.image->was_rebuilt) continue;
       std::string shared = whole_image ? kAllFunctions : without_serial_numbers(name.pair.name);
+      // Unlike a serial number, a position that both sides have is hardly another function's.
+      if (name.sides != kBothSides) shared.resize(without_source_position(shared).size());
       if (shared == name.pair.name) continue;
       family_of[id] = &*families.try_emplace({name.image, std::move(shared)}).first;
       family_of[id]->second.members.push_back(id);

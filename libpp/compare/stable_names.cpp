@@ -63,6 +63,16 @@ std::string_view without_clone_suffixes(std::string_view name) {
   return name;
 }
 
+std::string_view without_source_position(std::string_view name) {
+  while (true) {
+    const size_t colon = name.find_last_not_of(kDecimalDigits);
+    if (colon == std::string_view::npos || colon + 1 == name.size() || name[colon] != ':') {
+      return name;
+    }
+    name = name.substr(0, colon);
+  }
+}
+
 std::string without_serial_numbers(std::string_view name) {
   std::string plain;
   size_t copied = 0;

@@ -13,4 +13,7 @@ std::string_view without_clone_suffixes(std::string_view name);
 // unrelated edit changes: "main::{lambda()#2}" gives "main::{lambda()#*}".
 std::string without_serial_numbers(std::string_view name);
 
+// A JIT's name without the line and column at its end: "JS:*f /a.js:10:3" gives "JS:*f /a.js".
+std::string_view without_source_position(std::string_view name);
+
 }  // namespace op

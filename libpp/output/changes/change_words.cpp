@@ -80,7 +80,7 @@ std::string describe_noise(const Diff& diff) {
       source = "the spread between runs";
       break;
     case NoiseBasis::runs_of_one_side:
-      source = "the spread between the runs of one side, as the other has only one";
+      source = "the spread between the runs of one side, taken to hold for both";
       break;
     case NoiseBasis::sampling:
       source = "sampling error alone; runs differ by more, which operf --repeat=5 measures";

@@ -203,6 +203,14 @@ TEST_F(Scripted, RenumberedLambdasAreOneRow) {
   EXPECT_EQ(row(report, "m::{lambda()#*}")["change"], 0);
 }
 
+TEST_F(Scripted, JavaScriptThatMovedIsStillOneRow) {
+  record("a", {{{{"JS:*f /a.js:1:9", 100}, {"JS:*f /a.js:20:9", 900}}}});
+  record("b", {{{{"JS:*f /a.js:1:9", 100}, {"JS:*f /a.js:24:9", 900}}}});
+  const nlohmann::json report = compare({"a", "b"});
+  EXPECT_THAT(symbols(report), UnorderedElementsAre("JS:*f /a.js:1:9", "JS:*f /a.js"));
+  EXPECT_EQ(row(report, "JS:*f /a.js")["change"], 0);
+}
+
 TEST_F(Scripted, UnlikeRecordingsGetAWarningOrARefusal) {
   Metric user_only = clock_every(1'000'000);
   user_only.kernel = false;
