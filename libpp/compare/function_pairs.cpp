@@ -153,7 +153,10 @@ class Pairing {
     const bool is_nameless = function.kind == Function::Kind::rest;
     const bool is_generated = traits_of(image).is_generated;
     std::string_view symbol = function.name;
-    if (is_nameless && is_generated) symbol = paired.name;  // its own holds a process's number
+    // Its own name may hold a path or a process's number.
+    if (is_nameless) {
+      symbol = traits_of(image).is_its_own_symbol ? paired.name : std::string_view(kNoSymbols);
+    }
     // In Java or Go, main.cold is a function like any other.
     if (!is_generated && function.language != Language::go) symbol = without_clone_suffixes(symbol);
 

@@ -62,7 +62,7 @@ std::string per_words(const Per& per) {
 
 std::string describe_side(const Side& side) {
   const std::vector<RunInfo>& runs = side.runs.described;
-  if (runs.empty()) return printable(side.label);
+  if (runs.empty() || runs.front().start_ns == 0) return printable(side.label);
   return printable(fmt::format("{}, {} run{} of {}, {}", side.label, runs.size(),
                                runs.size() == 1 ? "" : "s", runs.front().target,
                                format_local_time(runs.front().start_ns)));
