@@ -20,6 +20,8 @@ class FrameTable {
     uint32_t batch = 0;  // the one that `id` belongs to
   };
 
+  FrameTable() { entries_.reserve(kUsualEntries); }
+
   // Valid until the next call.
   Entry& frame(const std::shared_ptr<Binary>& binary, FileOffset offset, bool is_return_address) {
     Entry& entry = entries_[{serial_of(*binary) << 1 | (is_return_address ? 1 : 0), offset.value}];
@@ -33,6 +35,8 @@ class FrameTable {
   void finish_batch(Batch& batch);
 
  private:
+  static constexpr size_t kUsualEntries = 14'000;  // growing to it would cost more than its pages
+
   // Unlike its address, a binary's serial number is never used again.
   uint64_t serial_of(Binary& binary) {
     if (binary.serial_ == 0) binary.serial_ = ++last_serial_;

@@ -3,6 +3,17 @@
 namespace op {
 
 StackId Tally::stack(const std::vector<FrameId>& frames, StackId root, int32_t cpu) {
+  if (frames.size() == 1 && root == kStackRoot) {
+    if (frames[0] >= stacks_of_one_frame_.size()) {
+      stacks_of_one_frame_.resize(frames[0] + 1, kStackRoot);
+    }
+    StackId& id = stacks_of_one_frame_[frames[0]];
+    if (id == kStackRoot) {
+      id = stacks_.size();
+      stacks_.push_back({root, frames[0]});
+    }
+    return id;
+  }
   auto& path = last_paths_[static_cast<uint32_t>(cpu) % last_paths_.size()];
   if (path.size() < frames.size()) path.resize(frames.size(), {{}, kStackRoot});
   StackId parent = root;
@@ -26,6 +37,9 @@ void Tally::add(const Count& count, uint64_t bucket_ns) {
   const auto [found, is_new] = open_rows_.try_emplace(
       RowKey{count.metric, count.stack, count.context, count.begin_ns}, counts_.size());
   if (is_new) {
+    // Pages cost nothing until they are used, and growing would touch twice as many.
+    constexpr size_t kUsualRows = 1 << 16;
+    if (counts_.empty()) counts_.reserve(kUsualRows);
     counts_.push_back(count);
     return;
   }
@@ -37,6 +51,7 @@ void Tally::finish_batch(Profile& profile) {
   profile.stacks = std::exchange(stacks_, {});
   profile.counts = std::exchange(counts_, {});
   stack_index_.clear();
+  stacks_of_one_frame_.clear();
   open_rows_.clear();
   open_until_ns_ = 0;
   for (auto& path : last_paths_) path.clear();

@@ -28,6 +28,7 @@ class Tally {
 
   std::vector<Stack> stacks_;
   StackIndex stack_index_;
+  std::vector<StackId> stacks_of_one_frame_;  // by frame, so that a flat sample needs no probe
   // Each CPU's last stack, outermost first. The next mostly starts the same way, and needs no
   // probe for those frames.
   std::array<std::vector<std::pair<Stack, StackId>>, 256> last_paths_;

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <map>
 
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
@@ -176,7 +175,10 @@ void SessionWriter::begin() {
 SessionWriter::~SessionWriter() = default;
 
 void SessionWriter::flush(const Profile& batch, const Ledger& ledger) {
-  std::map<ImageId, std::vector<Count>> by_application;
+  std::vector<size_t> rows(batch.images.size());
+  for (const Count& count : batch.counts) ++rows[batch.contexts[count.context].application];
+  std::vector<std::vector<Count>> by_application(rows.size());
+  for (ImageId id = 0; id < rows.size(); ++id) by_application[id].reserve(rows[id]);
   uint64_t end_ns = 0;
   for (Count count : batch.counts) {
     count.metric = state_->metric_ids.at(count.metric);
@@ -186,13 +188,13 @@ void SessionWriter::flush(const Profile& batch, const Ledger& ledger) {
   {
     Transaction transaction(state_->session, state_->manifest);
     ChunkEncoder encoder(batch, static_cast<int32_t>(state_->manifest.info.runs.size()));
-    for (auto& [id, counts] : by_application) {
+    for (ImageId id = 0; id < rows.size(); ++id) {
+      if (rows[id] == 0) continue;
       const Image& application = batch.images[id];
       const auto file =
           transaction.file_for(image_key(application), 0, base_name(application.path));
-      combine_counts(counts);
       transaction.begin_group(file);
-      transaction.append(file, batch, encoder, std::exchange(counts, {}));
+      transaction.append(file, batch, encoder, std::exchange(by_application[id], {}));
     }
     RunInfo& run = transaction.manifest().info.runs.back();
     run.ledger += ledger;

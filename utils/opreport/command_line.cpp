@@ -23,7 +23,7 @@ constexpr char kReportExamples[] =
     "A profile specification is made of image names and of archive:DIR, session:LIST,\n"
     "session-exclude:LIST, image:LIST, image-exclude:LIST, lib-image:LIST,\n"
     "lib-image-exclude:LIST, event:NAME, count:N, unit-mask:N, cpu:LIST, tgid:LIST, tid:LIST,\n"
-    "session-dir:DIR and time:FROM..TO.\n"
+    "run:LIST, session-dir:DIR and time:FROM..TO.\n"
     "\n"
     "Text takes every option for views, columns and order. Another format says which of those\n"
     "given have no effect on it.";

@@ -19,8 +19,7 @@ class ChunkEncoder {
   // Contexts that name no run are stored with `run`.
   explicit ChunkEncoder(const Profile& profile, int32_t run = kMerged);
 
-  // Encodes as many of `counts` as make one chunk, and removes those from the span. They compress
-  // best in the order that combine_counts gives.
+  // Encodes as many of `counts` as make one chunk, and removes those from the span.
   std::string encode_some(std::span<const Count>& counts);
 
  private:

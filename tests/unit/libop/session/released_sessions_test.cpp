@@ -42,6 +42,18 @@ TEST(ReleasedSessions, EveryVersionOpensWhole) {
   }
 }
 
+TEST_F(SessionFixture, AVersion1SessionSurvivesBeingCompacted) {
+  std::filesystem::copy(source_path("tests/sessions/v1/samples/current"), current());
+  const Profile old = read().profile;
+  recording.metrics = read().info.metrics;
+  SessionWriter writer(directory, recording, {.mode = WriterSettings::Mode::append});
+  constexpr uint64_t kFlushes = 30;
+  for (uint64_t flush = 0; flush < kFlushes; ++flush) flush_attributed(writer, old);
+  const Session session = read_session(current(), {.dimensions = DimensionSet()});
+  EXPECT_THAT(session.warnings, testing::IsEmpty());
+  EXPECT_EQ(total_samples(session.profile), (kFlushes + 1) * total_samples(old));
+}
+
 TEST_F(SessionFixture, AReleasedSessionCanBeAddedTo) {
   std::filesystem::copy(source_path("tests/sessions/v1/samples/current"), current());
   const uint64_t before = total_samples(read().profile);
