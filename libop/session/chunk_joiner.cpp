@@ -62,6 +62,15 @@ void ChunkJoiner::add(Profile& chunk) {
   if (plan_.most_counts != 0) stay_within_limit();
 }
 
+void ChunkJoiner::number_frames_as_in(const Profile& chunk) {
+  std::vector<ImageId> images;
+  for (const Image& image : chunk.images) images.push_back(builder_.image(image));
+  for (Frame frame : chunk.frames) {
+    frame.image = images[frame.image];
+    builder_.frame(frame);
+  }
+}
+
 Profile ChunkJoiner::finish() && {
   Profile joined = std::move(builder_).finish();
   if (kept_) joined.counts = totals_.take();

@@ -15,6 +15,9 @@ class ChunkJoiner {
   ChunkJoiner(const SessionInfo& info, ReadPlan plan);
 
   void add(Profile& chunk);
+  // Before add(), for a session's only chunk: its frames keep their order, which is the one that
+  // callgrind files have always had.
+  void number_frames_as_in(const Profile& chunk);
 
   const Coarsening& coarsening() const { return coarsening_; }
   Profile finish() &&;

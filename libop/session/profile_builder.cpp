@@ -46,21 +46,11 @@ class Copier {
     return frames_[id] = to_.frame(copy);
   }
 
-  // The same as frame() for each count's own, but it waits for memory only once in a while.
-  void copy_sampled_frames() {
-    constexpr size_t kAhead = 12;
-    std::vector<bool> sampled(from_.frames.size());
-    for (const Count& count : from_.counts) sampled[from_.stacks[count.stack].frame] = true;
-    std::vector<FrameId> ids;
-    for (FrameId id = 0; id < sampled.size(); ++id) {
-      if (sampled[id]) ids.push_back(id);
-    }
-    for (size_t i = 0; i < ids.size(); ++i) {
-      Frame coming = from_.frames[ids[std::min(i + kAhead, ids.size() - 1)]];
-      coming.image = image(coming.image);
-      to_.prefetch(coming);
-      frame(ids[i]);
-    }
+  // Asked for a few counts ahead, the sampled frame is in the cache when its turn comes.
+  void prefetch(const Count& count) const {
+    Frame coming = from_.frames[from_.stacks[count.stack].frame];
+    coming.image = images_[coming.image];
+    to_.prefetch(coming);
   }
 
   StackId stack(StackId id) {
@@ -146,8 +136,10 @@ void ProfileBuilder::add(const Profile& other) {
 
 void ProfileBuilder::adopt(Profile& other) {
   Copier copier(other, *this);
-  copier.copy_sampled_frames();
-  for (Count& count : other.counts) {
+  constexpr size_t kAhead = 16;
+  for (size_t row = 0; row < other.counts.size(); ++row) {
+    if (row + kAhead < other.counts.size()) copier.prefetch(other.counts[row + kAhead]);
+    Count& count = other.counts[row];
     count.stack = copier.stack(count.stack);
     count.context = copier.context(count.context);
   }

@@ -16,6 +16,11 @@ Session read_listed_files(const Path& directory, const Manifest& manifest, const
   Session session = {.directory = directory, .info = manifest.info};
   ChunkReader reader(manifest, plan);
   ChunkJoiner joiner(manifest.info, plan);
+  const bool is_one_flush = manifest.files.size() == 1 && manifest.files[0].groups.size() == 1;
+  const auto join = [&](Profile& chunk) {
+    if (is_one_flush && plan.callers) joiner.number_frames_as_in(chunk);
+    joiner.add(chunk);
+  };
   for (const SampleFile& file : manifest.files) {
     const auto is_wanted = [&](const ChunkGroup& group) { return reader.wants(group); };
     if (std::ranges::none_of(file.groups, is_wanted)) continue;
@@ -24,7 +29,7 @@ Session read_listed_files(const Path& directory, const Manifest& manifest, const
     if (!fd) {
       session.warnings.push_back(fmt::format("sample file {} cannot be read ({}) and was skipped",
                                              path.native(), std::strerror(errno)));
-    } else if (!reader.read(fd.get(), 0, file.groups, [&](Profile& chunk) { joiner.add(chunk); })) {
+    } else if (!reader.read(fd.get(), 0, file.groups, join)) {
       session.warnings.push_back(
           fmt::format("sample file {} is damaged; the samples in its damaged parts were skipped",
                       path.native()));

@@ -51,6 +51,7 @@ ReadPlan plan_reading(const Selection& selection, const SelectOptions& options) 
   if (wanted.time) {
     plan.period =
         period_to_read(*wanted.time, recorded_interval(selection.info, *selection.extent));
+    return plan;  // which buckets a narrow range gets depends on those of every metric
   }
   // A count is left to the filter: it may be a mean, which changes when sessions are merged.
   if (!wanted.events.empty() || !wanted.unit_masks.empty()) {

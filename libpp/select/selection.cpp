@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
 #include "libpp/select/classes.h"
+#include "libpp/select/image_patterns.h"
 #include "libpp/select/levels.h"
 #include "libpp/select/mismatch.h"
 #include "libpp/select/read_planner.h"
@@ -48,14 +49,35 @@ void read_by_plan(Selection& selection, const ReadPlan& plan, const SelectOption
                         .kernel = separated.contains(dimension::kKernel)};
 }
 
+// Whether each pattern names an image outright, and not by a reading that others would come before.
+bool has_each_named_image(const Selection& selection) {
+  const std::vector<Image>& images = selection.profile.images;
+  const auto is_there = [&](const std::string& pattern) {
+    const bool is_bare = pattern.find_first_of("/*?[") == std::string::npos;
+    const std::vector<bool> matches = match_images(images, {pattern});
+    for (ImageId id = 0; id < images.size(); ++id) {
+      if (matches[id] && (!is_bare || image_name(images[id], false) == pattern)) return true;
+    }
+    return false;
+  };
+  const Specification& wanted = selection.specification;
+  for (const auto* patterns : {&wanted.any_images, &wanted.applications, &wanted.libraries,
+                               &wanted.excluded_applications, &wanted.excluded_libraries}) {
+    if (!std::ranges::all_of(*patterns, is_there)) return false;
+  }
+  return true;
+}
+
 void read_what_is_needed(Selection& selection, const SelectOptions& options) {
   ReadPlan plan = plan_reading(selection, options);
   read_by_plan(selection, plan, options);
   if (!selection.extent) return;
   const SampleFilter filter(selection, selection.specification, options);
   const auto is_kept = [&](const Count& count) { return filter.keeps(count); };
-  if (std::ranges::any_of(selection.profile.counts, is_kept)) return;
-  // The error will say what the sessions hold instead.
+  if (std::ranges::any_of(selection.profile.counts, is_kept) && has_each_named_image(selection)) {
+    return;
+  }
+  // Only the whole can tell what a name stands for, or what the sessions hold instead.
   plan.metrics = nullptr;
   plan.period.reset();
   read_by_plan(selection, plan, options);

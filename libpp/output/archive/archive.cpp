@@ -107,7 +107,8 @@ void Archive::add_session(Specification specification, const HeldSession& held) 
   for (const Path& file : is_legacy ? std::vector<Path>() : files_below(held.path())) {
     if (file.parent_path() / "" == held.path()) read_files_.push_back(file);
   }
-  for (Path& file : std::span(read_files_).subspan(earlier)) file = held.as_given(file);
+  for (Path& file : std::span(read_files_).subspan(earlier))
+    file = std::filesystem::absolute(held.as_given(file)).lexically_normal();
   contents_.sessions.push_back(std::move(session));
 }
 

@@ -78,5 +78,24 @@ TEST_F(Readings, ALevelIsItsHighestReadingAndNeverASum) {
   EXPECT_EQ(bytes({"run:2"}), (Columns{{"HEAP:1", 40}}));
 }
 
+TEST(PartOfASession, AnImageFromAnotherTimeIsNotCalledUnknown) {
+  const TempDir temp;
+  const SessionDirectory directory(temp.path(), SessionDirectory::Policy::personal);
+  SessionWriter writer(directory, {.metrics = {{.name = "CPU_CLOCK", .count = 1}}}, {});
+  uint64_t now_ns = writer.run().start_ns;
+  for (const char* path : {"/early", "/late"}) {
+    ProfileBuilder batch;
+    const ImageId image = batch.image({.path = path});
+    batch.add(Count{0, batch.stack(kStackRoot, batch.frame({image})), batch.context({image}),
+                    now_ns, kMillisecondNs, 1, 1});
+    writer.flush(batch.profile(), {.received = 1, .attributed = 1});
+    now_ns += 10 * kSecondNs;
+  }
+  const Selection selection = select_samples(parse_specification({"time:..5s", "early", "late"}),
+                                             {.session_dir = temp.path()},
+                                             [](std::string_view line) { ADD_FAILURE() << line; });
+  EXPECT_EQ(total_samples(selection.profile), 1);
+}
+
 }  // namespace
 }  // namespace op::test
