@@ -199,6 +199,21 @@ bool Collector::add(const Sample& sample) {
   return state_->count(sample);
 }
 
+KeptTask Collector::keep(int32_t pid, int32_t tid) {
+  const ProcessTable::Task task = state_->processes_.find(pid, tid);
+  const std::shared_ptr<Application>& application = task.process.application;
+  return {application, application->binary.get(), task.thread.name, task.thread.stamp};
+}
+
+void Collector::add(const Sample& sample, const KeptTask& task) {
+  TrackedProcess process;
+  process.application = task.application;
+  TrackedThread thread{task.thread_name, task.stamp, false};
+  if (state_->shed_samples_) return lose(loss::kOverload, 1);
+  if (!state_->passes_filter(process, nullptr)) return lose(loss::kFiltered, 1);
+  state_->charge(sample, {process, thread}, state_->ready_tracer_.trace(sample.frames, process));
+}
+
 void Collector::follow(uint64_t time_ns, const TaskChange& change) {
   state_->advance(time_ns);
   std::visit([this](const auto& body) { state_->follow(body); }, change);

@@ -46,6 +46,16 @@ using TaskChange = std::variant<MappingRecord, NameRecord, ForkRecord, ExitRecor
 // The loss of samples that were taken while it was not known what processes had mapped.
 inline constexpr char kProcessRecordsLost[] = "process records lost";
 
+struct Application;
+
+// What it takes to charge a thread when the collector has forgotten it.
+struct KeptTask {
+  std::shared_ptr<Application> application;
+  const void* program = nullptr;  // the same for all the tasks that run one binary
+  std::string thread_name;
+  uint64_t stamp = 0;
+};
+
 // Turns samples, and what processes do, into counts. They must come in time order. It reaches the
 // system only through its provider, and one thread owns it.
 class Collector {
@@ -56,6 +66,9 @@ class Collector {
 
   // False, with nothing charged, if the sample was recalled meanwhile.
   bool add(const Sample& sample);
+  KeptTask keep(int32_t pid, int32_t tid);
+  // For a sample with ready frames that are no code of the task's. It may come out of time order.
+  void add(const Sample& sample, const KeptTask& task);
   // Mappings of the kernel and of modules are ignored here: they are the provider's to know.
   void follow(uint64_t time_ns, const TaskChange& change);
   // Accounts for samples that were taken but cannot be charged.

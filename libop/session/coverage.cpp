@@ -30,6 +30,9 @@ constexpr Explanation kExplanations[] = {
     {unsampled::kEarlierChildren,
      "was used by child processes that were already running; give --pid one of those, or use "
      "--system-wide"},
+    {unsampled::kUnexplained,
+     "has no samples, for no known cause; a hypervisor may have taken it, or a setuid program or "
+     "a slow exit, which operf --system-wide can sample"},
 };
 
 std::string explain(std::string_view cause) {
@@ -60,6 +63,9 @@ std::optional<std::string> coverage_notice(const Ledger& ledger) {
   for (const auto& [cause, ns] : causes) {
     if (percent_of(ns) < kLeastNamedPercent) break;
     notice += fmt::format(". {:.0f}% {}", percent_of(ns), explain(cause));
+    if (cause == unsampled::kKernel && counter(ledger.incidents, kKernelShownMs) != 0) {
+      notice += ". That time is in [unsampled] too";
+    }
   }
   return notice;
 }

@@ -14,10 +14,14 @@ inline constexpr char kKernel[] = "kernel not sampled";
 inline constexpr char kThrottling[] = "throttling";
 inline constexpr char kTurns[] = "counters taking turns";
 inline constexpr char kEarlierChildren[] = "children that were already running";
+inline constexpr char kUnexplained[] = "no known cause";
 }  // namespace unsampled
 
 // The key of Ledger::incidents for the part of a run in which sampling was off.
 inline constexpr char kPausedMs[] = "milliseconds paused";
+
+// The key of Ledger::incidents for the part of unsampled::kKernel that has rows.
+inline constexpr char kKernelShownMs[] = "milliseconds of kernel time in [unsampled]";
 
 // Less CPU time than this is too little to draw conclusions from.
 inline constexpr uint64_t kNotableCpuNs = 20'000'000;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "daemon/sources/kernel/cpu_audit.h"
@@ -30,7 +33,17 @@ class CoverageMeter {
   void settle(Collector& collector);
 
  private:
-  void charge(const TaskTime& task, uint64_t time_ns, uint64_t samples, Collector& collector);
+  struct EndedTask {
+    TaskTime ids;
+    uint64_t time_ns = 0;
+    KeptTask kept;
+  };
+
+  ShortTasks::Owner owner_for(const TaskTime& task, Collector& collector);
+  void charge(ShortTasks::Owner owner, uint64_t samples, Collector& collector);
+  void read_share();
+  void read_exits();
+  void finish_short_tasks(uint64_t clocks_ns, Collector& collector);
 
   const SourceContext& context_;
   const SamplingPlan& plan_;
@@ -40,7 +53,12 @@ class CoverageMeter {
   std::optional<ShortTasks> short_tasks_;
   std::optional<KernelShare> kernel_share_;
   std::optional<EarlierChildren> earlier_children_;
+  std::optional<ChargedTime> charged_time_;
+  std::vector<EndedTask> owners_;  // the last task of each
+  absl::flat_hash_map<std::pair<const void*, int32_t>, ShortTasks::Owner> owner_ids_;
   bool sampling_;
+  uint64_t exits_ns_ = 0;  // what the scheduler has charged beyond the task clocks
+  uint64_t next_exits_read_ns_ = 0;
   uint64_t ticks_ = 0;
   int32_t first_threads_cpu_ = 0;
   uint64_t last_ns_ = 0;  // of the last end

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "libop/base/clock.h"
 #include "libop/session/coverage.h"
 
 namespace op {
 namespace {
+
+// A hypervisor may freeze a CPU for 100 ms, which counts as the time of the task that was on it.
+constexpr uint64_t kLongestFreezeNs = 150 * kMillisecondNs;
 
 // How much `total` has grown past `given`, which then follows it.
 uint64_t growth(uint64_t& given, uint64_t total) {
@@ -27,17 +31,23 @@ void CpuAudit::settle(const CpuReadings& readings, Ledger& ledger) {
   blame(unsampled::kEarlierChildren, readings.earlier_children_ns);
 
   // The causes overlap, so the best known has the first claim.
-  const std::pair<const char*, uint64_t> claims[] = {
-      {unsampled::kShortTasks, readings.short_tasks_ns},
-      {unsampled::kTurns, share_of_used(readings.off_counter_share)},
-      {unsampled::kThrottling, readings.throttled_ns},
-      {unsampled::kKernel, share_of_used(readings.kernel_share)}};
   uint64_t left_ns = readings.used_ns - std::min(readings.used_ns, readings.sampled_ns.value_or(0));
-  for (const auto& [cause, claim_ns] : claims) {
+  const auto grant = [&](const char* cause, uint64_t claim_ns) {
     const uint64_t granted_ns = std::min(claim_ns, left_ns);
     blame(cause, granted_ns);
     left_ns -= granted_ns;
+  };
+  grant(unsampled::kShortTasks, readings.short_tasks_ns);
+  grant(unsampled::kTurns, share_of_used(readings.off_counter_share));
+  grant(unsampled::kThrottling, readings.throttled_ns);
+  if (readings.is_complete && readings.sampled_ns && left_ns > kLongestFreezeNs) {
+    grant(readings.kernel_is_denied ? unsampled::kKernel : unsampled::kUnexplained, left_ns);
   }
+  grant(unsampled::kKernel,
+        std::max(share_of_used(readings.kernel_share), readings.kernel_shown_ns));
+
+  const uint64_t shown_ms = growth(kernel_shown_ms_, readings.kernel_shown_ns / kMillisecondNs);
+  if (shown_ms != 0) ledger.incidents[kKernelShownMs] += shown_ms;
 }
 
 }  // namespace op

@@ -15,10 +15,12 @@ struct CpuReadings {
   double off_counter_share = 0;      // of used_ns, for the event that had a counter least
   double kernel_share = 0;           // of used_ns, if the kernel may not be sampled
   uint64_t earlier_children_ns = 0;  // not part of used_ns
+  bool kernel_is_denied = false;
+  uint64_t kernel_shown_ns = 0;  // as [unsampled]
+  bool is_complete = false;      // all of used_ns was due samples, and none is still on its way
 };
 
-// Shares out the CPU time that has no samples among its causes. Time that none explains, such as
-// what a hypervisor took, is blamed on none.
+// Shares out the CPU time that has no samples among its causes.
 class CpuAudit {
  public:
   // Adds to `ledger` what no earlier call has.
@@ -26,6 +28,7 @@ class CpuAudit {
 
  private:
   uint64_t cpu_ns_ = 0;
+  uint64_t kernel_shown_ms_ = 0;
   Ledger::Counters unsampled_ns_;
 };
 

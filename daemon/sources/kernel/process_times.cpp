@@ -2,8 +2,10 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "libop/base/clock.h"
 #include "libop/base/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
@@ -25,6 +27,49 @@ void add_children(pid_t process, std::vector<pid_t>& family) {
   }
 }
 
+// Parents come before their children.
+std::vector<pid_t> descendants_of(pid_t process) {
+  constexpr size_t kMostDescendants = 1000;
+  std::vector<pid_t> family;
+  add_children(process, family);
+  for (size_t index = 0; index < family.size() && family.size() < kMostDescendants; ++index) {
+    add_children(family[index], family);
+  }
+  family.resize(std::min(family.size(), kMostDescendants));
+  return family;
+}
+
+struct StatSeconds {
+  double user = 0;
+  double system = 0;
+  double reaped_user = 0;
+  double reaped_system = 0;
+};
+
+std::optional<StatSeconds> read_stat_seconds(pid_t process) {
+  // After the name come the state, ten more fields, and utime, stime, cutime and cstime.
+  const std::string text = try_read_file(fmt::format("/proc/{}/stat", process)).value_or("");
+  const std::vector<std::string> fields = split(text.substr(text.rfind(')') + 1), ' ');
+  constexpr size_t kFirstTime = 11;
+  if (fields.size() < kFirstTime + 4) return std::nullopt;
+  const auto seconds = [&](size_t field) {
+    return parse_real(fields[kFirstTime + field]).value_or(0) /
+           static_cast<double>(sysconf(_SC_CLK_TCK));
+  };
+  return StatSeconds{seconds(0), seconds(1), seconds(2), seconds(3)};
+}
+
+// Of our own children, which is where a command's time is once /proc no longer has it.
+StatSeconds reaped_seconds() {
+  rusage reaped{};
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  return {.reaped_user = seconds_in(reaped.ru_utime), .reaped_system = seconds_in(reaped.ru_stime)};
+}
+
+uint64_t reaped_ns(const StatSeconds& seconds) {
+  return static_cast<uint64_t>((seconds.reaped_user + seconds.reaped_system) * 1e9);
+}
+
 }  // namespace
 
 KernelShare::KernelShare(const RecorderSettings& settings)
@@ -32,23 +77,18 @@ KernelShare::KernelShare(const RecorderSettings& settings)
 
 std::optional<KernelShare::Seconds> KernelShare::read() const {
   Seconds total;
-  if (settings_.scope == Scope::command) {
-    rusage reaped{};  // has the command's time once /proc no longer does
-    getrusage(RUSAGE_CHILDREN, &reaped);
-    total = {seconds_in(reaped.ru_utime), seconds_in(reaped.ru_stime)};
-  }
-  // After the name come the state, ten more fields, and utime, stime, cutime and cstime.
-  const std::string text = try_read_file(fmt::format("/proc/{}/stat", settings_.pid)).value_or("");
-  const std::vector<std::string> fields = split(text.substr(text.rfind(')') + 1), ' ');
-  constexpr size_t kFirstTime = 11;
-  if (fields.size() < kFirstTime + 4) {
-    return settings_.scope == Scope::command ? std::optional(total) : std::nullopt;
-  }
-  const auto seconds = [&](size_t field) {
-    return parse_real(fields[kFirstTime + field]).value_or(0) /
-           static_cast<double>(sysconf(_SC_CLK_TCK));
+  const auto add = [&](const std::optional<StatSeconds>& more) {
+    if (!more) return false;
+    total.user += more->user + more->reaped_user;
+    total.system += more->system + more->reaped_system;
+    return true;
   };
-  return Seconds{total.user + seconds(0) + seconds(2), total.system + seconds(1) + seconds(3)};
+  const bool is_there = add(read_stat_seconds(settings_.pid));
+  if (settings_.scope != Scope::command) return is_there ? std::optional(total) : std::nullopt;
+  add(reaped_seconds());
+  if (!is_there) return total;
+  for (const pid_t process : descendants_of(settings_.pid)) add(read_stat_seconds(process));
+  return total;
 }
 
 double KernelShare::update() {
@@ -60,14 +100,34 @@ double KernelShare::update() {
   return share_;
 }
 
+// A child that is already there would bring its whole past along when it is waited for.
+ChargedTime::ChargedTime(const RecorderSettings& settings)
+    : settings_(settings),
+      counts_children_(settings.scope == Scope::process &&
+                       try_read_file("/proc/thread-self/children").has_value() &&
+                       descendants_of(settings.pid).empty()),
+      start_ns_(read()) {}
+
+std::optional<uint64_t> ChargedTime::read() const {
+  if (settings_.scope == Scope::command) return reaped_ns(reaped_seconds());
+  const std::optional<StatSeconds> stat =
+      counts_children_ ? read_stat_seconds(settings_.pid) : StatSeconds();
+  clockid_t clock = 0;
+  if (!stat || clock_getcpuclockid(settings_.pid, &clock) != 0) return std::nullopt;
+  const uint64_t own_ns = clock_ns(clock);
+  return own_ns != 0 ? std::optional(own_ns + reaped_ns(*stat)) : std::nullopt;
+}
+
+std::optional<uint64_t> ChargedTime::since_start_ns() const {
+  const std::optional<uint64_t> now_ns = read();
+  if (!now_ns || !start_ns_ || *now_ns < *start_ns_) return std::nullopt;
+  return *now_ns - *start_ns_;
+}
+
 EarlierChildren::EarlierChildren(pid_t process) {
-  constexpr size_t kMostChildren = 1000;
-  std::vector<pid_t> family;
-  add_children(process, family);
-  for (size_t index = 0; index < std::min(family.size(), kMostChildren); ++index) {
-    add_children(family[index], family);
+  for (const pid_t descendant : descendants_of(process)) {
     Child child;
-    if (clock_getcpuclockid(family[index], &child.clock) == 0) children_.push_back(child);
+    if (clock_getcpuclockid(descendant, &child.clock) == 0) children_.push_back(child);
   }
   update(false);
 }

@@ -12,8 +12,8 @@
 // What the kernel's own accounts say of a target's CPU time.
 namespace op {
 
-// The share of a target's CPU time, with that of the children it has waited for, that it has spent
-// in the kernel since this was made.
+// The share of a target's CPU time that it has spent in the kernel since this was made. It includes
+// the children that it has waited for, and for a command those that still run.
 class KernelShare {
  public:
   explicit KernelShare(const RecorderSettings& settings);
@@ -31,6 +31,24 @@ class KernelShare {
   const RecorderSettings& settings_;
   Seconds start_;
   double share_ = 0;
+};
+
+// The CPU time that the scheduler has charged to a target since this was made. Unlike any event's
+// count, it includes the whole of each exit. It never includes time from before, but may leave out
+// that of children, and a command's counts only once the command has been waited for.
+class ChargedTime {
+ public:
+  explicit ChargedTime(const RecorderSettings& settings);
+
+  // Nothing once a process that is not our child has gone.
+  std::optional<uint64_t> since_start_ns() const;
+
+ private:
+  std::optional<uint64_t> read() const;
+
+  const RecorderSettings& settings_;
+  bool counts_children_ = false;
+  std::optional<uint64_t> start_ns_;
 };
 
 // The descendants that a process had when we attached, which no event follows.

@@ -60,9 +60,9 @@ bool Sampler::open_on(pid_t task) {
 
 void Sampler::open_clocks(const std::vector<int>& cpus) {
   const bool has_room = descriptor_limit() > 4 * cpus.size() * (plan_.events().size() + 3);
-  if (plan_.timer() && !settings_.cpu_wide && has_room) clocks_.tell_of_ends(cpus);
+  const bool needs_ends = plan_.timer() && !settings_.cpu_wide && has_room;
   // Listed before any is opened, so that none has inherited another's.
-  for (const pid_t thread : list_threads(settings_.pid)) clocks_.open(thread);
+  clocks_.open(list_threads(settings_.pid), needs_ends ? cpus : std::vector<int>());
 }
 
 // An event covers one thread and those that it starts later, so threads that start meanwhile need

@@ -1,13 +1,26 @@
 #include "daemon/sources/kernel/task_clocks.h"
 
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <iterator>
+#include <utility>
+
 #include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
 
-// Each thread that runs when we attach takes a counter for each CPU. Past this many, it takes one.
-constexpr size_t kMostCounters = 8192;
+// Each thread that runs when we attach takes a ring for each CPU. Past this many, it takes none.
+constexpr size_t kMostRings = 2048;
+
+size_t ring_bytes_among(size_t rings) {
+  constexpr size_t kAllRingsBytes = 2 << 20;
+  constexpr size_t kLargestRingBytes = 64 << 10;
+  const size_t share = std::bit_floor(kAllRingsBytes / std::max<size_t>(rings, 1));
+  return std::max(std::min(share, kLargestRingBytes), page_bytes());
+}
 
 // Binaries need descriptors more than the clocks do.
 bool is_affordable(int fd) {
@@ -28,46 +41,57 @@ perf_event_attr task_clock_attr(const RecorderSettings& settings) {
 
 }  // namespace
 
-// These records are written from whichever CPU the task ends on, which could tear a sample, so they
-// have rings of their own.
-void TaskClocks::tell_of_ends(const std::vector<int>& cpus) {
-  for (size_t bytes = std::max<size_t>(64 << 10, page_bytes()); bytes >= page_bytes(); bytes /= 4) {
-    for (const int cpu : cpus) {
-      std::unique_ptr<RingBuffer> ring = RingBuffer::create(cpu, bytes, bytes / 2);
-      if (!ring || !is_affordable(ring->fd())) break;
-      ends_.push_back(
-          std::make_unique<Ends>(cpu, std::move(ring), task_clock_attr(settings_), allowance_));
-    }
-    if (ends_.size() == cpus.size()) return;
-    ends_.clear();
-  }
-}
-
 // Switching between related tasks, the kernel swaps their events instead of stopping them, so the
 // period that a parent has begun dies with its child. An inherited event with PERF_SAMPLE_READ
 // turns that off. Before Linux 6.12 only an event that is not inherited does, for `task` alone.
-void TaskClocks::open(pid_t task) {
-  if (ends_.empty() || counters_.size() >= kMostCounters) {
-    open_counter(task, nullptr);
-  } else {
-    for (const auto& ends : ends_) open_counter(task, ends.get());
+void TaskClocks::open(const std::vector<pid_t>& threads, const std::vector<int>& cpus) {
+  size_t ring_bytes = cpus.empty() ? 0 : ring_bytes_among(threads.size() * cpus.size());
+  for (const pid_t task : threads) {
+    while (ring_bytes >= page_bytes() && !open_with_rings(task, cpus, ring_bytes)) ring_bytes /= 2;
+    if (ring_bytes < page_bytes()) {
+      if (UniqueFd counter = open_counter(task, kAnyCpu)) counters_.push_back(std::move(counter));
+    }
+    if (can_stop_swaps_) continue;
+    UniqueFd pin = open_event(dummy_event(), task, kAnyCpu);
+    if (is_affordable(pin.get())) pins_.push_back(std::move(pin));
   }
-  if (can_stop_swaps_) return;
-  UniqueFd pin = open_event(dummy_event(), task, kAnyCpu);
-  if (is_affordable(pin.get())) pins_.push_back(std::move(pin));
 }
 
-void TaskClocks::open_counter(pid_t task, const Ends* ends) {
-  perf_event_attr attr = task_clock_attr(settings_);
-  attr.inherit_stat = ends != nullptr;
-  if (can_stop_swaps_ && !settings_.cpu_wide) attr.sample_type |= PERF_SAMPLE_READ;
-  UniqueFd counter = open_event(attr, task, ends != nullptr ? ends->cpu : kAnyCpu);
-  if (!counter && errno == EINVAL && std::exchange(can_stop_swaps_, false)) {
-    return open_counter(task, ends);
+// A record is written from whichever CPU the task ends on, and a ring is safe for one CPU at a
+// time. The kernel makes only the writers of one counter take turns, so each has its own ring.
+// False, with nothing opened, if there is no room for those.
+bool TaskClocks::open_with_rings(pid_t task, const std::vector<int>& cpus, size_t ring_bytes) {
+  if (!ends_.empty() && ends_.size() + cpus.size() > kMostRings) return false;
+  std::vector<std::unique_ptr<Ends>> ends;
+  std::vector<UniqueFd> counters;
+  for (const int cpu : cpus) {
+    UniqueFd counter = open_counter(task, cpu);
+    if (!counter) return errno == ESRCH;  // a thread that has gone needs nothing
+    std::unique_ptr<RingBuffer> ring = RingBuffer::create(cpu, ring_bytes, ring_bytes / 2);
+    if (!ring || !is_affordable(ring->fd())) return false;
+    ring->attach(counter.get());
+    counters.push_back(std::move(counter));
+    ends.push_back(
+        std::make_unique<Ends>(cpu, std::move(ring), task_clock_attr(settings_), allowance_));
   }
-  if (!is_affordable(counter.get())) return;
-  if (ends != nullptr) ends->ring->attach(counter.get());
-  counters_.push_back(std::move(counter));
+  std::ranges::move(ends, std::back_inserter(ends_));
+  std::ranges::move(counters, std::back_inserter(counters_));
+  return true;
+}
+
+UniqueFd TaskClocks::open_counter(pid_t task, int cpu) {
+  perf_event_attr attr = task_clock_attr(settings_);
+  attr.inherit_stat = cpu != kAnyCpu;
+  if (can_stop_swaps_ && !settings_.cpu_wide) attr.sample_type |= PERF_SAMPLE_READ;
+  UniqueFd counter = open_event(attr, task, cpu);
+  if (!counter && errno == EINVAL && std::exchange(can_stop_swaps_, false)) {
+    return open_counter(task, cpu);
+  }
+  if (counter && !is_affordable(counter.get())) {
+    counter.reset();
+    errno = EMFILE;
+  }
+  return counter;
 }
 
 void TaskClocks::set_counting(bool on) {

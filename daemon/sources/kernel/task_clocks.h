@@ -26,9 +26,8 @@ class TaskClocks {
   TaskClocks(const RecorderSettings& settings, RescueAllowance& allowance)
       : settings_(settings), allowance_(allowance) {}
 
-  // From now on, each descendant of a task that is opened leaves a record for each CPU as it ends.
-  void tell_of_ends(const std::vector<int>& cpus);
-  void open(pid_t task);
+  // Each descendant of those threads leaves a record for each of `cpus` as it ends.
+  void open(const std::vector<pid_t>& threads, const std::vector<int>& cpus);
   void set_counting(bool on);
   uint64_t total_ns() const;
 
@@ -51,7 +50,8 @@ class TaskClocks {
     RingQueue queue;
   };
 
-  void open_counter(pid_t task, const Ends* ends);
+  bool open_with_rings(pid_t task, const std::vector<int>& cpus, size_t ring_bytes);
+  UniqueFd open_counter(pid_t task, int cpu);
 
   const RecorderSettings& settings_;
   RescueAllowance& allowance_;

@@ -8,11 +8,14 @@ using testing::Not;
 
 class Shares : public OperfTest {
  protected:
+  void SetUp() override {
+    SKIP_UNLESS_SAMPLING();
+    std::filesystem::permissions(dir_.path(), std::filesystem::perms::all);
+    program_ = compile("shares.c", dir_ / "shares", {"-pthread"});
+  }
   // Gives the share that the workload measured.
   double record(Words flags, const Words& arguments, bool unprivileged = false) {
-    std::filesystem::permissions(dir_.path(), std::filesystem::perms::all);
     std::filesystem::remove_all(dir_ / "data");
-    if (program_.empty()) program_ = compile("shares.c", dir_ / "shares", {"-pthread"});
     flags.insert(flags.end(), {"-e", "CPU_CLOCK"});
     // Under a shell, so that the threads are not the command's own.
     flags.insert(flags.end(), {"sh", "-c", "\"$@\"; :", "sh", program_});
@@ -22,7 +25,8 @@ class Shares : public OperfTest {
     table_ = report("-l");
     return std::stod(recorded_.out);
   }
-  double share_until_exits() const { return std::stod(split(recorded_.out, ' ').at(1)); }
+  double own_seconds() const { return std::stod(split(recorded_.out, ' ').at(1)); }
+  double used_seconds() const { return static_cast<double>(session().info.ledger().cpu_ns) / 1e9; }
   Result report(const std::string& flag) const {
     return run({tool("opreport"), "--session-dir", dir_ / "data", flag});
   }
@@ -44,11 +48,14 @@ class Shares : public OperfTest {
     return 100 * own / all;
   }
   void expect_short_threads_to_count(bool unprivileged) {
-    record({}, {"threads", "1000"}, unprivileged);
-    EXPECT_NEAR(table_share("long_task"), share_until_exits(), 5) << table_;
-    EXPECT_GT(table_share("[unsampled]"), 20);
-    record({"-g"}, {"threads", "2000"}, unprivileged);
-    EXPECT_NEAR(folded_share("long_task"), share_until_exits(), 5) << table_;
+    for (const char* kind : {"threads", "processes"}) {
+      const double truth = record({}, {kind, "1000"}, unprivileged);
+      EXPECT_NEAR(table_share("long_task"), truth, 5) << kind << table_;
+      EXPECT_GT(table_share("[unsampled]"), 20) << kind;
+      EXPECT_GT(used_seconds(), 0.98 * own_seconds()) << kind;
+    }
+    const double truth = record({"-g"}, {"threads", "2000"}, unprivileged);
+    EXPECT_NEAR(folded_share("long_task"), truth, 5) << table_;
     EXPECT_THAT(recorded_.err, HasSubstr("--cpu-wide"));
     EXPECT_THAT(table_.err, HasSubstr("too short to sample"));
     EXPECT_EQ(report("--xml").err, "");
@@ -65,6 +72,10 @@ bool kernel_keeps_parents_samples() {
   return std::pair(std::stoi(release.at(0)), std::stoi(release.at(1))) >= std::pair(6, 12);
 }
 
+bool kernel_is_roots_alone() {
+  return std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) >= 2;
+}
+
 TEST_F(Shares, ALongThreadAmongShortOnesHasItsShareForRoot) {
   SKIP_UNLESS_ROOT();
   SKIP_UNLESS(kernel_keeps_parents_samples(), kernel, "it takes Linux 6.12");
@@ -75,6 +86,43 @@ TEST_F(Shares, ALongThreadAmongShortOnesHasItsShareForAnOrdinaryUser) {
   SKIP_UNLESS_SAMPLING(true);
   SKIP_UNLESS(kernel_keeps_parents_samples(), kernel, "it takes Linux 6.12");
   expect_short_threads_to_count(true);
+}
+
+TEST_F(Shares, AttachingCountsTheShortThreadsOfFourThreadsAtOnce) {
+  Process workload({program_, "spawners", "500"});
+  ASSERT_TRUE(workload.wait_for_output("ready"));
+  Process recorder(operf({"-e", "CPU_CLOCK", pid_option(workload)}));
+  ASSERT_TRUE(recorder.wait_for_output(kAttached));
+  workload.signal(SIGUSR1);
+  ASSERT_TRUE(workload.wait_for_output("done"));
+  recorder.signal(SIGINT);
+  EXPECT_THAT(recorder.wait().err, HasSubstr("too short to sample"));
+  workload.signal(SIGUSR1);
+  table_ = report("-l");
+  EXPECT_NEAR(table_share("long_task"), std::stod(workload.wait().out), 5) << table_;
+}
+
+TEST_F(Shares, KernelTimeBeforeManyShortTasksStaysWithItsApplication) {
+  SKIP_UNLESS_SAMPLING(true);
+  SKIP_UNLESS(kernel_is_roots_alone(), kernel, "anyone may sample this kernel");
+  const std::string reader = dir_ / "reader";
+  std::filesystem::copy_file(program_, reader);
+  // The sleep outlasts what the recorder knows of a process that has ended.
+  recorded_ = run(operf({"-e", "CPU_CLOCK", "sh", "-c",
+                         "$0 kernel >/dev/null; sleep 1.1; $1 threads 1500", reader, program_}),
+                  {.unprivileged = true});
+  EXPECT_THAT(recorded_.err, HasSubstr("That time is in [unsampled] too"));
+  table_ = report("-l");
+  EXPECT_NEAR(table_share("long_task"),
+              std::stod(recorded_.out) * own_seconds() / (own_seconds() + 0.3), 5)
+      << table_;
+  const Profile profile = session().profile;
+  uint64_t readers_ns = 0;
+  for (const Count& count : profile.counts) {
+    const ImageId application = profile.contexts[count.context].application;
+    if (profile.images[application].path == reader) readers_ns += count.weight;
+  }
+  EXPECT_THAT(readers_ns, IsAbout(0.3e9));
 }
 
 TEST_F(Shares, CpuWideGivesShortTasksTheirFunctionsAndKeepsNoStrangers) {
@@ -112,8 +160,7 @@ TEST_F(Shares, ADefaultRateAddsToTheColumnOfItsRoundCount) {
 
 TEST_F(Shares, KernelTimeThatMayNotBeSampledIsToldOfAndGetsNoRow) {
   SKIP_UNLESS_SAMPLING(true);
-  SKIP_UNLESS(std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) >= 2, kernel,
-              "anyone may sample this kernel");
+  SKIP_UNLESS(kernel_is_roots_alone(), kernel, "anyone may sample this kernel");
   record({}, {"kernel"}, true);
   EXPECT_THAT(recorded_.err, HasSubstr("was spent in the kernel"));
   EXPECT_THAT(recorded_.err, Not(HasSubstr("idle")));
@@ -122,6 +169,21 @@ TEST_F(Shares, KernelTimeThatMayNotBeSampledIsToldOfAndGetsNoRow) {
   EXPECT_EQ(samples_in("[unsampled]"), 0);
   EXPECT_THAT(run(operf({"--cpu-wide", "true"}), {.unprivileged = true}).err,
               HasSubstr("needs root"));
+}
+
+TEST_F(Shares, KernelTimeIsToldOfInALiveChildAndAfterADelay) {
+  SKIP_UNLESS_SAMPLING(true);
+  SKIP_UNLESS(kernel_is_roots_alone(), kernel, "anyone may sample this kernel");
+  const auto expect_kernel_alone = [&](const Result& result) {
+    EXPECT_THAT(result.err, HasSubstr("was spent in the kernel"));
+    const Ledger ledger = session().info.ledger();
+    EXPECT_GT(counter(ledger.unsampled_ns, unsampled::kKernel), 0.8 * used_seconds() * 1e9);
+  };
+  expect_kernel_alone(run(operf({"-e", "CPU_CLOCK", "--duration=1", "sh", "-c",
+                                 "timeout 2 dd if=/dev/zero of=/dev/null bs=1M; :"}),
+                          {.unprivileged = true}));
+  expect_kernel_alone(run(operf({"-e", "CPU_CLOCK", "--delay=1", program_, "kernel", "0.95"}),
+                          {.unprivileged = true}));
 }
 
 TEST_F(Shares, AProcessWhoseChildrenDoTheWorkIsNotCalledIdle) {

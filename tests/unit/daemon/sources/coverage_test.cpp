@@ -18,11 +18,11 @@ constexpr uint64_t kMs = 1000 * kUs;
 TEST(ShortTasks, WhatThreadsLeaveUnfinishedIsDealtOutAsWholeSamples) {
   ShortTasks tasks({.tick_ns = 250 * kUs, .sample_ns = 250 * kUs});
   uint64_t samples = 0;
-  for (int32_t tid = 1; tid <= 1000; ++tid) samples += tasks.note_end(tid, 0, 150 * kUs);
+  for (int32_t tid = 1; tid <= 1000; ++tid) samples += tasks.note_end(tid, 0, 150 * kUs, 0);
   EXPECT_EQ(samples, 600 - 6);
   for (int32_t tid = 1; tid <= 1000; ++tid) {
     tasks.note_tick(tid, 0);
-    samples += tasks.note_end(tid, 0, 300 * kUs);
+    samples += tasks.note_end(tid, 0, 300 * kUs, 0);
   }
   EXPECT_EQ(samples, 800 - 6);
   EXPECT_EQ(tasks.missed_ns(), 200 * kMs);
@@ -30,18 +30,59 @@ TEST(ShortTasks, WhatThreadsLeaveUnfinishedIsDealtOutAsWholeSamples) {
 
 TEST(ShortTasks, ALongThreadLeavesNothingEvenIfItsSamplesAreMissing) {
   ShortTasks tasks({.tick_ns = kMs, .sample_ns = kMs});
-  for (int32_t tid = 1; tid <= 100; ++tid) EXPECT_EQ(tasks.note_end(tid, 0, 500 * kMs), 0);
+  for (int32_t tid = 1; tid <= 100; ++tid) EXPECT_EQ(tasks.note_end(tid, 0, 500 * kMs, 0), 0);
   EXPECT_EQ(tasks.missed_ns(), 0);
 }
+
+using Dealt = std::map<ShortTasks::Owner, uint64_t>;
 
 TEST(ShortTasks, TheDeniedKernelTimeOfTheirParentCountsOnlyIfTheyAreMany) {
   for (const int32_t children : {4, 1000}) {
     ShortTasks tasks({.tick_ns = kMs, .sample_ns = kMs, .kernel_is_denied = true});
-    for (int32_t tid = 2; tid < 2 + children; ++tid) tasks.note_end(tid, 0, 200 * kUs);
+    for (int32_t tid = 2; tid < 2 + children; ++tid) tasks.note_end(tid, 0, 200 * kUs, 0);
     for (int tick = 0; tick < 300; ++tick) tasks.note_tick(1, 0);
     const uint64_t total_ns = children * 200 * kUs + 400 * kMs;
-    EXPECT_EQ(tasks.note_last_end(total_ns), children == 4 ? 0 : 98);
-    EXPECT_EQ(tasks.note_last_end(total_ns), 0);
+    tasks.note_last_end(total_ns, 1);
+    EXPECT_EQ(tasks.finish(total_ns, 0)[1], children == 4 ? 0 : 100);
+  }
+}
+
+TEST(ShortTasks, TheOrderOfTheWorkMakesNoDifference) {
+  for (const int32_t children : {150, 1000}) {
+    for (const int32_t place : {0, children - 1}) {
+      ShortTasks tasks({.tick_ns = kMs, .sample_ns = kMs, .kernel_is_denied = true});
+      for (int32_t child = 0; child < children; ++child) {
+        if (child == place) tasks.note_end(1, 0, 502 * kMs, 1);
+        tasks.note_end(2 + child, 0, 200 * kUs, 0);
+      }
+      EXPECT_EQ(tasks.finish(children * 200 * kUs + 502 * kMs, 0)[1], children == 150 ? 0 : 500);
+    }
+  }
+}
+
+TEST(ShortTasks, TheirExitsGoToThoseWhoHadThem) {
+  ShortTasks tasks({.tick_ns = kMs, .sample_ns = kMs});
+  for (int32_t tid = 0; tid < 1000; ++tid) tasks.note_end(tid, 0, 200 * kUs, tid < 750 ? 0 : 1);
+  tasks.note_end(1000, 0, 500 * kMs, 2);
+  EXPECT_EQ(tasks.finish(800 * kMs, 100 * kMs), (Dealt{{0, 75}, {1, 25}}));
+  EXPECT_EQ(tasks.missed_ns(), 300 * kMs);
+}
+
+TEST(CpuAudit, ALargeGapAlwaysHasACauseButAFreezeOrSamplesOnTheirWayHaveNone) {
+  const auto causes = [](uint64_t gap_ms, bool kernel_is_denied, bool is_complete) {
+    Ledger ledger;
+    CpuAudit().settle({.used_ns = (gap_ms + 7) * kMs,
+                       .sampled_ns = 7 * kMs,
+                       .kernel_is_denied = kernel_is_denied,
+                       .is_complete = is_complete},
+                      ledger);
+    return ledger.unsampled_ns;
+  };
+  EXPECT_EQ(causes(477, true, true), (Ledger::Counters{{unsampled::kKernel, 477 * kMs}}));
+  EXPECT_EQ(causes(477, false, true), (Ledger::Counters{{unsampled::kUnexplained, 477 * kMs}}));
+  for (const bool kernel_is_denied : {false, true}) {
+    EXPECT_THAT(causes(90, kernel_is_denied, true), testing::IsEmpty());
+    EXPECT_THAT(causes(477, kernel_is_denied, false), testing::IsEmpty());
   }
 }
 
