@@ -17,5 +17,7 @@ std::vector<Event> daemon_events(const EventCatalog& catalog, std::vector<std::s
 std::vector<std::string> full_specs(const std::vector<Event>& events);
 // For DaemonSettings::default_counts.
 std::vector<std::string> specs_with_default_count(std::vector<Event> events);
+// Whether its COUNT is the one that daemon_events() would give it if it were a clock.
+bool has_clocks_default_count(const std::string& spec);
 
 }  // namespace op

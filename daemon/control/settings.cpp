@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "daemon/control/daemon_events.h"
 #include "daemon/control/shell_assignments.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
@@ -14,6 +15,8 @@ namespace {
 class Assignments {
  public:
   explicit Assignments(std::string_view text) : values_(read_shell_assignments(text)) {}
+
+  bool has(const std::string& key) const { return values_.contains(key); }
 
   std::string text(const std::string& key) const {
     const auto found = values_.find(key);
@@ -67,6 +70,10 @@ DaemonSettings parse_daemonrc(std::string_view text) {
     std::string event = file.text(fmt::format("CHOSEN_EVENTS_{}", i));
     if (event.empty()) event = file.text(fmt::format("CHOSEN_EVENTS[{}]", i));  // an older form
     if (event.empty()) fail("NR_CHOSEN is {}, but CHOSEN_EVENTS_{} is missing", chosen, i);
+    // The first release wrote out a default count as if it had been given.
+    if (!file.has("DEFAULT_COUNTS") && has_clocks_default_count(event)) {
+      settings.default_counts.push_back(event);
+    }
     settings.events.push_back(std::move(event));
   }
   for (const SeparationKey& each : kSeparationKeys) {
@@ -96,9 +103,7 @@ std::string format_daemonrc(const DaemonSettings& settings) {
     text(fmt::format("CHOSEN_EVENTS_{}", i), settings.events[i]);
   }
   number("NR_CHOSEN", settings.events.size());
-  if (!settings.default_counts.empty()) {
-    text("DEFAULT_COUNTS", absl::StrJoin(settings.default_counts, " "));
-  }
+  text("DEFAULT_COUNTS", absl::StrJoin(settings.default_counts, " "));
   for (const SeparationKey& each : kSeparationKeys) {
     number(each.key, settings.separation.count(each.tag));
   }

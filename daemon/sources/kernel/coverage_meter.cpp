@@ -136,8 +136,7 @@ void CoverageMeter::settle(Collector& collector) {
   readings_.off_counter_share = 0;
   for (MetricId event = 0; event < times.size(); ++event) {
     // A task's event on one CPU counts as enabled while the task runs on another, too.
-    const uint64_t due_ns =
-        context_.settings.samples_cpus() ? times[event].enabled_ns : clocks_ns;
+    const uint64_t due_ns = context_.settings.samples_cpus() ? times[event].enabled_ns : clocks_ns;
     if (!plan_.events()[event].event.needs_pmu || due_ns == 0) continue;
     const double share = static_cast<double>(times[event].running_ns) / static_cast<double>(due_ns);
     readings_.off_counter_share = std::max(readings_.off_counter_share, 1 - share);

@@ -45,12 +45,13 @@ TEST_F(Opcontrol, SettingsPersistInTheOldFormat) {
                 "\nEvent 0: CPU_CLOCK:200000:0:1:1\nSeparate options:  thread\nvmlinux file: none\n"
                 "Image filter: /dev/null\nCall-graph depth: 4\nBuffer size: 9\n"
                 "CPU buffer watershed: 3\nCPU buffer size: 4096\n");
-  EXPECT_EQ(read_file(config_dir_ + "/daemonrc"),
-            "SESSION_DIR=" + session_dir_ +
-                "\nCHOSEN_EVENTS_0=CPU_CLOCK:200000:0:1:1\nNR_CHOSEN=1\nSEPARATE_LIB=0\n"
-                "SEPARATE_KERNEL=0\nSEPARATE_THREAD=1\nSEPARATE_CPU=0\nVMLINUX=none\n"
-                "IMAGE_FILTER=/dev/null\nBUF_SIZE=9\nBUF_WATERSHED=3\nCPU_BUF_SIZE=4096\n"
-                "CALLGRAPH=4\nKERNEL_RANGE=c0,ff\nXENIMAGE=none\n");
+  EXPECT_EQ(
+      read_file(config_dir_ + "/daemonrc"),
+      "SESSION_DIR=" + session_dir_ +
+          "\nCHOSEN_EVENTS_0=CPU_CLOCK:200000:0:1:1\nNR_CHOSEN=1\nDEFAULT_COUNTS=\n"
+          "SEPARATE_LIB=0\nSEPARATE_KERNEL=0\nSEPARATE_THREAD=1\nSEPARATE_CPU=0\nVMLINUX=none\n"
+          "IMAGE_FILTER=/dev/null\nBUF_SIZE=9\nBUF_WATERSHED=3\nCPU_BUF_SIZE=4096\n"
+          "CALLGRAPH=4\nKERNEL_RANGE=c0,ff\nXENIMAGE=none\n");
 }
 
 TEST_F(Opcontrol, EachActionSaysWhatScriptsExpect) {

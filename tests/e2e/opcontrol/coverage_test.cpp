@@ -26,6 +26,19 @@ TEST_F(Coverage, CoversEarlierAndShortLivedProcessesAndIsReadWhileItWrites) {
   EXPECT_THAT(report({"-l", earlier}), HasSubstr("heavy"));
 }
 
+TEST_F(Coverage, AServiceOnATimerGetsItsTimeWithTheFirstReleasesSettings) {
+  const std::string service = compile("shares.c", directory_ / "service", {"-pthread"});
+  write_file(
+      config_dir_ + "/daemonrc",
+      "SESSION_DIR=" + session_dir_ + "\nCHOSEN_EVENTS_0=CPU_CLOCK:1000000:0:1:1\nNR_CHOSEN=1\n");
+  ok({"--image=" + service, "--start"});
+  const Words measured = split(run_ok({service, "service", "400"}), ' ');
+  ok({"--stop"});
+  // In step with the timer, it would have no sample or one for each cycle: 2.5 times too many.
+  const double seconds = std::stod(measured.at(0)) / 100 * std::stod(measured.at(1));
+  EXPECT_NEAR(seconds_in(session(), service), seconds, 0.3 * seconds);
+}
+
 TEST_F(Coverage, JitNamesThatComeAfterTheirSamplesAreStoredStillFindThem) {
   const std::string toy = compile_with_agent("toy_jit", directory_.path());
   start({"--image=" + toy});

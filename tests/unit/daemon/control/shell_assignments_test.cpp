@@ -92,7 +92,18 @@ TEST(Daemonrc, OfTheFirstReleaseLoadsTheSame) {
   const std::string file = read_file(source_path("tests/sessions/v1/daemonrc"));
   EXPECT_EQ("Daemon not running\n" + describe(parse_daemonrc(file)),
             read_file(source_path("tests/sessions/v1/daemonrc.status")));
-  EXPECT_EQ(format_daemonrc(parse_daemonrc(file)), file);
+  EXPECT_EQ(format_daemonrc(parse_daemonrc(file)),
+            std::string(file).insert(file.find("SEPARATE_LIB"), "DEFAULT_COUNTS=\n"));
+}
+
+TEST(Daemonrc, OfTheFirstReleaseHasDefaultCountsWhereTheyAreExactlyThose) {
+  const std::string file =
+      "NR_CHOSEN=4\nCHOSEN_EVENTS_0=CPU_CLOCK:1000000:0:1:1\nCHOSEN_EVENTS_1=CYCLES:3000000:0:1:1\n"
+      "CHOSEN_EVENTS_2=CPU_CLOCK:3000000:0:1:1\nCHOSEN_EVENTS_3=CYCLES:1000000:0:1:1\n";
+  EXPECT_EQ(parse_daemonrc(file).default_counts,
+            (std::vector<std::string>{"CPU_CLOCK:1000000:0:1:1", "CYCLES:3000000:0:1:1"}));
+  const DaemonSettings given = parse_daemonrc(file + "DEFAULT_COUNTS=\n");
+  EXPECT_TRUE(parse_daemonrc(format_daemonrc(given)).default_counts.empty());
 }
 
 }  // namespace
