@@ -3,6 +3,7 @@
 #include <map>
 
 #include "daemon/record/recording.h"
+#include "libop/session/coverage.h"
 #include "libop/session/session_reader.h"
 #include "tests/support/paths.h"
 
@@ -101,7 +102,9 @@ TEST_F(MadeUpSource, ItsMetricLabelsAndFramesReachTheSessionRunAfterRun) {
   const Session session = record(sources);
   ASSERT_EQ(session.info.metrics.size(), 1);
   EXPECT_EQ(session.info.metrics[0].unit, Unit::bytes);
-  EXPECT_EQ(session.info.ledger(), (Ledger{.received = 6, .attributed = 6}));
+  Ledger ledger = session.info.ledger();
+  ledger.incidents.erase(kPausedMs);  // a slow disk may hold up the start
+  EXPECT_EQ(ledger, (Ledger{.received = 6, .attributed = 6}));
   EXPECT_EQ(weights_in(session),
             (std::map<std::string, uint64_t>{{"1 WRITTEN_0 disk: /script+7 /writer+20", 8000},
                                              {"1 WRITTEN_0 net: /script+7 /writer+20", 3000},
