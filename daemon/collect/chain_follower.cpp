@@ -28,7 +28,7 @@ FrameLink::Kind ChainFollower::link_of_last() const {
 
 std::optional<ChainFollower::Place> ChainFollower::skipped_caller(const Place& outer) const {
   const Mapping* mapping = last_.mapping;
-  if (outer.mapping != mapping) return std::nullopt;
+  if (mapping == nullptr || outer.mapping != mapping) return std::nullopt;
   const std::optional<FileOffset> offset = last_.runtime()->skipped_caller(
       inner_.mapping == mapping ? std::optional(inner_.in_binary()) : std::nullopt,
       last_.in_binary(), outer.in_binary().offset);

@@ -8,6 +8,7 @@
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
 #include "libop/session/image_traits.h"
+#include "libop/session/run_outcome.h"
 #include "libpp/compare/operands.h"
 #include "libpp/select/classes.h"
 
@@ -29,6 +30,8 @@ std::string metric_names(const Selection& selection) {
     const Metric& metric = selection.info.metrics[id];
     names.push_back(printable(metric.name));
     if (metric.unit_mask != 0) names.back() += fmt::format(" (unit mask {:#x})", metric.unit_mask);
+    if (metric.kernel != metric.user)
+      names.back() += metric.user ? " (user only)" : " (kernel only)";
   }
   return absl::StrJoin(names, ", ");
 }
@@ -86,6 +89,11 @@ void warn_of_unlike_runs(const Side& side, const Notify& notify) {
   std::set<std::string_view> targets;
   for (const RunInfo& run : side.runs.described) {
     targets.insert(run.target);
+    if (counter(run.ledger.incidents, kFailedRuns) != 0) {
+      notify(
+          fmt::format("warning: the command failed in a run of {}, so its cost may mean nothing.",
+                      printable(side.label)));
+    }
     if (run.finished) continue;
     notify(fmt::format("warning: a run of {} has not finished, so its cost is too low.",
                        printable(side.label)));

@@ -44,13 +44,13 @@ void drop_callers(Selection& selection) {
   for (Stack& stack : selection.profile.stacks) stack.parent = kStackRoot;
 }
 
-Per choose_per(const std::optional<Per>& asked, const Selection& after, bool is_service) {
+Per choose_per(const std::optional<Per>& asked, const Selection& after, bool lacks_whole_runs) {
   const Metric& metric = after.info.metrics[after.classes.front().metric];
   const bool is_level = metric.combining == Combining::level;
   if (asked && asked->kind == Per::Kind::second && is_level) {
     fail("{} is a level, which does not grow with time; use --per=run", printable(metric.name));
   }
-  return asked.value_or(Per{is_service && !is_level ? Per::Kind::second : Per::Kind::run});
+  return asked.value_or(Per{lacks_whole_runs && !is_level ? Per::Kind::second : Per::Kind::run});
 }
 
 // Whether the pattern fits any function of the side. Those that it fits are marked in `named`.
@@ -65,6 +65,10 @@ bool mark_named(const std::string& pattern, const Diff& diff, const Side& side,
     if (pattern == diff.functions.pairs[pair].name || names_function({pattern}, function) ||
         (original.name != function.name && function.language != Language::go &&
          names_function({pattern}, original))) {
+      if (diff.functions.pairs[pair].name == kAllFunctions && pattern != kAllFunctions) {
+        fail("only one side has the names of {}, so \"{}\" cannot be compared",
+             printable(diff.functions.pairs[pair].image), printable(pattern));
+      }
       named[pair] = found = true;
     }
   }
@@ -101,8 +105,15 @@ Diff load_diff(const SideRequests& sides, const DiffOptions& options, const Noti
   const Notify doubt = [&](std::string_view line) { notify(doubts.emplace_back(line)); };
   choose_common_metric(before.selection, after.selection, doubt);
 
-  const bool is_service = watches_a_service(before.selection) || watches_a_service(after.selection);
-  const Per per = choose_per(options.per, after.selection, is_service);
+  const auto lacks_whole_runs = [](const Selection& side) {
+    return side.time || watches_a_service(side);
+  };
+  const Per per =
+      choose_per(options.per, after.selection,
+                 lacks_whole_runs(before.selection) || lacks_whole_runs(after.selection));
+  if (per.kind == Per::Kind::run && (before.selection.time || after.selection.time)) {
+    doubt("warning: a part of a run that time: selects counts as a whole one.");
+  }
   Runs runs_before = find_runs(before.selection, per.kind, per.work_before);
   Runs runs_after = find_runs(after.selection, per.kind, per.work_after);
   const bool stacks_before = has_stacks_throughout(before.selection, runs_before);

@@ -14,8 +14,6 @@
 namespace op {
 namespace {
 
-constexpr char kAllFunctions[] = "(all functions)";
-
 // A bit for each side.
 using SideSet = uint8_t;
 constexpr SideSet kBothSides = 3;

@@ -9,6 +9,9 @@ namespace op {
 
 using PairId = uint32_t;
 
+// The one row of a binary whose names only one side has.
+inline constexpr char kAllFunctions[] = "(all functions)";
+
 // What one row compares: the functions of both sides that are the same one in the source.
 struct FunctionPair {
   std::string name;   // demangled, without what changes from build to build; untrusted text

@@ -7,13 +7,13 @@
 
 namespace op {
 
-struct Regression {
+struct WatchedCost {
   std::string subject;  // "the whole program" or a function's name; untrusted text
   Change change;
 };
 
-// Those of the whole program and the functions named with -i whose cost has risen by more than
-// `limit_percent` beyond noise. A function is judged with its callees.
-std::vector<Regression> find_regressions(const Diff& diff, double limit_percent);
+// What --fail-above judges: the whole program, and each function named with -i, with its callees.
+// Throws if the command failed in some run, since a broken build would pass for a fast one.
+std::vector<WatchedCost> watched_costs(const Diff& diff);
 
 }  // namespace op

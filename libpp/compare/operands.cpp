@@ -59,7 +59,7 @@ SideWords side_named(const std::string& word) {
   if (const Path samples = path / "var/lib/oprofile/samples"; is_folder(samples)) {
     return {word, {"archive:" + word, session_word(archived_session(samples))}};
   }
-  if (is_session(path)) {
+  if (is_session(path) || is_session(path / kCurrentSession)) {
     return {word, {session_word(std::filesystem::absolute(path).native())}};
   }
   if (word.empty() || word.find('/') != std::string::npos) {

@@ -26,6 +26,8 @@ std::map<std::string, double> weights_by_metric_name(const Selection& selection)
 }  // namespace
 
 std::optional<std::string> unequal_totals_notice(const Selection& before, const Selection& after) {
+  // A comparison of OProfile's own sessions prints just what OProfile did.
+  if (before.info.legacy && after.info.legacy) return std::nullopt;
   const std::map<std::string, double> earlier = weights_by_metric_name(before);
   for (const auto& [name, weight] : weights_by_metric_name(after)) {
     const auto found = earlier.find(name);

@@ -7,6 +7,7 @@
 #include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
 #include "libop/base/program.h"
+#include "libop/session/run_outcome.h"
 #include "utils/operf/summary.h"
 #include "utils/operf/target.h"
 
@@ -82,6 +83,8 @@ class ProfileRun {
   void start();
   void record();
   bool collect_until(uint64_t deadline_ns);
+  Ending own_ending() const;
+  bool has_failed() const;
   void save();
   void add_to_series();
 
@@ -158,6 +161,9 @@ void ProfileRun::save() {
     recording_.restore();
     // A second try holds only the ledger, which may fit where the samples did not.
     if (!recording_.dump(JitNamer::Moment::end)) recording_.dump(JitNamer::Moment::end);
+    if (has_failed() || (request_.repeat != 0 && target_.was_interrupted())) {
+      ++session_.writer().run().ledger.incidents[kFailedRuns];
+    }
     recorded_ = recording_.finish();
     session_.directory().append_log(kLogName, describe_recording(recorded_));
   } catch (Error& error) {
@@ -165,10 +171,18 @@ void ProfileRun::save() {
   }
 }
 
+Ending ProfileRun::own_ending() const {
+  return ran_out_of_time_ ? Ending() : target_.ending().value_or(Ending());
+}
+
+bool ProfileRun::has_failed() const {
+  const bool is_as_asked = own_ending().signal != 0 && target_.was_stopped();
+  return own_ending().shell_status() != 0 && !is_as_asked;
+}
+
 void ProfileRun::add_to_series() {
-  const Ending ending = ran_out_of_time_ ? Ending() : target_.ending().value_or(Ending());
-  const bool is_as_asked = ending.signal != 0 && target_.was_stopped();
-  if (ending.shell_status() != 0 && !is_as_asked) print_notice(describe_ending(ending));
+  const Ending ending = own_ending();
+  if (has_failed()) print_notice(describe_ending(ending));
   series_.recordings.push_back(recorded_);
   for (std::string& notice : recording_.take_notices())
     series_.notices.push_back(std::move(notice));

@@ -72,7 +72,9 @@ ChangeRecord heading_record(const DiffReport& report) {
                           {"after", side_record(diff.after)}};
   put_change("", whole_change(diff), unit, heading["total"]);
   if (const std::optional<double> limit = report.request.fail_above_percent) {
-    heading["failed"] = !find_regressions(diff, *limit).empty();
+    heading["failed"] = std::ranges::any_of(watched_costs(diff), [&](const WatchedCost& cost) {
+      return cost.change.rises_above(*limit);
+    });
   }
   return heading;
 }

@@ -37,19 +37,20 @@ bool passes_gate(const Diff& diff, double limit_percent, const Notify& notify) {
         "Record with operf --repeat=5.");
   }
   const CostWords words(diff);
-  const std::vector<Regression> regressions = find_regressions(diff, limit_percent);
-  for (const Regression& regression : regressions) {
-    notify(fmt::format("Over the limit of {}%: {}, {}", limit_percent,
-                       printable(regression.subject), words.sentence(regression.change)));
+  bool passes = true;
+  for (const auto& [subject, change] : watched_costs(diff)) {
+    if (change.rises_above(limit_percent)) {
+      passes = false;
+      notify(fmt::format("Over the limit of {}%: {}, {}", limit_percent, printable(subject),
+                         words.sentence(change)));
+    } else if (change.difference() > change.before * limit_percent / 100) {
+      notify(
+          fmt::format("warning: {} is {}, but noise could put that within the limit of {}%. "
+                      "More runs would tell.",
+                      printable(subject), percent_words(change), limit_percent));
+    }
   }
-  const Change whole = whole_change(diff);
-  if (regressions.empty() && whole.difference() > whole.before * limit_percent / 100) {
-    notify(fmt::format(
-        "warning: the whole program is {}, but noise could put that within the limit of {}%. "
-        "More runs would tell.",
-        percent_words(whole), limit_percent));
-  }
-  return regressions.empty();
+  return passes;
 }
 
 }  // namespace
@@ -83,7 +84,12 @@ bool run_diff(const DiffRequest& request, OutputStream& out, const Notify& notif
   if (wants_lines && !format.shows_lines) fail("--format={} cannot show --lines", format.name);
   DiffOptions options = request.options;
   options.resolve = format.needs;
-  if (request.inline_frames || wants_lines) options.resolve.detail = SymbolDetail::inline_chains;
+  // A function that only one build has inlined must not fail as new.
+  const bool judges_functions =
+      request.fail_above_percent && !options.profile.include_symbols.empty();
+  if (request.inline_frames || wants_lines || judges_functions) {
+    options.resolve.detail = SymbolDetail::inline_chains;
+  }
 
   // Two sides would otherwise say most things twice.
   std::set<std::string> said;

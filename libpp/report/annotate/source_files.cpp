@@ -75,10 +75,11 @@ SourceState state_by_date(const SourceCandidate& candidate, const Path& recorded
       !candidate.is_chosen ||
       (origin.was_rebuilt && std::filesystem::equivalent(candidate.path, recorded, error));
   // `mv` and `cp -p` put other text there with an old date, but cannot hide when they did.
-  const uint64_t replaced_ns = static_cast<uint64_t>(status.st_ctim.tv_sec) * kSecondNs +
-                               static_cast<uint64_t>(status.st_ctim.tv_nsec);
-  const bool is_edited = origin.was_rebuilt ? is_newer || replaced_ns > origin.recorded_ns
-                                            : is_newer && modified_ns(status) > origin.recorded_ns;
+  const bool was_replaced = changed_ns(status) > origin.recorded_ns;
+  const bool is_edited = origin.was_rebuilt
+                             ? is_newer || was_replaced
+                             : (is_newer && modified_ns(status) > origin.recorded_ns) ||
+                                   (origin.is_untouched && was_replaced);
   if (is_original && is_edited) return SourceState::changed;
   return is_newer ? SourceState::newer : SourceState::as_compiled;
 }

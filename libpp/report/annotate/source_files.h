@@ -28,7 +28,8 @@ struct SourceOrigin {
   std::optional<uint64_t> checksum;  // if the archive has the file for this session
   uint64_t built_ns = UINT64_MAX;
   uint64_t recorded_ns = UINT64_MAX;
-  bool was_rebuilt = false;  // another build has taken the binary's place
+  bool was_rebuilt = false;   // another build has taken the binary's place
+  bool is_untouched = false;  // the binary has not been copied or moved since the recording
 };
 
 // From best to worst.

@@ -27,6 +27,7 @@ SourceOrigin origin_in(ImageSymbolizer& image, std::string_view path, uint64_t r
   if (image.binary() == nullptr || fstat(image.binary()->fd(), &status) != 0) return origin;
   origin.built_ns = modified_ns(status);
   origin.was_rebuilt = image.was_rebuilt();
+  origin.is_untouched = changed_ns(status) <= recorded_ns;
   // A copy may have the time at which it was made.
   if (image.binary_path() != image.image().path) {
     origin.built_ns = std::min(origin.built_ns, recorded_ns);

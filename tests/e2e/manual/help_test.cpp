@@ -45,7 +45,7 @@ TEST(Help, BashCompletesOptionsValuesAndCommands) {
               ElementsAre("--include-symbols=", "--inclusive"));
   EXPECT_THAT(completions({"opreport", "--tr"}), ElementsAre("--tree"));
   EXPECT_THAT(completions({"opreport", "--format", "=", "fl"}), ElementsAre("flamegraph"));
-  EXPECT_THAT(completions({"operf", "--unwind", "="}), ElementsAre("dwarf", "fp"));
+  EXPECT_THAT(completions({"operf", "--unwind", "="}), ElementsAre("dwarf", "fp", "mixed"));
   EXPECT_THAT(completions({"operf", "-g", "slee"}), Contains("sleep"));
   SKIP_UNLESS_SAMPLING();
   EXPECT_THAT(completions({"operf", "-e", "CPU_CLOCK,PAGE_F"}),

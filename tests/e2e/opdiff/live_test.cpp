@@ -73,6 +73,17 @@ TEST_F(Live, OneFasterFunctionMakesNothingSlower) {
   EXPECT_EQ(opdiff({"--fail-above=5%", "-i", "load,check,solve,print", "a", "b"}).status, 0);
 }
 
+TEST_F(Live, ABuildThatFailsDoesNotPassForAFastOne) {
+  SKIP_UNLESS_SAMPLING();
+  compile("five_functions.c", directory / "five");
+  run_tool("operf", {"-d", "a", "sh", "-c", "./five 20 20 20 20 20"});
+  run_tool("operf", {"-d", "b", "sh", "-c", "./five 5 5 5 5 5; exit 1"});
+  const Result result = opdiff({"--fail-above=5%", "a/samples", "b"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("cannot judge b, whose command failed"));
+  EXPECT_EQ(compare({"a", "a", "time:0.01s.."})["per"], "second");
+}
+
 TEST_F(Live, CostsPerSecondLeaveOutAPause) {
   SKIP_UNLESS_SAMPLING();
   compile("five_functions.c", directory / "five");
