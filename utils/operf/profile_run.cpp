@@ -83,8 +83,8 @@ class ProfileRun {
   void start();
   void record();
   bool collect_until(uint64_t deadline_ns);
-  Ending own_ending() const;
-  bool has_failed() const;
+  Ending own_ending();
+  bool has_failed();
   void save();
   void add_to_series();
 
@@ -171,11 +171,11 @@ void ProfileRun::save() {
   }
 }
 
-Ending ProfileRun::own_ending() const {
+Ending ProfileRun::own_ending() {
   return ran_out_of_time_ ? Ending() : target_.ending().value_or(Ending());
 }
 
-bool ProfileRun::has_failed() const {
+bool ProfileRun::has_failed() {
   const bool is_as_asked = own_ending().signal != 0 && target_.was_stopped();
   return own_ending().shell_status() != 0 && !is_as_asked;
 }
