@@ -137,14 +137,15 @@ TEST_F(Shares, CpuWideGivesShortTasksTheirFunctionsAndKeepsNoStrangers) {
   }
 }
 
+// Some fifteen samples in a row meet the same half, so thousands are needed on a busy machine.
 TEST_F(Shares, FunctionsThatAlternateByTheClockGetHalfEach) {
   for (const char* period_us : {"125", "250", "500", "1000", "2000", "10000"}) {
-    const double truth = record({}, {"alternate", period_us, "0.4"});
+    const double truth = record({}, {"alternate", period_us, "1.6"});
     const double first = table_share("first_half");
     EXPECT_NEAR(100 * first / (first + table_share("second_half")), truth, 5) << period_us;
     EXPECT_EQ(table_share("[unsampled]"), 0);
   }
-  const double truth = record({"-g"}, {"alternate", "1000", "1"}, why_sampling_fails(true).empty());
+  const double truth = record({"-g"}, {"alternate", "1000", "6"}, why_sampling_fails(true).empty());
   const double first = folded_share("first_half");
   EXPECT_NEAR(100 * first / (first + folded_share("second_half")), truth, 5);
 }
