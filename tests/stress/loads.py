@@ -6,7 +6,7 @@ import resource
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Optional
 
 from lab import STRESS, Command, Cost, Lab, Ledger, Skip, check
 
@@ -18,7 +18,8 @@ MOST_MEMORY_GROWTH = 10
 LEAST_CPU_S = 0.03  # less than this is noise
 
 
-def at_both_sizes(full: int, load: Callable[[Lab, int], Costs]) -> Callable[[Lab], None]:
+def at_both_sizes(full: int, load: Callable[[Lab, int], Costs],
+                  most_mb: Optional[dict[str, int]] = None) -> Callable[[Lab], None]:
     def case(lab: Lab) -> None:
         small, large = load(lab, full // 10), load(lab, full)
         for name, cost in large.items():
@@ -29,6 +30,9 @@ def at_both_sizes(full: int, load: Callable[[Lab, int], Costs]) -> Callable[[Lab
                   f"the CPU time of {name} grows faster than the job")
             check(cost.peak_mb <= MOST_MEMORY_GROWTH * small[name].peak_mb,
                   f"the memory of {name} grows faster than the job")
+        over = [f"{name} takes {large[name].peak_mb:.0f} MB, not {limit}"
+                for name, limit in (most_mb or {}).items() if large[name].peak_mb > limit]
+        check(not over, "; ".join(over))
     return case
 
 
@@ -176,9 +180,6 @@ def samples(lab: Lab, count: int) -> Costs:
     costs = {"the recorder": recorder, "opreport --format=folded": folded} | report_costs(lab)
     print(f"  the page takes {lab.size_mb('report'):.1f} MB")
     check(lab.size_mb("report") < 25, "the page is over its budget")
-    for option, most_mb in (("-l", 60), ("-c", 250), ("--format=html", 400)):
-        peak_mb = costs[f"opreport {option}"].peak_mb
-        check(peak_mb <= most_mb, f"opreport {option} takes {peak_mb:.0f} MB, not {most_mb}")
     return costs
 
 
@@ -256,7 +257,8 @@ CASES = {
     "attach": at_both_sizes(2_000, attach),
     "mappings": at_both_sizes(10_000, mappings),
     "functions": at_both_sizes(200_000, functions),
-    "samples": at_both_sizes(10_000_000, samples),
+    "samples": at_both_sizes(10_000_000, samples, {
+        "opreport -l": 60, "opreport -c": 250, "opreport --format=html": 400}),
     "day": day,
     "recursion": at_both_sizes(2_000, recursion),
     "rate": at_both_sizes(100, rate),

@@ -13,8 +13,9 @@ constexpr uint32_t kSetAsideLevel = 1000;
 // No flush can start during a merge, and this much takes seconds: as long as the samples of a busy
 // machine can wait. Groups so large have little in common anyway.
 constexpr uint64_t kMaxMergeBytes = 16 << 20;
-// Stacks plus counts that a merge holds before it writes them, which keeps its memory flat.
-constexpr size_t kRowsPerMerge = 120'000;
+// Stacks plus counts that a merge holds before it writes them, which keeps its memory flat. It is
+// also what a report of one minute of old samples must read.
+constexpr size_t kRowsPerMerge = 60'000;
 
 bool is_full(const SampleFile& file) {
   return file.groups.size() >= kGroupsPerLevel && file.level < kSetAsideLevel;
