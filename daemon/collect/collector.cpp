@@ -19,6 +19,8 @@ class Collector::State {
         ready_tracer_(settings_, frames_, tracer_.unknown()) {}
 
   bool count(const Sample& sample);
+  std::optional<KeptStack> keep_stack(const Sample& sample);
+  void count_late(const Sample& sample, const KeptTask& task, const KeptStack* stack);
   Batch take_batch();
 
  private:
@@ -50,13 +52,19 @@ class Collector::State {
     found->second += samples;
   }
 
+  ProcessTable::Task task_of(const Sample& sample);
+  const Mapping* locate(const Sample& sample, const TrackedProcess& process);
+  const Trace& trace(const Sample& sample, const Mapping* leaf, const ProcessTable::Task& task);
   void charge(const Sample& sample, const ProcessTable::Task& task, const Trace& trace);
-  bool passes_filter(const TrackedProcess& process, const Mapping* leaf) const;
+  void announce_anonymous_code(const Sample& sample, TrackedProcess& process, const Trace& trace);
+  bool passes_filter(const TrackedProcess& process, const Binary* leaf) const;
   ContextId context_of(const ProcessTable::Task& task, const Sample& sample);
 
   const CollectorSettings settings_;
   const ProcessHooks hooks_;
   ProcessTable processes_;
+  // Stands for a process that may have gone. Its generated code was announced when it was traced.
+  TrackedProcess late_process_{.ran_anonymous_code = true};
   FrameTable frames_;
   StackTracer tracer_;
   ReadyFrameTracer ready_tracer_;
@@ -90,22 +98,64 @@ bool Collector::State::count(const Sample& sample) {
     lose(blind_until_ns_ ? kProcessRecordsLost : loss::kOverload, 1);
     return true;
   }
-  // Tasks outside our PID namespace are reported as 0, like the idle task.
-  const bool is_outsider = sample.pid == 0 && sample.mode == CpuMode::user;
-  const ProcessTable::Task task = processes_.find(is_outsider ? -1 : sample.pid, sample.tid);
-  const bool is_ready = !sample.frames.empty();
-  if (sample.mode == CpuMode::user && !is_ready) task.process.in_exec = false;
-  const Mapping* leaf = is_ready ? ReadyFrameTracer::locate(sample.frames.front(), task.process)
-                                 : tracer_.locate(sample, task.process, sample.time_ns);
-  if (!passes_filter(task.process, leaf)) {
+  const ProcessTable::Task task = task_of(sample);
+  const Mapping* leaf = locate(sample, task.process);
+  if (!passes_filter(task.process, leaf != nullptr ? leaf->binary.get() : nullptr)) {
     lose(loss::kFiltered, 1);
     return true;
   }
-  const Trace& trace = is_ready ? ready_tracer_.trace(sample.frames, task.process)
-                                : tracer_.trace(sample, leaf, task.process, sample.time_ns);
+  const Trace& traced = trace(sample, leaf, task);
   if (was_recalled(sample.recalled)) return false;
-  charge(sample, task, trace);
+  charge(sample, task, traced);
   return true;
+}
+
+std::optional<KeptStack> Collector::State::keep_stack(const Sample& sample) {
+  advance(sample.time_ns);
+  if (blind_until_ns_) return std::nullopt;
+  const ProcessTable::Task task = task_of(sample);
+  const Trace& traced = trace(sample, locate(sample, task.process), task);
+  if (was_recalled(sample.recalled)) return std::nullopt;
+  announce_anonymous_code(sample, task.process, traced);
+  KeptStack stack{.cut = traced.cut, .is_mapped = traced.is_mapped};
+  stack.frames.reserve(traced.frames.size());
+  for (const FrameId id : traced.frames) {
+    const Frame& frame = frames_[id];
+    stack.frames.push_back(
+        {frames_.binary(frame.image), frame.offset.value, frame.is_return_address});
+  }
+  return stack;
+}
+
+void Collector::State::count_late(const Sample& sample, const KeptTask& task,
+                                  const KeptStack* stack) {
+  if (shed_samples_) return lose(loss::kOverload, 1);
+  late_process_.application = task.application;
+  TrackedThread thread{task.thread_name, task.stamp, false};
+  const Binary* leaf = stack != nullptr ? stack->frames.front().binary.get() : nullptr;
+  if (!passes_filter(late_process_, leaf)) return lose(loss::kFiltered, 1);
+  charge(sample, {late_process_, thread},
+         stack != nullptr ? ready_tracer_.trace(*stack)
+                          : ready_tracer_.trace(sample.frames, late_process_));
+}
+
+ProcessTable::Task Collector::State::task_of(const Sample& sample) {
+  // Tasks outside our PID namespace are reported as 0, like the idle task.
+  const bool is_outsider = sample.pid == 0 && sample.mode == CpuMode::user;
+  const ProcessTable::Task task = processes_.find(is_outsider ? -1 : sample.pid, sample.tid);
+  if (sample.mode == CpuMode::user && sample.frames.empty()) task.process.in_exec = false;
+  return task;
+}
+
+const Mapping* Collector::State::locate(const Sample& sample, const TrackedProcess& process) {
+  return sample.frames.empty() ? tracer_.locate(sample, process, sample.time_ns)
+                               : ReadyFrameTracer::locate(sample.frames.front(), process);
+}
+
+const Trace& Collector::State::trace(const Sample& sample, const Mapping* leaf,
+                                     const ProcessTable::Task& task) {
+  return sample.frames.empty() ? tracer_.trace(sample, leaf, task.process, sample.time_ns)
+                               : ready_tracer_.trace(sample.frames, task.process);
 }
 
 void Collector::State::charge(const Sample& sample, const ProcessTable::Task& task,
@@ -131,19 +181,24 @@ void Collector::State::charge(const Sample& sample, const ProcessTable::Task& ta
               .samples = 1,
               .weight = sample.value},
              settings_.bucket_ns);
+  announce_anonymous_code(sample, task.process, trace);
+}
 
-  if (trace.touches_anonymous && !std::exchange(task.process.ran_anonymous_code, true) &&
+void Collector::State::announce_anonymous_code(const Sample& sample, TrackedProcess& process,
+                                               const Trace& trace) {
+  if (trace.touches_anonymous && !std::exchange(process.ran_anonymous_code, true) &&
       hooks_.on_anonymous_code) {
-    hooks_.on_anonymous_code(sample.pid, task.process.forebears);
+    hooks_.on_anonymous_code(sample.pid, process.forebears);
   }
 }
 
-bool Collector::State::passes_filter(const TrackedProcess& process, const Mapping* leaf) const {
+bool Collector::State::passes_filter(const TrackedProcess& process, const Binary* leaf) const {
   const std::vector<std::string>& filter = settings_.image_filter;
-  const auto listed = [&](const std::shared_ptr<Binary>& binary) {
-    return binary && std::find(filter.begin(), filter.end(), binary->path()) != filter.end();
+  const auto listed = [&](const Binary* binary) {
+    return binary != nullptr &&
+           std::find(filter.begin(), filter.end(), binary->path()) != filter.end();
   };
-  return filter.empty() || listed(process.application->binary) || (leaf && listed(leaf->binary));
+  return filter.empty() || listed(process.application->binary.get()) || listed(leaf);
 }
 
 ContextId Collector::State::context_of(const ProcessTable::Task& task, const Sample& sample) {
@@ -206,12 +261,15 @@ KeptTask Collector::keep(int32_t pid, int32_t tid) {
 }
 
 void Collector::add(const Sample& sample, const KeptTask& task) {
-  TrackedProcess process;
-  process.application = task.application;
-  TrackedThread thread{task.thread_name, task.stamp, false};
-  if (state_->shed_samples_) return lose(loss::kOverload, 1);
-  if (!state_->passes_filter(process, nullptr)) return lose(loss::kFiltered, 1);
-  state_->charge(sample, {process, thread}, state_->ready_tracer_.trace(sample.frames, process));
+  state_->count_late(sample, task, nullptr);
+}
+
+std::optional<KeptStack> Collector::trace(const Sample& sample) {
+  return state_->keep_stack(sample);
+}
+
+void Collector::add(const Sample& sample, const KeptTask& task, const KeptStack& stack) {
+  state_->count_late(sample, task, &stack);
 }
 
 void Collector::follow(uint64_t time_ns, const TaskChange& change) {

@@ -69,6 +69,11 @@ class Collector {
   KeptTask keep(int32_t pid, int32_t tid);
   // For a sample with ready frames that are no code of the task's. It may come out of time order.
   void add(const Sample& sample, const KeptTask& task);
+  // The sample's stack, with nothing charged. Nothing if it was recalled, or if what its process
+  // has mapped is not known.
+  std::optional<KeptStack> trace(const Sample& sample);
+  // Charges that stack instead of the sample's own. It may come out of time order.
+  void add(const Sample& sample, const KeptTask& task, const KeptStack& stack);
   // Mappings of the kernel and of modules are ignored here: they are the provider's to know.
   void follow(uint64_t time_ns, const TaskChange& change);
   // Accounts for samples that were taken but cannot be charged.

@@ -29,6 +29,7 @@ class FrameTable {
     return entry;
   }
   const Frame& operator[](FrameId id) const { return frames_[id]; }
+  const std::shared_ptr<Binary>& binary(ImageId id) const { return binaries_[id]; }
   ImageId image(const std::shared_ptr<Binary>& binary);
 
   // Hands over the images and frames, and forgets the rules that have not been used for a while.

@@ -27,15 +27,31 @@ const Trace& ReadyFrameTracer::trace(std::span<const ReadyFrame> frames,
   return trace_;
 }
 
+const Trace& ReadyFrameTracer::trace(const KeptStack& stack) {
+  trace_.frames.clear();
+  trace_.cut = stack.cut;
+  trace_.is_mapped = stack.is_mapped;
+  trace_.touches_anonymous = false;
+  for (const ReadyFrame& frame : stack.frames) {
+    add(frame.binary, FileOffset(frame.place), frame.is_return_address);
+  }
+  return trace_;
+}
+
 bool ReadyFrameTracer::add(const ReadyFrame& frame, const TrackedProcess& process) {
   const Mapping* mapping = locate(frame, process);
   const std::shared_ptr<Binary>& binary = mapping != nullptr ? mapping->binary : frame.binary;
   if (!binary) return false;
   const FileOffset offset = mapping != nullptr ? mapping->offset_of(RuntimeAddress(frame.place))
                                                : FileOffset(frame.place);
-  trace_.frames.push_back(frames_.frame(binary, offset, frame.is_return_address).id);
-  trace_.touches_anonymous |= binary->traits().is_generated;
+  add(binary, offset, frame.is_return_address);
   return true;
+}
+
+void ReadyFrameTracer::add(const std::shared_ptr<Binary>& binary, FileOffset offset,
+                           bool is_return_address) {
+  trace_.frames.push_back(frames_.frame(binary, offset, is_return_address).id);
+  trace_.touches_anonymous |= binary->traits().is_generated;
 }
 
 }  // namespace op

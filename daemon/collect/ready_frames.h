@@ -16,9 +16,11 @@ class ReadyFrameTracer {
 
   // The result is valid until the next call.
   const Trace& trace(std::span<const ReadyFrame> frames, const TrackedProcess& process);
+  const Trace& trace(const KeptStack& stack);
 
  private:
   bool add(const ReadyFrame& frame, const TrackedProcess& process);
+  void add(const std::shared_ptr<Binary>& binary, FileOffset offset, bool is_return_address);
 
   const CollectorSettings& settings_;
   FrameTable& frames_;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "daemon/collect/binary.h"
 #include "libop/base/task_records.h"
@@ -18,6 +19,25 @@ struct ReadyFrame {
   std::shared_ptr<Binary> binary;
   uint64_t place = 0;
   bool is_return_address = false;
+
+  bool operator==(const ReadyFrame&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const ReadyFrame& frame) {
+    return Hash::combine(std::move(hash), frame.binary.get(), frame.place, frame.is_return_address);
+  }
+};
+
+// A stack that has been traced, to be charged later. It outlasts its batch and its process.
+struct KeptStack {
+  std::vector<ReadyFrame> frames;  // innermost first; each has its binary
+  const char* cut = nullptr;       // why the outer callers are missing: one of the names in op::cut
+  bool is_mapped = true;           // false if the innermost address is unknown
+
+  bool operator==(const KeptStack&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const KeptStack& stack) {
+    return Hash::combine(std::move(hash), stack.frames);
+  }
 };
 
 // One measurement, from any source. Its views need only last until it has been charged.

@@ -67,7 +67,9 @@ bool needs_frame_chain(const RecorderSettings& settings, const std::vector<std::
     }
   }
   for (const std::string& image : settings.image_filter) search.try_file(image);
-  if (settings.scope == Scope::process) search.try_file(fmt::format("/proc/{}/exe", settings.pid));
+  if (settings.scope == Scope::process) {
+    for (const pid_t pid : settings.pids) search.try_file(fmt::format("/proc/{}/exe", pid));
+  }
   if (settings.scope == Scope::system && settings.image_filter.empty()) {
     std::error_code error;
     for (std::filesystem::directory_iterator entry("/proc", error), end;

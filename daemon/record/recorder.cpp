@@ -130,9 +130,9 @@ Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks h
   }
   collector_.set_clock_offset(clock_.epoch_offset_ns());
   // Tracking is on and sampling is not: what changes while /proc is read is replayed over it.
-  if (settings_.scope == Scope::process) collector_.adopt_process(settings_.pid, clock_.now_ns());
-  if (settings_.scope == Scope::system) {
-    for (const pid_t pid : list_processes()) collector_.adopt_process(pid, clock_.now_ns());
+  if (settings_.scope == Scope::command) return;
+  for (const pid_t pid : settings_.scope == Scope::system ? list_processes() : settings_.pids) {
+    collector_.adopt_process(pid, clock_.now_ns());
   }
 }
 

@@ -21,13 +21,13 @@ inline constexpr uint32_t kMaxStackCopyBytes = 63 * 1024;
 
 enum class Scope {
   command,  // a HeldChild and its descendants
-  process,  // a running process, with its threads and the children that it starts from now on
+  process,  // running processes, with their threads and the children that they start from now on
   system,
 };
 
 struct RecorderSettings {
   Scope scope = Scope::system;
-  pid_t pid = 0;
+  std::vector<pid_t> pids;       // a command has one, and the system none
   bool sample_from_exec = true;  // for a command; otherwise sampling waits for resume()
   // Sample whole CPUs and keep the samples of that command or process. It needs privilege.
   bool cpu_wide = false;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "libop/base/error.h"
 #include "libop/base/files.h"
@@ -45,6 +46,33 @@ std::vector<pid_t> list_processes() {
 
 std::vector<pid_t> list_threads(pid_t process) {
   return numbered_entries(fmt::format("/proc/{}/task", process));
+}
+
+std::vector<pid_t> list_threads(const std::vector<pid_t>& processes) {
+  std::vector<pid_t> threads;
+  for (const pid_t process : processes) {
+    std::ranges::copy(list_threads(process), std::back_inserter(threads));
+  }
+  return threads;
+}
+
+std::vector<pid_t> descendants_of(const std::vector<pid_t>& processes, size_t most) {
+  std::vector<pid_t> family = processes;
+  std::set<pid_t> seen(processes.begin(), processes.end());
+  seen.insert(getpid());
+  for (size_t next = 0; next < family.size() && family.size() - processes.size() < most; ++next) {
+    const pid_t parent = family[next];
+    for (const pid_t thread : list_threads(parent)) {
+      const auto text = try_read_file(fmt::format("/proc/{}/task/{}/children", parent, thread));
+      for (const std::string& word : split(text.value_or(""), ' ')) {
+        const auto child = parse_number<pid_t>(word);
+        if (child && seen.insert(*child).second) family.push_back(*child);
+      }
+    }
+  }
+  family.erase(family.begin(), family.begin() + std::ssize(processes));
+  family.resize(std::min(family.size(), most));
+  return family;
 }
 
 std::optional<pid_t> process_of(pid_t thread) {

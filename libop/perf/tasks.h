@@ -15,6 +15,11 @@ std::vector<int> online_cpus();
 // Both are in ascending order. A process that has gone has no threads.
 std::vector<pid_t> list_processes();
 std::vector<pid_t> list_threads(pid_t process);
+std::vector<pid_t> list_threads(const std::vector<pid_t>& processes);  // those of each in turn
+
+// The first `most` descendants of the processes, parents before their children. The processes
+// themselves are not among them, and nor is the caller.
+std::vector<pid_t> descendants_of(const std::vector<pid_t>& processes, size_t most);
 
 // The process that a thread belongs to; nothing if there is no such thread.
 std::optional<pid_t> process_of(pid_t thread);

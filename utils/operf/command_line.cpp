@@ -67,9 +67,10 @@ struct Choices {
 
 void declare_classic_options(Options& options, OperfRequest& request, Choices& choices) {
   RecorderSettings& settings = request.settings;
-  options.value(
-      {"pid", 'p'}, "PID", "profile a running process, and the children that it starts",
-      [&](const std::string& text) { settings.pid = parse_positive<pid_t>(text, "a process ID"); });
+  options.value({"pid", 'p'}, "PID", "profile a running process, and the children that it starts",
+                [&](const std::string& text) {
+                  settings.pids = {parse_positive<pid_t>(text, "a process ID")};
+                });
   options.flag({"system-wide", 's'}, "profile every process and the kernel", choices.system_wide);
   options.list({"events", 'e'}, "EVENTS",
                "what to sample, each as NAME[:COUNT[:MASK[:KERNEL[:USER]]]]", request.event_lists);
@@ -133,13 +134,13 @@ void declare_new_options(Options& options, OperfRequest& request, Choices& choic
 void settle_scope(OperfRequest& request, const Choices& choices) {
   RecorderSettings& settings = request.settings;
   const int targets =
-      int{!request.command.empty()} + int{settings.pid != 0} + int{choices.system_wide};
+      int{!request.command.empty()} + int{!settings.pids.empty()} + int{choices.system_wide};
   if (targets == 0)
     fail("nothing to profile: give a command, --pid=PID or --system-wide (see --help)");
   if (targets > 1) fail("give only one of a command, --pid and --system-wide");
-  settings.scope = choices.system_wide ? Scope::system
-                   : settings.pid != 0 ? Scope::process
-                                       : Scope::command;
+  settings.scope = choices.system_wide      ? Scope::system
+                   : !settings.pids.empty() ? Scope::process
+                                            : Scope::command;
   if (request.pass_exit_status && settings.scope != Scope::command)
     fail("--exit-status needs a command");
   if (request.repeat != 0 && settings.scope != Scope::command) {

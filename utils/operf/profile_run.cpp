@@ -44,7 +44,7 @@ void tell(std::string_view line) {
 
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
-  settings.pid = target.pid();
+  if (target.pid() != 0) settings.pids = {target.pid()};
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
   return settings;

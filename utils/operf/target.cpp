@@ -44,8 +44,8 @@ Target::Target(const OperfRequest& request, const Inheritance& inheritance) {
     pid_ = child_.emplace(request.command, [&] { inheritance.restore(); }).pid();
     description_ = absl::StrJoin(request.command, " ");
   } else if (request.settings.scope == Scope::process) {
-    const std::optional<pid_t> process = process_of(request.settings.pid);
-    if (!process) fail("there is no process {}", request.settings.pid);
+    const std::optional<pid_t> process = process_of(request.settings.pids.front());
+    if (!process) fail("there is no process {}", request.settings.pids.front());
     pid_ = *process;
     process_ = watch_process(pid_);
     description_ = fmt::format("pid {}", pid_);

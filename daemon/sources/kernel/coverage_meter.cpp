@@ -21,10 +21,11 @@ CoverageMeter::CoverageMeter(const SourceContext& context, const SamplingPlan& p
     short_tasks_.emplace(
         ShortTasks::Settings{timer.tick_ns(), timer.sample_ns(), plan.was_denied_kernel()});
   }
+  if (settings.pids.size() == 1) only_process_ = settings.pids.front();
   readings_.kernel_is_denied = plan.was_denied_kernel();
   if (sampling_ && readings_.kernel_is_denied) kernel_share_.emplace(settings);
   if (sampling_) charged_time_.emplace(settings);
-  if (settings.scope == Scope::process) earlier_children_.emplace(settings.pid);
+  if (settings.scope == Scope::process) earlier_children_.emplace(settings.pids);
 }
 
 void CoverageMeter::set_sampling(bool on) {
@@ -44,7 +45,7 @@ void CoverageMeter::note_tick(MetricId event, const SampleRecord& sample, uint64
   if (event != timer_) return;
   ++ticks_;
   value_ = value;
-  if (sample.tid == context_.settings.pid) first_threads_cpu_ = sample.cpu;
+  if (sample.tid == only_process_) first_threads_cpu_ = sample.cpu;
   if (short_tasks_) short_tasks_->note_tick(sample.tid, sample.cpu);
 }
 
@@ -108,9 +109,9 @@ void CoverageMeter::read_exits() {
 
 void CoverageMeter::finish_short_tasks(uint64_t clocks_ns, Collector& collector) {
   // With no other process left, the time that no record has told of is the target's own.
-  const pid_t pid = context_.settings.pid;
+  const pid_t pid = only_process_.value_or(0);
   const size_t own_processes = context_.settings.scope == Scope::process ? 1 : 0;
-  if (last_ns_ != 0 && collector.running_processes() <= own_processes) {
+  if (only_process_ && last_ns_ != 0 && collector.running_processes() <= own_processes) {
     short_tasks_->note_last_end(clocks_ns, owner_for({pid, pid, first_threads_cpu_}, collector));
   }
   for (const auto& [owner, samples] : short_tasks_->finish(clocks_ns + exits_ns_, exits_ns_)) {

@@ -50,6 +50,7 @@ class CoverageMeter {
   Sampler& sampler_;
   const std::optional<MetricId> timer_;
   const ReadyFrame unsampled_;
+  std::optional<pid_t> only_process_;  // of a target that is not several
   std::optional<ShortTasks> short_tasks_;
   std::optional<KernelShare> kernel_share_;
   std::optional<EarlierChildren> earlier_children_;

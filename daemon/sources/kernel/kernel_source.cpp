@@ -107,7 +107,7 @@ KernelSource::KernelSource(const SourceContext& context)
   if (!context.settings.cpu_wide) return;
   family_.emplace();  // a command joins it at its exec
   if (context.settings.scope != Scope::process) return;
-  for (const pid_t thread : list_threads(context.settings.pid)) family_->add(thread);
+  for (const pid_t thread : list_threads(context.settings.pids)) family_->add(thread);
 }
 
 std::span<RecordQueue* const> KernelSource::refresh() {

@@ -17,27 +17,8 @@ double seconds_in(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
 
-void add_children(pid_t process, std::vector<pid_t>& family) {
-  for (const pid_t thread : list_threads(process)) {
-    const auto text = try_read_file(fmt::format("/proc/{}/task/{}/children", process, thread));
-    for (const std::string& word : split(text.value_or(""), ' ')) {
-      const auto child = parse_number<pid_t>(word);
-      if (child && *child != getpid()) family.push_back(*child);
-    }
-  }
-}
-
-// Parents come before their children.
-std::vector<pid_t> descendants_of(pid_t process) {
-  constexpr size_t kMostDescendants = 1000;
-  std::vector<pid_t> family;
-  add_children(process, family);
-  for (size_t index = 0; index < family.size() && family.size() < kMostDescendants; ++index) {
-    add_children(family[index], family);
-  }
-  family.resize(std::min(family.size(), kMostDescendants));
-  return family;
-}
+// Reading accounts must stay cheap under a command with a great many processes.
+constexpr size_t kMostDescendants = 1000;
 
 struct StatSeconds {
   double user = 0;
@@ -83,11 +64,14 @@ std::optional<KernelShare::Seconds> KernelShare::read() const {
     total.system += more->system + more->reaped_system;
     return true;
   };
-  const bool is_there = add(read_stat_seconds(settings_.pid));
+  const bool is_there = std::ranges::all_of(
+      settings_.pids, [&](pid_t process) { return add(read_stat_seconds(process)); });
   if (settings_.scope != Scope::command) return is_there ? std::optional(total) : std::nullopt;
   add(reaped_seconds());
   if (!is_there) return total;
-  for (const pid_t process : descendants_of(settings_.pid)) add(read_stat_seconds(process));
+  for (const pid_t process : descendants_of(settings_.pids, kMostDescendants)) {
+    add(read_stat_seconds(process));
+  }
   return total;
 }
 
@@ -105,17 +89,22 @@ ChargedTime::ChargedTime(const RecorderSettings& settings)
     : settings_(settings),
       counts_children_(settings.scope == Scope::process &&
                        try_read_file("/proc/thread-self/children").has_value() &&
-                       descendants_of(settings.pid).empty()),
+                       settings.pids.size() == 1 && descendants_of(settings.pids, 1).empty()),
       start_ns_(read()) {}
 
 std::optional<uint64_t> ChargedTime::read() const {
   if (settings_.scope == Scope::command) return reaped_ns(reaped_seconds());
-  const std::optional<StatSeconds> stat =
-      counts_children_ ? read_stat_seconds(settings_.pid) : StatSeconds();
-  clockid_t clock = 0;
-  if (!stat || clock_getcpuclockid(settings_.pid, &clock) != 0) return std::nullopt;
-  const uint64_t own_ns = clock_ns(clock);
-  return own_ns != 0 ? std::optional(own_ns + reaped_ns(*stat)) : std::nullopt;
+  uint64_t total_ns = 0;
+  for (const pid_t process : settings_.pids) {
+    const std::optional<StatSeconds> stat =
+        counts_children_ ? read_stat_seconds(process) : StatSeconds();
+    clockid_t clock = 0;
+    if (!stat || clock_getcpuclockid(process, &clock) != 0) return std::nullopt;
+    const uint64_t own_ns = clock_ns(clock);
+    if (own_ns == 0) return std::nullopt;
+    total_ns += own_ns + reaped_ns(*stat);
+  }
+  return total_ns;
 }
 
 std::optional<uint64_t> ChargedTime::since_start_ns() const {
@@ -124,8 +113,8 @@ std::optional<uint64_t> ChargedTime::since_start_ns() const {
   return *now_ns - *start_ns_;
 }
 
-EarlierChildren::EarlierChildren(pid_t process) {
-  for (const pid_t descendant : descendants_of(process)) {
+EarlierChildren::EarlierChildren(const std::vector<pid_t>& processes) {
+  for (const pid_t descendant : descendants_of(processes, kMostDescendants)) {
     Child child;
     if (clock_getcpuclockid(descendant, &child.clock) == 0) children_.push_back(child);
   }

@@ -51,10 +51,10 @@ class ChargedTime {
   std::optional<uint64_t> start_ns_;
 };
 
-// The descendants that a process had when we attached, which no event follows.
+// The descendants that some processes had when we attached, which no event follows.
 class EarlierChildren {
  public:
-  explicit EarlierChildren(pid_t process);
+  explicit EarlierChildren(const std::vector<pid_t>& processes);
 
   // Gives the CPU time that they have used in all the periods that counted.
   uint64_t update(bool counts_since_last_call);

@@ -21,8 +21,8 @@ Sampler::Sampler(const RecorderSettings& settings, const PerfPolicy& policy, Sam
   create_channels(cpus, plan.ring_sizes(cpus.size(), lockable_bytes(policy, cpus.size())));
   plan.fit_to_rings(ring_sizes_.samples, notify);
   if (settings.scope == Scope::process) {
-    attach(settings.pid);
-  } else if (!open_on(settings.scope == Scope::system ? kEveryTask : settings.pid)) {
+    attach(settings.pids);
+  } else if (!open_on(settings.scope == Scope::system ? kEveryTask : settings.pids.front())) {
     fail("the command was killed before it could start");
   }
   if (settings.scope != Scope::system) open_clocks(cpus);
@@ -62,24 +62,24 @@ void Sampler::open_clocks(const std::vector<int>& cpus) {
   const bool has_room = descriptor_limit() > 4 * cpus.size() * (plan_.events().size() + 3);
   const bool needs_ends = plan_.timer() && !settings_.cpu_wide && has_room;
   // Listed before any is opened, so that none has inherited another's.
-  clocks_.open(list_threads(settings_.pid), needs_ends ? cpus : std::vector<int>());
+  clocks_.open(list_threads(settings_.pids), needs_ends ? cpus : std::vector<int>());
 }
 
 // An event covers one thread and those that it starts later, so threads that start meanwhile need
 // another round. A process that churns threads always has new ones, but they soon all inherit.
-void Sampler::attach(pid_t process) {
+void Sampler::attach(const std::vector<pid_t>& processes) {
   constexpr int kMaxRounds = 8;
   std::set<pid_t> seen;
   bool attached = false;
   for (int round = 0; round < kMaxRounds; ++round) {
-    std::vector<pid_t> threads = list_threads(process);
+    std::vector<pid_t> threads = list_threads(processes);
     std::erase_if(threads, [&](pid_t thread) { return !seen.insert(thread).second; });
     if (threads.empty()) break;
     may_sample_twice_ = round > 0 && !settings_.cpu_wide;
     reserve_descriptors(threads.size() * channels_.size() * (plan_.events().size() + 1));
     for (const pid_t thread : threads) attached |= open_on(thread);
   }
-  if (!attached) fail("there is no running process {}", process);
+  if (!attached) fail("there is no running process {}", processes.front());
 }
 
 void Sampler::set_sampling(bool on) {

@@ -51,7 +51,7 @@ class Sampler {
   void create_channels(const std::vector<int>& cpus, RingSizes sizes);
   bool open_on(pid_t task);
   void open_clocks(const std::vector<int>& cpus);
-  void attach(pid_t process);
+  void attach(const std::vector<pid_t>& processes);
 
   const RecorderSettings& settings_;
   const SamplingPlan& plan_;

@@ -61,6 +61,19 @@ class ExactCounts : public testing::Test {
   Ledger ledger_;
 };
 
+TEST_F(ExactCounts, AKeptStackOutlastsItsBatchAndItsProcess) {
+  replay_.exec(now(2), "/program");
+  const Sample sample{
+      .time_ns = now(2).time_ns, .pid = 2, .tid = 2, .address = RuntimeAddress(0x1010)};
+  const KeptTask task = replay_.collector.keep(2, 2);
+  const KeptStack stack = replay_.collector.trace(sample).value();
+  expect_stacks({});
+  replay_.exec(now(2), "/another");
+  replay_.collector.add(sample, task, stack);
+  replay_.collector.add(sample, task, stack);
+  expect_stacks({{"/program: /program+10", 2}});
+}
+
 TEST_F(ExactCounts, TwoBuildsAtOnePathInOneRunStayApart) {
   for (const auto& [pid, samples] : {std::pair{2, 1200}, {3, 400}}) {
     replay_.system.binaries["/program"] = std::make_shared<Binary>(
