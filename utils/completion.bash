@@ -16,10 +16,12 @@ _oprofile_values() {
     opdiff--format) echo text markdown json csv folded flamegraph html ;;
     opdiff--per) echo run second ;;
     opreport--format) echo text xml folded html flamegraph pprof callgrind dot json csv ;;
+    opreport--by) echo process thread cpu application binary kernel run event time ;;
     opreport--sort) echo vma sample symbol debug image app-name total ;;
     opreport--tree) echo callers ;;
     *--color) echo auto always never ;;
-    *--demangle) echo none normal smart ;;
+    *--demangle) echo none normal smart short ;;
+    *--own-lines) echo all inlined none ;;
     *--merge) echo lib cpu tid tgid run unitmask all ;;
     *--separate) echo lib kernel cpu tid tgid run ;;
     *) return 1 ;;

@@ -123,7 +123,9 @@ Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks h
       collector_(collector_settings(settings_, sources_), system_, std::move(hooks.processes)),
       flusher_(std::move(hooks.edit_batch)),
       totals_(sources_.declared().metrics.size()),
-      next_flush_ns_(monotonic_ns() + settings_.flush_interval_ns) {
+      next_flush_ns_(monotonic_ns() + (settings_.first_flush_ns != 0
+                                           ? settings_.first_flush_ns
+                                           : settings_.flush_interval_ns)) {
   raise_thread_priority();
   if (samples_kernel(sources_) && system_.kernel().is_hidden()) {
     notify_("Kernel functions will have no names: kernel.kptr_restrict hides their addresses");

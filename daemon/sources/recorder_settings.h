@@ -57,6 +57,7 @@ struct RecorderSettings {
 
   uint64_t bucket_ns = 10 * kMillisecondNs;
   uint64_t flush_interval_ns = 10 * kSecondNs;
+  uint64_t first_flush_ns = 0;  // 0: after a whole interval
 
   bool samples_cpus() const { return scope == Scope::system || cpu_wide; }
   Scope event_scope() const { return cpu_wide ? Scope::system : scope; }  // that they are opened in

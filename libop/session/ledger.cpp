@@ -58,9 +58,14 @@ uint64_t counter(const Ledger::Counters& counters, std::string_view name) {
 }
 
 std::string format_ledger(const Ledger& ledger) {
-  std::string text = fmt::format(
-      "  samples received: {}\n  samples attributed: {}\n  samples lost: {}\n{}", ledger.received,
-      ledger.attributed, ledger.total_lost(), counter_lines(ledger.lost, "    "));
+  Ledger::Counters lost = ledger.lost;
+  lost.erase(loss::kFiltered);
+  std::string text =
+      fmt::format("  samples received: {}\n  samples attributed: {}\n  samples lost: {}\n{}",
+                  ledger.received, ledger.attributed, sum_of(lost), counter_lines(lost, "    "));
+  if (const uint64_t filtered = counter(ledger.lost, loss::kFiltered); filtered != 0) {
+    text += fmt::format("  samples {}: {}\n", loss::kFiltered, filtered);
+  }
   if (ledger.total_cut_stacks() != 0) {
     text += fmt::format("  stacks cut short: {}\n{}", ledger.total_cut_stacks(),
                         counter_lines(ledger.cut_stacks, "    "));

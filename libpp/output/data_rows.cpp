@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libpp/output/groups/group_views.h"
 #include "libpp/output/parts.h"
 #include "libpp/report/call_graph.h"
 #include "libpp/report/difference.h"
@@ -227,6 +228,8 @@ void write_data_rows(const Report& report, RowSink& sink) {
   switch (report.view) {
     case View::difference:
       return difference_rows(report, sink);
+    case View::groups:
+      return write_group_rows(report, sink);
     case View::calls:
       return call_rows(report, sink);
     case View::details:
@@ -242,11 +245,12 @@ Format format_of_rows(std::string_view name, std::string_view ending, Flags take
                       decltype(FormatView::write) write) {
   using namespace flag;
   const Flags any = takes | kLongNames | kThreshold | kReverse;
-  const Flags named = any | kSymbols | kInline | kSort;
+  const Flags named = any | kSymbols | kInline | kOwnLines | kSort;
   const Flags placed = named | kDebugInfo | kAddress;
   return {.name = name,
           .endings = {ending},
           .views = {{View::difference, kComparison, named | kInclusive, write},
+                    {View::groups, kBy, (named & ~kSort) | kInclusive | kGlobalPercent, write},
                     {View::calls, kCallGraph, named | kInclusive | kGlobalPercent, write},
                     {View::details, kDetails, placed | kGlobalPercent, write},
                     {View::functions, kSymbols | kInclusive, placed, write},

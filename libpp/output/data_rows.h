@@ -18,7 +18,7 @@ using DataValue = std::variant<std::monostate, std::string, uint64_t, int64_t, d
 class RowSink {
  public:
   virtual ~RowSink() = default;
-  // `kind` is "summary", "symbols", "details", "calls" or "difference".
+  // `kind` is "summary", "symbols", "details", "calls", "groups" or "difference".
   virtual void begin(std::string_view kind, const std::vector<std::string>& columns) = 0;
   virtual void row(const std::vector<DataValue>& values) = 0;
 };

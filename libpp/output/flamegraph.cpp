@@ -36,7 +36,8 @@ class ProfileFlames {
         parts_(parts_of_metric(report, metric_)),
         whole_(all_.of(profile_.totals())),
         tree_(profile_, {.direction = report.request.tree.value_or(TreeDirection::callees),
-                         .threshold = report.request.threshold.value_or(kNarrowestFramePercent)}) {}
+                         .threshold = report.request.threshold.value_or(kNarrowestFramePercent),
+                         .collapse_recursion = report.request.collapse_recursion}) {}
 
   FlamePicture picture() const {
     const Selection& selection = profile_.selection();
@@ -131,9 +132,9 @@ Format flamegraph_format() {
   return {.name = "flamegraph",
           .endings = {".svg"},
           .views = {{.view = View::tree,
-                     .takes = kInStacks | kTree | kInvertedTree | kThreshold,
+                     .takes = kInStacks | kTree | kInvertedTree | kCollapse | kThreshold,
                      .write = write_flamegraph}},
-          .needs = {.callers = true},
+          .needs = {.callers = true, .demangling = Demangling::brief},
           .merges_rates = true};
 }
 

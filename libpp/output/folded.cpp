@@ -32,7 +32,7 @@ std::vector<FoldedStack> fold_stacks(const Report& report) {
     names.push_back(";" + folded_function(profile, id));
   }
   const std::vector<const Dimension*> split = split_dimensions(selection);
-  const CallPaths paths = build_call_paths(profile);
+  const CallPaths paths = build_call_paths(profile, report.request.collapse_recursion);
   std::vector<FoldedStack> stacks;
   for (const CallPaths::Root& root : paths.roots) {
     const Image& application = selection.profile.images[root.application];
@@ -111,7 +111,7 @@ Format folded_format() {
   return {.name = "folded",
           .endings = {".folded"},
           .views = {{.view = View::stacks,
-                     .takes = kInStacks | kTree | kLongNames | kNoHeader | kThreshold,
+                     .takes = kInStacks | kTree | kCollapse | kLongNames | kNoHeader | kThreshold,
                      .write = write_folded}},
           .needs = {.callers = true},
           .merges_rates = true};

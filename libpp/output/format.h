@@ -16,7 +16,8 @@ struct FormatView {
   Flags chosen_by = 0;  // any of them; none in a format's last view, which is its default
   Flags takes = 0;      // besides those. Any other flag gets a notice
   void (*write)(const Report& report, OutputStream& out) = nullptr;
-  // Instead, for a view that needs no names and so reads no binary.
+  // Instead, for a view that needs no names and so reads no binary. A view that has both uses
+  // this one unless some option is about functions.
   void (*write_unnamed)(const Selection& selection, const ReportRequest& request,
                         OutputStream& out) = nullptr;
   // Instead, for a view that compares as opdiff does, and so loads both sides itself.

@@ -1,5 +1,6 @@
 #include "libpp/output/output_stream.h"
 
+#include <absl/strings/ascii.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 
 #include "libop/base/draft_file.h"
 #include "libop/base/program.h"
+#include "libop/base/text.h"
 
 namespace op {
 namespace {
@@ -83,6 +85,19 @@ void OutputStream::finish() {
   flush();
   if (file_) file_->commit();
   file_.reset();
+}
+
+void warn_of_misleading_name(const Path& file, std::string_view format, const Notify& notify) {
+  const std::string ending = absl::AsciiStrToLower(file.extension().native());
+  for (const char* foreign :
+       {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff", ".pdf", ".ps", ".eps",
+        ".xls", ".xlsx", ".ods", ".doc", ".docx", ".zip"}) {
+    if (ending != foreign) continue;
+    notify(fmt::format(
+        "warning: {} holds {}, whatever its name says. For a picture name it *.svg, for a page "
+        "*.html, and for a spreadsheet *.csv.",
+        printable(file.native()), format == "text" ? "text" : fmt::format("{} output", format)));
+  }
 }
 
 }  // namespace op

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "libop/base/error.h"
 #include "libop/base/files.h"
 
 namespace op {
@@ -46,5 +47,8 @@ class OutputStream {
   std::unique_ptr<File> file_;
   fmt::memory_buffer buffer_;
 };
+
+// Says so if a file's name promises a picture or a document, which no format here makes.
+void warn_of_misleading_name(const Path& file, std::string_view format, const Notify& notify);
 
 }  // namespace op

@@ -24,6 +24,8 @@ struct ReportRequest {
   bool inclusive = false;
   std::optional<TreeDirection> tree;
   bool stats = false;
+  std::vector<std::string> by;
+  bool collapse_recursion = false;
 
   bool inline_frames = false;
   bool debug_info = false;
@@ -51,7 +53,7 @@ struct ReportRequest {
 };
 
 // What a report shows, whatever its format.
-enum class View { summary, functions, details, calls, tree, stacks, difference, stats };
+enum class View { summary, groups, functions, details, calls, tree, stacks, difference, stats };
 
 // What a format is given.
 struct Report {

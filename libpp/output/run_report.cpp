@@ -12,6 +12,11 @@
 namespace op {
 namespace {
 
+bool asks_about_functions(const ReportRequest& request) {
+  return (flags_given(request) & flag::kInStacks) != 0 ||
+         !request.profile.include_symbols.empty() || !request.profile.exclude_symbols.empty();
+}
+
 ResolveOptions needs_of(const ReportRequest& request, const Format& format) {
   ResolveOptions needs = format.needs;
   needs.callers |= request.call_graph || request.tree || request.inclusive;
@@ -30,6 +35,8 @@ class ReportRun {
       : request_(request),
         format_(format),
         out_(out),
+        profile_(request.profile),
+        needs_(needs_of(request, format)),
         comparison_(parse_comparison(request.specification)),
         // Comparing two profiles of one directory would otherwise say most things twice.
         notify_([this, &notify](std::string_view line) {
@@ -41,9 +48,17 @@ class ReportRun {
   void run() {
     const FormatView& view =
         choose_view(format_, request_, comparison_.baseline.has_value(), notify_);
-    if (view.write_unnamed != nullptr) write_unnamed(view);
+    if (view.view == View::groups) profile_.select.by = request_.by;
+    // Released layouts keep their names for the scripts that read them.
+    const bool is_read_by_eye =
+        view.view == View::groups || (view.view == View::tree && out_.is_terminal());
+    if (is_read_by_eye && &format_ == &formats().front()) needs_.demangling = Demangling::brief;
+
+    const bool is_named =
+        view.write != nullptr && (view.write_unnamed == nullptr || asks_about_functions(request_));
+    if (view.write_unnamed != nullptr && !is_named) write_unnamed(view);
     if (view.write_compared != nullptr) view.write_compared(comparison_, request_, out_, notify_);
-    if (view.write != nullptr) write_named(view);
+    if (is_named) write_named(view);
     if (request_.stats) {
       if (view.view != View::stats) out_.write("\n");
       write_stats();
@@ -57,19 +72,17 @@ class ReportRun {
   }
 
   void write_unnamed(const FormatView& view) {
-    const Selection selection =
-        select_samples(comparison_.profile, request_.profile.select, notify_);
+    const Selection selection = select_samples(comparison_.profile, profile_.select, notify_);
     if (request_.profile.verbose) notify_all(describe_sources(selection));
     view.write_unnamed(selection, request_, out_);
     notify_all(sample_notices(selection));
   }
 
   ResolvedProfile load(const Specification& specification) const {
-    const ResolveOptions needs = needs_of(request_, format_);
-    Selection selection = select_to_resolve(specification, request_.profile, needs, notify_);
+    Selection selection = select_to_resolve(specification, profile_, needs_, notify_);
     if (format_.one_dimension) column_dimension(selection);  // refuses before the slow part
     if (format_.merges_rates) merge_rates(selection);
-    return {std::move(selection), request_.profile, needs};
+    return {std::move(selection), profile_, needs_};
   }
 
   void write_named(const FormatView& view) {
@@ -102,6 +115,8 @@ class ReportRun {
   const ReportRequest& request_;
   const Format& format_;
   OutputStream& out_;
+  ProfileRequest profile_;
+  ResolveOptions needs_;
   Comparison comparison_;
   std::vector<std::string> said_;
   Notify notify_;
@@ -115,6 +130,7 @@ void run_report(const ReportRequest& request, const Format& format, OutputStream
     fail("{} output is binary and would garble the terminal; use -o FILE or a pipe", format.name);
   }
   ReportRun(request, format, out, notify).run();
+  warn_of_misleading_name(request.output_file, format.name, notify);
 }
 
 }  // namespace op

@@ -5,15 +5,17 @@
 #include <utility>
 
 #include "libop/session/stack_index.h"
+#include "libpp/report/inlined_copies.h"
 
 namespace op {
 namespace {
 
 class CallPathBuilder {
  public:
-  explicit CallPathBuilder(const ResolvedProfile& profile)
+  CallPathBuilder(const ResolvedProfile& profile, bool collapse_recursion)
       : profile_(profile), path_of_stack_(profile.profile().stacks.size(), kNoPath) {
     paths_.nodes.reserve(path_of_stack_.size());
+    if (collapse_recursion) principals_ = principal_functions(profile);
   }
 
   void add_tree(ClassId sample_class, ImageId application,
@@ -53,11 +55,22 @@ class CallPathBuilder {
                                             : path_of_stack_[stack];
     for (; !unknown_.empty(); unknown_.pop_back()) {
       for (const Site& site : profile_.sites(stacks[unknown_.back()].frame)) {
-        path = child(path, site.function);
+        const PathId earlier = principals_.empty() ? kNoPath : find_above(path, site.function);
+        path = earlier != kNoPath ? earlier : child(path, site.function);
       }
       path_of_stack_[unknown_.back()] = path;
     }
     return path;
+  }
+
+  // A function that -i names is never folded away, since a tree starts there.
+  PathId find_above(PathId path, FunctionId function) const {
+    for (; path != root_; path = paths_.nodes[path].parent) {
+      const FunctionId above = paths_.nodes[path].function;
+      if (principals_[above] == principals_[function]) return path;
+      if (profile_.has_include_list() && profile_.is_listed(above)) break;
+    }
+    return kNoPath;
   }
 
   PathId child(PathId parent, FunctionId function) {
@@ -74,6 +87,7 @@ class CallPathBuilder {
   }
 
   const ResolvedProfile& profile_;
+  std::vector<FunctionId> principals_;  // empty unless recursion is collapsed
   CallPaths paths_;
   PathId root_ = 0;
   std::vector<PathId> path_of_stack_;
@@ -88,13 +102,13 @@ bool has_stacks(const Profile& profile) {
                              [](const Stack& stack) { return stack.parent != kStackRoot; });
 }
 
-CallPaths build_call_paths(const ResolvedProfile& profile) {
+CallPaths build_call_paths(const ResolvedProfile& profile, bool collapse_recursion) {
   std::map<std::pair<ImageId, ClassId>, std::vector<const Count*>> trees;
   for (const Count& count : profile.profile().counts) {
     const ImageId application = profile.profile().contexts[count.context].application;
     trees[{application, profile.selection().class_of(count)}].push_back(&count);
   }
-  CallPathBuilder builder(profile);
+  CallPathBuilder builder(profile, collapse_recursion);
   for (const auto& [key, counts] : trees) builder.add_tree(key.second, key.first, counts);
   return std::move(builder).finish();
 }

@@ -55,7 +55,8 @@ struct CallPaths {
 // Whether any of its stacks has a caller. It must have been read with them.
 bool has_stacks(const Profile& profile);
 
-// `profile` must have been resolved with `callers`.
-CallPaths build_call_paths(const ResolvedProfile& profile);
+// `profile` must have been resolved with `callers`. With `collapse_recursion`, a call to a function
+// that is on the path already leads back to that node.
+CallPaths build_call_paths(const ResolvedProfile& profile, bool collapse_recursion = false);
 
 }  // namespace op

@@ -73,10 +73,12 @@ void declare_symbol_options(Options& options, ProfileRequest& request) {
       [&request](const std::string& list) { append_symbol_names(list, request.exclude_symbols); });
   options.list({"merge", 'm'}, "LIST", "add up over lib, cpu, tid, tgid, run, unitmask or all",
                request.select.merge);
-  options.value({"demangle", 'D'}, "STYLE", "none, normal (the default) or smart",
+  options.value({"demangle", 'D'}, "STYLE",
+                "none, normal, smart, or short: without parameters and template arguments",
                 [&request](const std::string& word) {
                   const std::optional<Demangling> style = parse_demangling(word);
-                  if (!style) fail("\"{}\" is not one of none, normal, smart", printable(word));
+                  if (!style)
+                    fail("\"{}\" is not one of none, normal, smart, short", printable(word));
                   request.demangling = *style;
                 });
 }
@@ -102,6 +104,15 @@ void declare_separate_option(Options& options, ProfileRequest& request) {
   options.list({"separate"}, "LIST",
                "keep lib, kernel, cpu, tid, tgid or run apart, however it was recorded",
                request.select.separate);
+}
+
+void declare_own_lines_options(Options& options, ProfileRequest& request) {
+  options.optional_value(
+      {"own-lines"}, "WHAT",
+      "charge library code to your own line that called it: all (the default), inlined or none",
+      [&request](const std::string& word) { request.own_lines = parse_own_lines(word); });
+  options.list({"library-files"}, "GLOBS",
+               "source files that --own-lines should not take for yours", request.library_files);
 }
 
 SearchPaths search_paths(const Selection& selection, const ProfileRequest& request) {

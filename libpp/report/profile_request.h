@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "libop/base/options.h"
+#include "libpp/report/own_lines.h"
 #include "libpp/select/selection.h"
 #include "libpp/symbolize/demangle.h"
 #include "libpp/symbolize/search_paths.h"
@@ -17,7 +19,10 @@ struct ProfileRequest {
   std::vector<std::string> image_paths;
   bool debuginfod = false;
   bool verbose = false;
-  Demangling demangling = Demangling::normal;
+  // Each takes the place of the view's own choice in ResolveOptions.
+  std::optional<Demangling> demangling;
+  std::optional<OwnLines> own_lines;
+  std::vector<std::string> library_files;    // globs
   std::vector<std::string> include_symbols;  // mangled or demangled, exact or glob
   std::vector<std::string> exclude_symbols;
 };
@@ -38,6 +43,8 @@ void declare_threshold_option(Options& options, std::string help, double& thresh
 // Ours, so call them after begin_additions().
 void declare_debuginfod_option(Options& options, ProfileRequest& request);
 void declare_separate_option(Options& options, ProfileRequest& request);
+// --own-lines and --library-files.
+void declare_own_lines_options(Options& options, ProfileRequest& request);
 
 // Where to look for the binaries of a selection.
 SearchPaths search_paths(const Selection& selection, const ProfileRequest& request);

@@ -31,16 +31,33 @@ std::vector<FrameId> frames_in_use(const Profile& profile, bool callers) {
   return frames;
 }
 
-// By stack: whether one of `functions` is in its last frame or, with callers, in any.
+ResolveOptions as_requested(ResolveOptions options, const ProfileRequest& request) {
+  options.demangling = request.demangling.value_or(options.demangling);
+  options.own_lines = request.own_lines.value_or(options.own_lines);
+  if (options.own_lines == OwnLines::all) {
+    options.detail = std::max(options.detail, SymbolDetail::lines);
+  }
+  return options;
+}
+
+bool reads_callers(const ResolveOptions& options) {
+  return options.callers || options.own_lines == OwnLines::all;
+}
+
+// By stack: whether its last frame or, with callers, any is among `frames` or in one of
+// `functions`.
 std::vector<bool> stacks_through(const ResolvedProfile& resolved,
-                                 const std::vector<bool>& functions) {
+                                 const std::vector<bool>& functions,
+                                 const std::vector<bool>& frames) {
   const std::vector<Stack>& stacks = resolved.profile().stacks;
   const auto is_wanted = [&](const Site& site) { return functions[site.function]; };
   std::vector<bool> through(stacks.size());
   for (size_t id = 0; id < stacks.size(); ++id) {
     const std::span<const Site> sites = resolved.sites(stacks[id].frame);
     const StackId parent = stacks[id].parent;
-    if (!resolved.options().callers) {
+    if (frames[stacks[id].frame]) {
+      through[id] = true;
+    } else if (!resolved.options().callers) {
       through[id] = !sites.empty() && is_wanted(sites.back());
     } else if (is_root(parent) ? parent == kTruncatedRoot && functions[kTruncatedFunction]
                                : through[parent]) {
@@ -57,7 +74,8 @@ std::vector<bool> stacks_through(const ResolvedProfile& resolved,
 ResolvedProfile::ResolvedProfile(Selection selection, const ProfileRequest& request,
                                  const ResolveOptions& options)
     : selection_(std::make_unique<Selection>(std::move(selection))),
-      options_(options),
+      options_(as_requested(options, request)),
+      full_demangling_(request.demangling.value_or(Demangling::smart)),
       truncated_(std::make_unique<Function>()) {
   std::vector<Image>& images = selection_->profile.images;
   truncated_->image = images.size();
@@ -67,8 +85,10 @@ ResolvedProfile::ResolvedProfile(Selection selection, const ProfileRequest& requ
   functions_.push_back(truncated_.get());
 
   symbolizer_ = std::make_unique<Symbolizer>(profile(), search_paths(*selection_, request),
-                                             request.demangling);
-  resolve_frames();
+                                             options_.demangling);
+  const OwnCode own(request.library_files);
+  resolve_frames(own);
+  if (options_.own_lines == OwnLines::all) charge_own_lines(own);
   totals_ = unfiltered_totals_ = class_totals(*selection_);
   listed_.assign(functions_.size(), true);
   if (!request.include_symbols.empty() || !request.exclude_symbols.empty()) filter_symbols(request);
@@ -79,6 +99,11 @@ ResolvedProfile::~ResolvedProfile() = default;
 
 const std::string& ResolvedProfile::name(FunctionId id) const {
   return id == kTruncatedFunction ? truncated_->name : symbolizer_->name(function(id));
+}
+
+std::string ResolvedProfile::full_name(FunctionId id) const {
+  if (options_.demangling != Demangling::brief) return name(id);
+  return demangle(function(id).name, full_demangling_, function(id).language);
 }
 
 SourceLine ResolvedProfile::location(FunctionId id) const {
@@ -93,8 +118,8 @@ std::set<ImageId> ResolvedProfile::images_in_use() const {
   return images;
 }
 
-void ResolvedProfile::resolve_frames() {
-  const std::vector<FrameId> frames = frames_in_use(profile(), options_.callers);
+void ResolvedProfile::resolve_frames(const OwnCode& own) {
+  const std::vector<FrameId> frames = frames_in_use(profile(), reads_callers(options_));
   symbolizer_->prepare(frames, options_.detail);
 
   absl::flat_hash_map<const Function*, FunctionId> ids;
@@ -103,20 +128,59 @@ void ResolvedProfile::resolve_frames() {
     if (is_new) functions_.push_back(function);
     sites_.push_back({entry->second, line});
   };
+  const auto seeks_own_line = [&](FrameId frame) {
+    if (options_.own_lines == OwnLines::none) return false;
+    const SourceLine line = symbolizer_->line(frame);
+    return line.known() && !own.has(line) &&
+           OwnCode::may_be_in(profile().images[profile().frames[frame].image]);
+  };
+  const auto chain_of = [&](FrameId frame) {
+    const std::span<const InlineFrame> chain = symbolizer_->inline_chain(frame);
+    return seeks_own_line(frame) ? own.own_part(chain) : chain;
+  };
+  const auto line_of = [&](FrameId frame) {
+    return seeks_own_line(frame) ? chain_of(frame).back().location : symbolizer_->line(frame);
+  };
   sites_.reserve(frames.size());
   site_ranges_.resize(profile().frames.size());
   for (const FrameId frame : frames) {
     const auto first = static_cast<uint32_t>(sites_.size());
     if (options_.detail == SymbolDetail::inline_chains) {
-      for (const InlineFrame& level : symbolizer_->inline_chain(frame)) {
-        add_site(level.function, level.location);
-      }
+      for (const InlineFrame& level : chain_of(frame)) add_site(level.function, level.location);
     } else {
       add_site(&symbolizer_->function(frame),
-               options_.detail == SymbolDetail::lines ? symbolizer_->line(frame) : SourceLine());
+               options_.detail == SymbolDetail::lines ? line_of(frame) : SourceLine());
     }
     site_ranges_[frame] = {first, static_cast<uint32_t>(sites_.size() - first)};
   }
+}
+
+void ResolvedProfile::charge_own_lines(const OwnCode& own) {
+  std::vector<bool> is_own(profile().frames.size());
+  for (FrameId frame = 0; frame < is_own.size(); ++frame) {
+    is_own[frame] = !sites(frame).empty() && own.has(sites(frame).back().line) &&
+                    OwnCode::may_be_in(profile().images[profile().frames[frame].image]);
+  }
+  charge_to_own_frames(selection_->profile, is_own);
+}
+
+// By frame: whether it lies in an inlined copy of a function that the patterns name.
+std::vector<bool> ResolvedProfile::find_inlined(const std::vector<std::string>& patterns) {
+  std::vector<bool> found(profile().frames.size());
+  // Without lines, no debug information is read unless there is nothing else to show.
+  const bool is_worth_reading =
+      options_.detail != SymbolDetail::functions || std::ranges::count(listed_, true) == 0;
+  if (!options_.finds_inlined || patterns.empty() || !is_worth_reading) return found;
+  absl::flat_hash_map<const Function*, bool> named;
+  for (const FrameId frame : frames_in_use(profile(), options_.callers)) {
+    for (const InlineFrame& level : symbolizer_->inline_chain(frame)) {
+      if (level.function->kind != Function::Kind::inlined) continue;
+      const auto [entry, is_new] = named.try_emplace(level.function);
+      if (is_new) entry->second = names_function(patterns, *level.function);
+      if (entry->second) found[frame] = true;
+    }
+  }
+  return found;
 }
 
 void ResolvedProfile::filter_symbols(const ProfileRequest& request) {
@@ -127,7 +191,13 @@ void ResolvedProfile::filter_symbols(const ProfileRequest& request) {
     listed_[id] = !excluded[id] &&
                   (!has_include_list_ || names_function(request.include_symbols, function(id)));
   }
-  const std::vector<bool> included = stacks_through(*this, listed_);
+  const std::vector<bool> inlined = find_inlined(request.include_symbols);
+  const std::vector<bool> included = stacks_through(*this, listed_, inlined);
+  for (FrameId frame = 0; frame < inlined.size(); ++frame) {
+    if (!inlined[frame]) continue;
+    const FunctionId host = sites(frame).front().function;
+    listed_[host] = !excluded[host];
+  }
   std::erase_if(selection_->profile.counts, [&](const Count& count) {
     return excluded[leaf_function(count)] || !included[count.stack];
   });
@@ -137,7 +207,7 @@ void ResolvedProfile::filter_symbols(const ProfileRequest& request) {
 Selection select_to_resolve(const Specification& specification, const ProfileRequest& request,
                             const ResolveOptions& options, const Notify& notify) {
   SelectOptions select = request.select;
-  select.whole_stacks = options.callers;
+  select.whole_stacks = reads_callers(as_requested(options, request));
   select.every_dimension = options.every_dimension;
   select.most_counts = options.most_counts;
   select.without_time = options.without_time;

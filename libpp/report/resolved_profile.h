@@ -33,6 +33,10 @@ struct ResolveOptions {
   bool every_dimension = false;
   size_t most_counts = 0;
   bool without_time = false;
+  // Unless the user chose otherwise.
+  Demangling demangling = Demangling::normal;
+  OwnLines own_lines = OwnLines::none;
+  bool finds_inlined = false;  // -i also names functions that were inlined, and lists their hosts
 };
 
 // A selection with names.
@@ -65,6 +69,7 @@ class ResolvedProfile {
   const Function& function(FunctionId id) const { return *functions_[id]; }
   const Image& image_of(FunctionId id) const { return profile().images[function(id).image]; }
   const std::string& name(FunctionId id) const;  // demangled as asked; untrusted text
+  std::string full_name(FunctionId id) const;    // the same, but short only if the user said so
   SourceLine location(FunctionId id) const;      // of its start
 
   std::set<ImageId> images_in_use() const;  // those that have any of the functions
@@ -82,11 +87,14 @@ class ResolvedProfile {
     uint32_t size = 0;
   };
 
-  void resolve_frames();
+  void resolve_frames(const OwnCode& own);
+  void charge_own_lines(const OwnCode& own);
+  std::vector<bool> find_inlined(const std::vector<std::string>& patterns);
   void filter_symbols(const ProfileRequest& request);
 
   std::unique_ptr<Selection> selection_;  // the symbolizer points into it
   ResolveOptions options_;
+  Demangling full_demangling_;
   std::unique_ptr<Function> truncated_;
   std::unique_ptr<Symbolizer> symbolizer_;
   std::vector<const Function*> functions_;

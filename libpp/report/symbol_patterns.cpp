@@ -47,6 +47,8 @@ bool names_symbol(const std::vector<std::string>& patterns, const std::string& m
                   Language language) {
   if (fits_any_pattern(patterns, mangled)) return true;
   const std::string plain = demangle(mangled, Demangling::normal, language);
+  const std::string brief = demangle(mangled, Demangling::brief, language);
+  if (brief != mangled && fits_any_pattern(patterns, brief)) return true;
   if (plain == mangled) return false;
   if (language != Language::unknown) return fits_any_pattern(patterns, plain);
   const std::string smart = demangle(mangled, Demangling::smart);

@@ -188,7 +188,9 @@ class TreeReport::Walk {
 };
 
 TreeReport::TreeReport(const ResolvedProfile& profile, const TreeOptions& options)
-    : profile_(profile), options_(options), paths_(build_call_paths(profile)) {}
+    : profile_(profile),
+      options_(options),
+      paths_(build_call_paths(profile, options.collapse_recursion)) {}
 
 void TreeReport::walk(const Visitor& visit, const std::vector<bool>& classes) const {
   Walk(*this, visit, classes).run();

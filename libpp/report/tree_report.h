@@ -14,6 +14,7 @@ struct TreeOptions {
   TreeDirection direction = TreeDirection::callees;
   double threshold = 0;
   bool global_percent = false;  // shares are of all samples, also those that -i and -e drop
+  bool collapse_recursion = false;
 };
 
 // The call tree. With -i, it starts at the functions that that names. Its rows are made as they are

@@ -5,7 +5,7 @@
 
 namespace op {
 
-void keep_highest_readings(Selection& selection) {
+void keep_highest_readings(Selection& selection, const Dimensions& grouping) {
   using Reading = std::tuple<MetricId, int32_t, uint64_t>;  // with its run and time
   const auto is_level = [&](const Count& count) {
     return selection.info.metrics[count.metric].combining == Combining::level;
@@ -19,7 +19,8 @@ void keep_highest_readings(Selection& selection) {
   }
   if (heights.empty()) return;
 
-  const bool by_run = selection.apart.contains(dimension::kRun);
+  const bool by_run = selection.apart.contains(dimension::kRun) ||
+                      find_dimension(grouping, dimension::kRun) != nullptr;
   const auto contest_of = [&](const Reading& reading) {
     return std::pair(std::get<0>(reading), by_run ? std::get<1>(reading) : kMerged);
   };

@@ -9,6 +9,7 @@
 #include "libop/base/text.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/sample_filter.h"
+#include "libpp/select/task_names.h"
 
 namespace op {
 namespace {
@@ -52,6 +53,17 @@ std::vector<ValueOf> readers_for_tag(const Selection& whole, std::string_view ta
   }
   if (tag == "unit-mask") {
     return {[event](const Count& count) { return std::to_string(event(count).unit_mask); }};
+  }
+  if (tag == "thread") {
+    return {
+        [&whole](const Count& count) { return whole.profile.contexts[count.context].thread_name; }};
+  }
+  if (tag == "command") {
+    return {[&whole, known = CommandLines(whole.info)](const Count& count) {
+      const Context& context = whole.profile.contexts[count.context];
+      const Image& program = whole.profile.images[context.application];
+      return std::string(base_name(known.of(context.run, context.pid, program).front()));
+    }};
   }
   if (const Dimension* named = find_dimension(whole.dimensions, tag);
       named && named->in_context()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libpp/select/grouping.h"
 #include "libpp/select/mismatch.h"
 #include "libpp/select/sample_filter.h"
 #include "libpp/select/separation.h"
@@ -19,9 +20,13 @@ Interval period_to_read(const TimeRange& range, Interval session) {
 }
 
 DimensionSet dimensions_in_use(const Selection& selection, const SelectOptions& options) {
-  DimensionSet used =
-      dimensions_apart(selection, separated_dimensions(selection, options.separate));
+  DimensionSet used = dimensions_apart(selection, separated_dimensions(selection, options));
   for (const auto& [tag, values] : selection.specification.values) used.insert(tag);
+  used.merge(dimensions_to_group_by(grouping_dimensions(selection.dimensions, options.by)));
+  if (!selection.specification.thread_names.empty()) used.insert(dimension::kThread);
+  if (!selection.specification.commands.empty()) {
+    used.insert({dimension::kRun, dimension::kProcess});
+  }
   if (selection.specification.time) used.insert(dimension::kTime);
   for (const Metric& metric : selection.info.metrics) {
     if (metric.combining == Combining::level) used.insert({dimension::kRun, dimension::kTime});

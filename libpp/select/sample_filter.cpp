@@ -7,13 +7,35 @@
 #include <limits>
 
 #include "libpp/select/image_patterns.h"
+#include "libpp/select/task_names.h"
 
 namespace op {
 namespace {
 
-std::vector<bool> match_contexts(const Selection& selection, const Specification& specification) {
+std::vector<bool> match_task_names(const Selection& selection, const Specification& specification) {
+  const Specification::Patterns& threads = specification.thread_names;
   const std::vector<Context>& contexts = selection.profile.contexts;
   std::vector<bool> matches(contexts.size(), true);
+  if (threads.empty() && specification.commands.empty()) return matches;
+  const CommandLines commands(selection.info);
+  for (size_t id = 0; id < contexts.size(); ++id) {
+    const Context& context = contexts[id];
+    const auto names_thread = [&](const std::string& glob) {
+      return glob == context.thread_name ||
+             fnmatch(glob.c_str(), context.thread_name.c_str(), 0) == 0;
+    };
+    const Image& application = selection.profile.images[context.application];
+    matches[id] =
+        (threads.empty() || std::ranges::any_of(threads, names_thread)) &&
+        (specification.commands.empty() ||
+         names_command(specification.commands, commands.of(context.run, context.pid, application)));
+  }
+  return matches;
+}
+
+std::vector<bool> match_contexts(const Selection& selection, const Specification& specification) {
+  const std::vector<Context>& contexts = selection.profile.contexts;
+  std::vector<bool> matches = match_task_names(selection, specification);
   for (const auto& [tag, values] : specification.values) {
     const Dimension& dimension = *find_dimension(selection.dimensions, tag);
     const absl::flat_hash_set<DimensionValue> listed(values.begin(), values.end());

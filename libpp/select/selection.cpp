@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
 #include "libpp/select/classes.h"
+#include "libpp/select/grouping.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/levels.h"
 #include "libpp/select/mismatch.h"
@@ -21,6 +22,11 @@ std::string why_session_is_empty(const Selection& selection) {
   const std::string place = printable(selection.directories.front().native());
   if (!selection.warnings.empty()) return fmt::format("Nothing in {} could be read.", place);
   const Ledger ledger = selection.info.ledger();
+  const uint64_t filtered = counter(ledger.lost, loss::kFiltered);
+  if (filtered > 0 && filtered == ledger.total_lost()) {
+    return fmt::format("All {} samples of {} fell outside the images that --image named.", filtered,
+                       place);
+  }
   if (ledger.total_lost() > 0) {
     return fmt::format("All {} samples of {} were lost or filtered out; opreport --stats says how.",
                        ledger.total_lost(), place);
@@ -44,7 +50,7 @@ void read_by_plan(Selection& selection, const ReadPlan& plan, const SelectOption
   selection.session_samples =
       selection.extent ? selection.extent->samples : total_samples(selection.profile);
   // Names are matched before --merge=lib, which only regroups what they select.
-  const DimensionSet separated = separated_dimensions(selection, options.separate);
+  const DimensionSet separated = separated_dimensions(selection, options);
   selection.charging = {.libraries = separated.contains(dimension::kLibrary),
                         .kernel = separated.contains(dimension::kKernel)};
 }
@@ -140,8 +146,8 @@ Selection select_samples(const Specification& specification, const SelectOptions
   apply_filter(selection, options);
   if (selection.merged.contains(dimension::kLibrary)) selection.charging = {false, false, false};
   if (selection.merged.contains(dimension::kUnitMask)) merge_unit_masks(selection);
-  selection.apart = dimensions_apart(selection, separated_dimensions(selection, options.separate));
-  keep_highest_readings(selection);
+  selection.apart = dimensions_apart(selection, separated_dimensions(selection, options));
+  keep_highest_readings(selection, grouping_dimensions(selection.dimensions, options.by));
   selection.period_varied = find_varied_periods(selection);
   assign_classes(selection);
   return selection;

@@ -17,6 +17,7 @@ struct SelectOptions {
   // The words after --merge and --separate, which only the session's dimensions can explain.
   std::vector<std::string> merge;
   std::vector<std::string> separate;  // beyond what the session was recorded with
+  std::vector<std::string> by;  // for rows; the session's own separation then makes no columns
   bool exclude_dependent = false;
   // For views of whole stacks: callers are read, and naming an application also selects what it
   // ran in libraries and the kernel, although the session charges those to themselves.

@@ -36,10 +36,12 @@ DimensionSet merged_dimensions(const Dimensions& dimensions,
   return merged;
 }
 
-DimensionSet separated_dimensions(const Selection& selection,
-                                  const std::vector<std::string>& words) {
+DimensionSet separated_dimensions(const Selection& selection, const SelectOptions& options) {
   DimensionSet separated = selection.info.separation;
-  for (const std::string& typed : words) {
+  for (const Dimension& each : selection.dimensions) {
+    if (each.in_context() && !options.by.empty()) separated.erase(each.tag);
+  }
+  for (const std::string& typed : options.separate) {
     const std::string word = absl::AsciiStrToLower(typed);
     const Dimension* named = find_dimension(selection.dimensions, word);
     if (named == nullptr || !named->separates) {

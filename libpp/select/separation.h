@@ -11,8 +11,7 @@ namespace op {
 // that names none of its dimensions.
 DimensionSet merged_dimensions(const Dimensions& dimensions, const std::vector<std::string>& words);
 // With those that the session was recorded to separate.
-DimensionSet separated_dimensions(const Selection& selection,
-                                  const std::vector<std::string>& words);
+DimensionSet separated_dimensions(const Selection& selection, const SelectOptions& options);
 
 // The dimensions of contexts that are separated and not merged.
 DimensionSet dimensions_apart(const Selection& selection, const DimensionSet& separated);

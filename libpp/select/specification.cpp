@@ -96,6 +96,8 @@ const std::map<std::string, TagReader>& tag_readers() {
       {"image-exclude", names_into(&Specification::excluded_applications)},
       {"lib-image", names_into(&Specification::libraries)},
       {"lib-image-exclude", names_into(&Specification::excluded_libraries)},
+      {"thread", names_into(&Specification::thread_names)},
+      {"command", names_into(&Specification::commands)},
       {"event", names_into(&Specification::events)},
       {"count", numbers_into(&Specification::counts)},
       {"unit-mask", numbers_into(&Specification::unit_masks)},

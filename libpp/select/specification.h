@@ -28,6 +28,8 @@ struct Specification {
   Patterns excluded_applications;
   Patterns libraries;
   Patterns excluded_libraries;
+  Patterns thread_names;
+  Patterns commands;
   std::vector<std::string> events;
   Numbers counts;
   Numbers unit_masks;

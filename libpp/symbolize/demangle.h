@@ -9,8 +9,9 @@
 namespace op {
 
 // `smart` also shortens standard library types: it drops default template arguments and inline
-// namespaces, so that a string is std::string.
-enum class Demangling { none, normal, smart };
+// namespaces, so that a string is std::string. `brief`, which users call "short", keeps only the
+// scopes and the function's own name.
+enum class Demangling { none, normal, smart, brief };
 
 std::optional<Demangling> parse_demangling(std::string_view word);
 

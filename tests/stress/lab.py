@@ -115,7 +115,9 @@ class Lab(Runner):
         check(stats.returncode == 0 and not re.search("damaged|cannot be read", text),
               f"{session} does not open cleanly:\n{text}")
         received, attributed, causes = re.findall(
-            r"received: (\d+)\n.*attributed: (\d+)\n.*lost: \d+\n((?:    .*\n)*)", text)[-1]
+            r"received: (\d+)\n.*attributed: (\d+)\n.*lost: \d+\n"
+            r"((?:    .*\n|  samples outside .*\n)*)", text)[-1]
+        causes = causes.replace("samples outside", "outside")
         lost = {cause: int(count) for cause, count in re.findall(r" +(.*): (\d+)", causes)}
         ledger = Ledger(int(received), int(attributed), lost, text)
         check(ledger.received == ledger.attributed + sum(lost.values()),

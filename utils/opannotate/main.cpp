@@ -63,16 +63,20 @@ void declare_additions(Options& options, AnnotateRequest& request) {
       [&request](const std::string& when) { request.style.color = wants_color(when); });
   declare_separate_option(options, request.profile);
   declare_debuginfod_option(options, request.profile);
+  options.begin_additions();
+  declare_own_lines_options(options, request.profile);
 }
 
 int run_opannotate(const Arguments& arguments) {
   Options options({.name = "opannotate",
                    .operands = "[profile specification]",
                    .summary = "Shows the samples of each source line or instruction.",
-                   .examples = "opannotate -s --context=3 ./a.out    the hot lines of a program\n"
-                               "opannotate -sa -i solve              one function's instructions\n"
-                               "opannotate -s --inclusive            what each call costs\n"
-                               "opannotate -s -o annotated           a tree of annotated files\n"});
+                   .examples =
+                       "opannotate -s --context=3 ./a.out    the hot lines of a program\n"
+                       "opannotate -sa -i solve              one function's instructions\n"
+                       "opannotate -s --inclusive            what each call costs\n"
+                       "opannotate -s --own-lines            library code on your own lines\n"
+                       "opannotate -s -o annotated           a tree of annotated files\n"});
   AnnotateRequest request{.arguments = arguments, .style = {.color = wants_color("auto")}};
   declare_oprofile_options(options, request);
   declare_additions(options, request);

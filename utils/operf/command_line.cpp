@@ -151,7 +151,9 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
   if (choices.system_wide && settings.cpu_wide) fail("--cpu-wide needs a command or --pid");
   settings.sample_from_exec = request.delay_ns == 0;
   // Scripts signal such a recording and start opreport at once, without waiting for its end.
-  if (settings.scope != Scope::command) settings.flush_interval_ns = 2 * kSecondNs;
+  if (settings.scope != Scope::command && settings.first_flush_ns == 0) {
+    settings.flush_interval_ns = 2 * kSecondNs;
+  }
 }
 
 void settle_stacks(RecorderSettings& settings, const Choices& choices) {
@@ -180,6 +182,15 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",
                 [&](const std::string& text) {
                   request.repeat = parse_positive<unsigned>(text, "a number of runs");
+                });
+  options.begin_additions();
+  options.value({"flush-interval"}, "SECONDS",
+                "write samples this often, for a live reader (10; 2 without a command)",
+                [&](const std::string& text) {
+                  RecorderSettings& settings = request.settings;
+                  settings.flush_interval_ns = parse_seconds(text, false);
+                  if (settings.flush_interval_ns < kSecondNs / 10) fail("the least is 0.1");
+                  settings.first_flush_ns = std::min(settings.flush_interval_ns, kSecondNs / 2);
                 });
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;

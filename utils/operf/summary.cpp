@@ -83,7 +83,7 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
         "count. Run for longer, or raise --frequency");
   }
   for (const auto& [cause, samples] : ledger.lost) {
-    if (samples * 100 <= ledger.received) continue;
+    if (samples * 100 <= ledger.received || cause == loss::kFiltered) continue;
     doubts.push_back(fmt::format("{} of {} samples were lost ({}){}", samples, ledger.received,
                                  cause, advice_on(cause)));
   }

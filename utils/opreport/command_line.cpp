@@ -16,6 +16,7 @@ constexpr char kReportExamples[] =
     "opreport -l --inclusive         also with their callees (record with operf -g)\n"
     "opreport --tree -t 1 --inline   the call tree down to 1%, with inlined functions\n"
     "opreport --tree=callers -i malloc\n"
+    "opreport --by=process -l        each process, and its top functions\n"
     "opreport -l time:03:10..03:15   what ran then\n"
     "opreport -l { session:previous } { session:current }\n"
     "opreport -o profile.html        a page to explore; the ending picks the format\n"
@@ -23,7 +24,7 @@ constexpr char kReportExamples[] =
     "A profile specification is made of image names and of archive:DIR, session:LIST,\n"
     "session-exclude:LIST, image:LIST, image-exclude:LIST, lib-image:LIST,\n"
     "lib-image-exclude:LIST, event:NAME, count:N, unit-mask:N, cpu:LIST, tgid:LIST, tid:LIST,\n"
-    "run:LIST, session-dir:DIR and time:FROM..TO.\n"
+    "thread:GLOB, command:GLOB, run:LIST, session-dir:DIR and time:FROM..TO.\n"
     "\n"
     "Text takes every option for views, columns and order. Another format says which of those\n"
     "given have no effect on it.";
@@ -90,6 +91,16 @@ void declare_added_options(Options& options, ReportRequest& request) {
                request.base_dirs);
 }
 
+void declare_reading_options(Options& options, ReportRequest& request) {
+  options.list({"by"}, "LIST",
+               "rank by process, thread, cpu, application, binary, time or another dimension; with "
+               "-l, the top functions of each",
+               request.by);
+  options.flag({"collapse-recursion"}, "fold a tree's repeated calls into their first",
+               request.collapse_recursion);
+  declare_own_lines_options(options, request.profile);
+}
+
 }  // namespace
 
 std::optional<ReportRequest> parse_report_command(const Arguments& arguments) {
@@ -99,6 +110,8 @@ std::optional<ReportRequest> parse_report_command(const Arguments& arguments) {
   declare_classic_options(options, request, threshold);
   options.begin_additions();
   declare_added_options(options, request);
+  options.begin_additions();
+  declare_reading_options(options, request);
 
   std::optional<Arguments> operands = options.parse(bind_options_to_sides(arguments, print_notice));
   if (!operands) return std::nullopt;

@@ -35,7 +35,7 @@ ResolveOptions annotation_needs(const AnnotateRequest& request) {
     detail = SymbolDetail::lines;
   }
   if (request.source && request.inclusive) detail = SymbolDetail::inline_chains;
-  return {.callers = request.inclusive, .detail = detail};
+  return {.callers = request.inclusive, .detail = detail, .finds_inlined = true};
 }
 
 std::string annotation_preamble(const AnnotateRequest& request, const Selection& selection,
@@ -58,6 +58,9 @@ std::string annotation_preamble(const AnnotateRequest& request, const Selection&
     lines.emplace_back("Output all files");
   }
   if (request.inclusive) lines.emplace_back("Counts include the samples of what is called");
+  if (request.profile.own_lines.value_or(OwnLines::none) != OwnLines::none) {
+    lines.emplace_back("Library code is charged to the line that called it");
+  }
   lines.emplace_back();
   for (std::string& line : heading_lines(selection)) lines.push_back(std::move(line));
   return comment_block(lines);

@@ -99,6 +99,7 @@ bool run_diff(const DiffRequest& request, OutputStream& out, const Notify& notif
   const Diff diff = load_diff(request.sides, options, notify_once);
   format.write({request, diff, notify_once}, out);
   out.finish();
+  warn_of_misleading_name(request.output_file, format.name, notify);
   for (const Side* side : {&diff.before, &diff.after}) {
     if (options.profile.verbose)
       std::ranges::for_each(describe_sources(side->profile), notify_once);

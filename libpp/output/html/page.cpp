@@ -100,7 +100,8 @@ Format html_format() {
           .needs = {.callers = true,
                     .detail = SymbolDetail::lines,
                     .every_dimension = true,
-                    .most_counts = kPageCounts},
+                    .most_counts = kPageCounts,
+                    .own_lines = OwnLines::inlined},
           .merges_rates = true};
 }
 

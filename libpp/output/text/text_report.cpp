@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libpp/output/groups/group_views.h"
 #include "libpp/output/text/symbol_table.h"
 #include "libpp/report/call_graph.h"
 
@@ -72,7 +73,7 @@ void check_text_request(const ReportRequest& request, Flags given) {
   using namespace flag;
   const auto has = [given](Flags any) { return (given & any) != 0; };
   constexpr Flags kEitherTree = kTree | kInvertedTree;
-  const bool shows_functions = has(kInStacks | kDetails | kEitherTree);
+  const bool shows_functions = has(kInStacks | kDetails | kEitherTree | kBy);
   const auto refuse_without_symbols = [&](bool asked, const std::string& subject) {
     refuse_if(asked && !shows_functions, subject + " meaningless without --symbols");
   };
@@ -83,12 +84,15 @@ void check_text_request(const ReportRequest& request, Flags given) {
       "--exclude-symbols and --include-symbols are");
   refuse_without_symbols(has(kComparison), "different profiles are");
   refuse_if(has(kGlobalPercent) && shows_functions &&
-                !has(kDetails | kCallGraph | kEitherTree | kInclusive),
+                !has(kDetails | kCallGraph | kEitherTree | kInclusive | kBy),
             "--global-percent is meaningless with --symbols and without --details or --callgraph");
   refuse_if(has(kComparison) && has(kCallGraph | kDetails | kEitherTree),
             "differential profiles are incompatible with --callgraph, --details and --tree");
   refuse_if(has(kEitherTree) && has(kCallGraph | kDetails | kAccumulated | kReverse | kSort),
             "--tree is incompatible with --callgraph, --details, --accumulated and sorting");
+  refuse_if(has(kBy) && has(kComparison | kCallGraph | kDetails | kEitherTree),
+            "--by is incompatible with --callgraph, --details, --tree and differential profiles; "
+            "select one of its rows instead, as with tgid:PID");
   refuse_if(!has(kInclusive) && std::ranges::count(request.sort_keys, SortKey::total) > 0,
             "--sort=total is meaningless without --inclusive");
 }
@@ -97,7 +101,7 @@ void check_text_request(const ReportRequest& request, Flags given) {
 
 Format text_format() {
   using namespace flag;
-  constexpr Flags kFunctions = kSymbols | kInclusive | kInline;
+  constexpr Flags kFunctions = kSymbols | kInclusive | kInline | kOwnLines;
   constexpr Flags kAnyTable = kLongNames | kNoHeader | kThreshold;
   constexpr Flags kColumns = kAnyTable | kFunctions | kDebugInfo | kAddress;
   constexpr Flags kOrder = kSort | kReverse | kAccumulated;
@@ -105,7 +109,9 @@ Format text_format() {
   return {.name = "text",
           .endings = {".txt"},
           .views = {{View::difference, kComparison, kColumns | kOrder, write_difference_text},
-                    {View::tree, kTree | kInvertedTree, kListing & ~kOrder, write_tree_text},
+                    group_text_view(),
+                    {View::tree, kTree | kInvertedTree, (kListing & ~kOrder) | kCollapse,
+                     write_tree_text},
                     {View::calls, kCallGraph, kListing, write_call_graph_text},
                     {View::details, kDetails, kListing, write_flat_text},
                     {View::functions, kFunctions, kListing, write_flat_text},

@@ -12,8 +12,8 @@ class TreeWriter {
   TreeWriter(const Report& report, OutputStream& out)
       : report_(report),
         request_(report.request),
-        tree_(report.profile,
-              {*request_.tree, request_.threshold.value_or(0), request_.global_percent}),
+        tree_(report.profile, {*request_.tree, request_.threshold.value_or(0),
+                               request_.global_percent, request_.collapse_recursion}),
         measures_(class_measures(report.profile.selection())),
         labels_(report.profile, request_.long_filenames),
         // Otherwise every tree of callers starts where its samples were taken.

@@ -19,7 +19,8 @@ class MadeProfile {
       stack = name == "..." ? kTruncatedRoot : builder_.stack(stack, frame_of(name, application));
     }
     builder_.add(Count{row.event, stack,
-                       builder_.context({builder_.image(application), row.pid, row.tid, row.cpu}),
+                       builder_.context({builder_.image(application), row.pid, row.tid, row.cpu,
+                                         row.thread, kMerged, row.labels}),
                        (kMadeStartS + row.second) * kSecondNs, kSecondNs, row.samples,
                        row.samples * row.period});
   }

@@ -24,6 +24,8 @@ struct MadeSamples {
   int32_t cpu = 0;
   uint64_t second = 0;
   uint64_t period = 1000;
+  std::string thread;
+  std::vector<Label> labels;
 };
 
 // A test with sessions of invented samples. Their names are saved, so they need no binaries.

@@ -94,6 +94,7 @@ bool parse_symbol_name(std::string_view input) {
   for (const Language language : {Language::unknown, Language::ada, Language::fortran, Language::go,
                                   Language::haskell, Language::ocaml}) {
     is_decoded |= demangle(input, Demangling::smart, language) != input;
+    demangle(input, Demangling::brief, language);
   }
   return is_decoded;
 }
