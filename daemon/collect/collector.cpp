@@ -144,6 +144,8 @@ ProcessTable::Task Collector::State::task_of(const Sample& sample) {
   const bool is_outsider = sample.pid == 0 && sample.mode == CpuMode::user;
   const ProcessTable::Task task = processes_.find(is_outsider ? -1 : sample.pid, sample.tid);
   if (sample.mode == CpuMode::user && sample.frames.empty()) task.process.in_exec = false;
+  if (!std::exchange(task.process.was_sampled, true) && hooks_.on_sampled)
+    hooks_.on_sampled(sample.pid);
   return task;
 }
 
@@ -318,7 +320,7 @@ size_t Collector::process_count() const {
   return state_->processes_.size();
 }
 
-size_t Collector::running_processes() const {
+std::vector<int32_t> Collector::running_processes() const {
   return state_->processes_.running();
 }
 

@@ -31,12 +31,15 @@ struct CollectorSettings {
   std::vector<std::string> image_filter;
 };
 
-// For whoever names JIT code. Each is optional, and is called on the collector's thread.
+// For whoever names JIT code or processes. Each is optional, and is called on the collector's
+// thread.
 struct ProcessHooks {
   // The process has mapped a jit-PID.dump file. The path is as that process sees it.
   std::function<void(const MappingRecord&)> on_jit_dump;
   // The first sample of the process that touches anonymous memory, since its fork or exec.
   std::function<void(int32_t pid, const std::vector<Forebear>&)> on_anonymous_code;
+  // Its first sample, since its fork or exec.
+  std::function<void(int32_t pid)> on_sampled;
   // Its last thread has ended.
   std::function<void(int32_t pid)> on_exit;
 };
@@ -97,8 +100,8 @@ class Collector {
   Ledger& ledger();
   // The rows of counts and stacks in that batch: a measure of its memory.
   size_t pending_rows() const;
-  size_t process_count() const;  // with those that have just ended
-  size_t running_processes() const;
+  size_t process_count() const;                    // with those that have just ended
+  std::vector<int32_t> running_processes() const;  // in ascending order
 
   Batch take_batch();
 

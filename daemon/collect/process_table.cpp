@@ -1,5 +1,7 @@
 #include "daemon/collect/process_table.h"
 
+#include <algorithm>
+
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 
@@ -151,6 +153,15 @@ TrackedProcess& ProcessTable::adopt(int32_t pid) {
     inherit_names(adopted, process(fork->parent_pid), fork->parent_pid, fork->time_ns);
   }
   return adopted;
+}
+
+std::vector<int32_t> ProcessTable::running() const {
+  std::vector<int32_t> pids;
+  for (const auto& [pid, process] : processes_) {
+    if (process->running_threads != 0) pids.push_back(pid);
+  }
+  std::ranges::sort(pids);
+  return pids;
 }
 
 TrackedProcess& ProcessTable::process(int32_t pid) {

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <algorithm>
 #include <deque>
 #include <memory>
 #include <string>
@@ -32,6 +31,7 @@ struct TrackedProcess {
   size_t running_threads = 0;
   bool application_is_certain = false;
   bool in_exec = false;  // its registers may still be the old program's
+  bool was_sampled = false;
   bool ran_anonymous_code = false;
   bool has_generated_code = false;
   uint64_t known_since_ns = 0;
@@ -64,10 +64,7 @@ class ProcessTable {
   TrackedProcess& adopt(int32_t pid);
   void clear() { processes_.clear(); }
   size_t size() const { return processes_.size(); }
-  size_t running() const {
-    return std::ranges::count_if(
-        processes_, [](const auto& each) { return each.second->running_threads != 0; });
-  }
+  std::vector<int32_t> running() const;
 
  private:
   struct Retirement {

@@ -313,8 +313,11 @@ void Recorder::discard() {
 
 RecorderStatus Recorder::status() const {
   Flusher::Outcome outcome = state_->flusher_.outcome();
-  return {std::move(outcome.ledger), std::move(outcome.error),
-          state_->collector_.running_processes()};
+  return {std::move(outcome.ledger), std::move(outcome.error)};
+}
+
+std::vector<pid_t> Recorder::running_processes() const {
+  return state_->collector_.running_processes();
 }
 
 }  // namespace op

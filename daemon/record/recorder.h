@@ -24,7 +24,6 @@ struct RecorderHooks {
 struct RecorderStatus {
   Ledger ledger;            // of every flush since the recorder was made, failed ones included
   std::string write_error;  // why the last flush failed; empty if it did not
-  size_t running_processes = 0;
 };
 
 // Collects from the sources, and flushes the counts to a sink on a thread of its own. One thread
@@ -78,6 +77,8 @@ class Recorder {
   void discard();
 
   RecorderStatus status() const;
+  // Those of the target, as far as its records have been collected.
+  std::vector<pid_t> running_processes() const;
 
  private:
   class State;

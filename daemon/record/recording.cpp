@@ -1,6 +1,24 @@
 #include "daemon/record/recording.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 namespace op {
+namespace {
+
+// Arguments can hold secrets, so those who may read the session must not get other users'.
+std::optional<std::vector<uid_t>> users_to_name(const LiveSession& session, Scope scope) {
+  const SessionDirectory* directory = session.existing_directory();
+  struct stat status {};
+  if (directory == nullptr || fstat(directory->root().fd(), &status) != 0)
+    return std::vector<uid_t>();
+  if (status.st_uid == geteuid() && (status.st_mode & (S_IXGRP | S_IXOTH)) == 0)
+    return std::nullopt;
+  if (scope == Scope::system) return std::vector{status.st_uid};
+  return std::vector{status.st_uid, geteuid()};
+}
+
+}  // namespace
 
 Recording::Recording(LiveSession& session, const RecorderSettings& settings, RunSettings run,
                      Notify notify, std::span<const SourceMaker> sources)
@@ -8,8 +26,23 @@ Recording::Recording(LiveSession& session, const RecorderSettings& settings, Run
       run_(std::move(run)),
       notify_(std::move(notify)),
       jit_({.keep_private_code = !run_.is_public, .bucket_ns = settings.bucket_ns}),
-      recorder_(settings, notify_, {jit_.hooks(), std::bind_front(&JitNamer::name, &jit_)},
-                sources) {}
+      command_lines_(users_to_name(session, settings.scope)),
+      recorder_(settings, notify_, hooks(), sources) {}
+
+RecorderHooks Recording::hooks() {
+  RecorderHooks hooks{jit_.hooks(), std::bind_front(&JitNamer::name, &jit_)};
+  if (run_.is_public) return hooks;
+  hooks.processes.on_sampled = [this](int32_t pid) { command_lines_.note_sampled(pid); };
+  hooks.processes.on_exit = [this, tell_jit = hooks.processes.on_exit](int32_t pid) {
+    tell_jit(pid);
+    command_lines_.note_exit(pid);
+  };
+  hooks.edit_batch = [this](Batch& batch) {
+    jit_.name(batch);
+    command_lines_.move_into(session_.writer().run().command_lines);
+  };
+  return hooks;
+}
 
 RecordingInfo Recording::describe() const {
   RecordingInfo recording = recorder_.describe();

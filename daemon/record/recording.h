@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/record/command_lines.h"
 #include "daemon/record/live_session.h"
 #include "daemon/record/recorder.h"
 #include "daemon/runtimes/jit/jit_namer.h"
@@ -16,8 +17,9 @@ struct RunSettings {
   std::string target;
   DimensionSet separation = default_separation();
   WriterSettings::Mode mode = WriterSettings::Mode::replace;
-  // Everyone may read the session, and the recorder runs for months. So it keeps no private code,
-  // and samples that cannot be written are lost at once, instead of waiting in memory.
+  // Everyone may read the session, and the recorder runs for months. So it keeps no private code
+  // and no command lines, and samples that cannot be written are lost at once, instead of waiting
+  // in memory.
   bool is_public = false;
 };
 
@@ -62,11 +64,13 @@ class Recording {
 
  private:
   RecordingInfo describe() const;
+  RecorderHooks hooks();
 
   LiveSession& session_;
   const RunSettings run_;
   const Notify notify_;
   JitNamer jit_;
+  CommandLineKeeper command_lines_;
   Recorder recorder_;
   Recorder::Connection connection_;
 };

@@ -75,13 +75,27 @@ std::vector<pid_t> descendants_of(const std::vector<pid_t>& processes, size_t mo
   return family;
 }
 
+std::string status_field(pid_t task, std::string_view name) {
+  const std::string status = try_read_file(fmt::format("/proc/{}/status", task)).value_or("");
+  const std::string heading = fmt::format("\n{}:\t", name);
+  const size_t field = status.find(heading);
+  if (field == std::string::npos) return {};
+  const size_t start = field + heading.size();
+  return status.substr(start, status.find('\n', start) - start);
+}
+
 std::optional<pid_t> process_of(pid_t thread) {
-  constexpr std::string_view kField = "\nTgid:";
-  const std::string status = try_read_file(fmt::format("/proc/{}/status", thread)).value_or("");
-  const size_t field = status.find(kField);
-  if (field == std::string::npos) return std::nullopt;
-  const std::string_view rest = std::string_view(status).substr(field + kField.size());
-  return parse_number<pid_t>(trim(rest.substr(0, rest.find('\n'))));
+  return parse_number<pid_t>(status_field(thread, "Tgid"));
+}
+
+bool is_running(pid_t process) {
+  const std::string state = status_field(process, "State");
+  return !state.empty() && (!state.starts_with('Z') || list_threads(process).size() > 1);
+}
+
+std::optional<uid_t> user_of(pid_t process) {
+  const std::string users = status_field(process, "Uid");
+  return parse_number<uid_t>(users.substr(0, users.find('\t')));
 }
 
 bool is_foreign_process(pid_t process) {

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "libop/base/unique_fd.h"
@@ -21,8 +23,17 @@ std::vector<pid_t> list_threads(const std::vector<pid_t>& processes);  // those 
 // themselves are not among them, and nor is the caller.
 std::vector<pid_t> descendants_of(const std::vector<pid_t>& processes, size_t most);
 
+// The rest of a line of /proc/TASK/status, such as "Uid"; empty if there is none.
+std::string status_field(pid_t task, std::string_view name);
+
 // The process that a thread belongs to; nothing if there is no such thread.
 std::optional<pid_t> process_of(pid_t thread);
+
+// False once it has ended, even if nobody has waited for it.
+bool is_running(pid_t process);
+
+// Its real user; nothing if there is no such process.
+std::optional<uid_t> user_of(pid_t process);
 
 // Whether it is another user's, or setuid.
 bool is_foreign_process(pid_t process);

@@ -28,8 +28,7 @@ constexpr Explanation kExplanations[] = {
      "passed while other events had the hardware counters; sample fewer at once, or end other "
      "profilers"},
     {unsampled::kEarlierChildren,
-     "was used by child processes that were already running; give --pid one of those, or use "
-     "--system-wide"},
+     "was used by child processes that were already running; add --children"},
     {unsampled::kUnexplained,
      "has no samples, for no known cause; a hypervisor may have taken it, or a setuid program or "
      "a slow exit, which operf --system-wide can sample"},

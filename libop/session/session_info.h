@@ -27,6 +27,9 @@ struct MachineInfo {
 // The numbers are stored.
 enum class UnwindMethod : uint8_t { none = 0, frame_pointers = 1, dwarf = 2 };
 
+// By pid: the last arguments that each process was seen with, joined by spaces.
+using CommandLines = std::map<int32_t, std::string>;
+
 // One recording. --append, and each start of the daemon, adds another to the session.
 struct RunInfo {
   std::string recorder;  // "operf", "oprofiled" or "opimport"
@@ -39,6 +42,7 @@ struct RunInfo {
   UnwindMethod unwind = UnwindMethod::none;
   uint32_t stack_copy_bytes = 0;
   Ledger ledger;
+  CommandLines command_lines;  // of the processes that have samples, as far as they may be kept
 
   bool operator==(const RunInfo&) const = default;
 };

@@ -100,6 +100,12 @@ void declare_debuginfod_option(Options& options, ProfileRequest& request) {
                request.debuginfod);
 }
 
+void declare_command_lines_option(Options& options, ProfileRequest& request) {
+  options.flag({"no-command-lines"},
+               "leave out the arguments of every process, which may be secret",
+               request.select.no_command_lines);
+}
+
 void declare_separate_option(Options& options, ProfileRequest& request) {
   options.list({"separate"}, "LIST",
                "keep lib, kernel, cpu, tid, tgid or run apart, however it was recorded",

@@ -42,6 +42,7 @@ void declare_symbol_options(Options& options, ProfileRequest& request);
 void declare_threshold_option(Options& options, std::string help, double& threshold);
 // Ours, so call them after begin_additions().
 void declare_debuginfod_option(Options& options, ProfileRequest& request);
+void declare_command_lines_option(Options& options, ProfileRequest& request);
 void declare_separate_option(Options& options, ProfileRequest& request);
 // --own-lines and --library-files.
 void declare_own_lines_options(Options& options, ProfileRequest& request);

@@ -4,6 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
+#include "libop/session/processes.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/grouping.h"
 #include "libpp/select/image_patterns.h"
@@ -150,6 +151,7 @@ Selection select_samples(const Specification& specification, const SelectOptions
   keep_highest_readings(selection, grouping_dimensions(selection.dimensions, options.by));
   selection.period_varied = find_varied_periods(selection);
   assign_classes(selection);
+  if (options.no_command_lines) forget_command_lines(selection.info);
   return selection;
 }
 

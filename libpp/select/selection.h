@@ -27,7 +27,8 @@ struct SelectOptions {
   // If not 0, it keeps them only as finely as about this many counts allow.
   size_t most_counts = 0;
   bool without_time = false;  // it keeps only the context
-  bool allow_empty = false;   // otherwise a selection without samples is an Error
+  bool no_command_lines = false;
+  bool allow_empty = false;  // otherwise a selection without samples is an Error
 };
 
 // What the counts in one group of columns have in common.

@@ -29,6 +29,7 @@ int run_oparchive(const Arguments& arguments) {
                wanted.search.search_dirs);
   options.list({"base-dirs"}, "DIRS", "prefixes to strip from source paths before the search",
                wanted.search.base_dirs);
+  declare_command_lines_option(options, request);
   const std::optional<Arguments> operands = options.parse(arguments);
   if (!operands) return 0;
   if (directory.empty() && !list_files)

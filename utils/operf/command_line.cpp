@@ -1,6 +1,7 @@
 #include "utils/operf/command_line.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <array>
@@ -13,13 +14,14 @@ namespace {
 Options::About about_operf() {
   return {
       .name = "operf",
-      .operands = "COMMAND [ARGUMENT...] | --pid=PID | --system-wide",
+      .operands = "COMMAND [ARGUMENT...] | --pid=PIDS | --system-wide",
       .summary = "Records where a command, a running process or the whole system spends its time.",
       .examples =
           "operf ./server && opreport -l          the hottest functions\n"
           "operf -g make && opreport --tree       whole call stacks, children included\n"
           "operf --repeat=5 ./job                 five runs, so that opdiff can judge noise\n"
           "operf --pid=4242 --duration=10         ten seconds of a running process\n"
+          "operf --name=nginx --children          a whole service, until Ctrl-C\n"
           "operf -e CPU_CLOCK,PAGE_FAULTS ./job   two events at once; ophelp lists them\n"
           "sudo operf --system-wide               everything, until Ctrl-C\n",
       .stop_at_operand = true};
@@ -67,10 +69,15 @@ struct Choices {
 
 void declare_classic_options(Options& options, OperfRequest& request, Choices& choices) {
   RecorderSettings& settings = request.settings;
-  options.value({"pid", 'p'}, "PID", "profile a running process, and the children that it starts",
-                [&](const std::string& text) {
-                  settings.pids = {parse_positive<pid_t>(text, "a process ID")};
-                });
+  options.value(
+      {"pid", 'p'}, "PIDS", "profile running processes, and the children that they start",
+      [&](const std::string& list) {
+        for (const auto word : absl::StrSplit(list, absl::ByAnyChar(", \n"), absl::SkipEmpty())) {
+          request.processes.pids.push_back(
+              parse_positive<pid_t>(std::string(word), "a process ID"));
+        }
+        if (request.processes.pids.empty()) fail("'{}' is not a process ID", list);
+      });
   options.flag({"system-wide", 's'}, "profile every process and the kernel", choices.system_wide);
   options.list({"events", 'e'}, "EVENTS",
                "what to sample, each as NAME[:COUNT[:MASK[:KERNEL[:USER]]]]", request.event_lists);
@@ -131,16 +138,39 @@ void declare_new_options(Options& options, OperfRequest& request, Choices& choic
                 });
 }
 
+void declare_service_options(Options& options, OperfRequest& request) {
+  ProcessChoice& processes = request.processes;
+  options.list({"name"}, "GLOB", "as --pid, for the running processes of that name",
+               processes.names);
+  options.value({"cgroup"}, "PATH", "as --pid, for the processes of a container or systemd unit",
+                [&](const std::string& path) {
+                  if (path.empty()) fail("it needs a path, such as /system.slice/nginx.service");
+                  processes.cgroups.push_back(path);
+                });
+  options.flag({"children"}, "with those or --pid, also the children that already run",
+               processes.with_children);
+  options.flag({"follow"}, "go on until all that the command started has ended", request.follow);
+  options.flag({"pausable"}, "let SIGUSR2 pause sampling, and SIGUSR1 resume it", request.pausable);
+  options.flag({"start-paused"}, "the same, and wait for SIGUSR1 before sampling",
+               [&] { request.pausable = request.start_paused = true; });
+}
+
 void settle_scope(OperfRequest& request, const Choices& choices) {
   RecorderSettings& settings = request.settings;
   const int targets =
-      int{!request.command.empty()} + int{!settings.pids.empty()} + int{choices.system_wide};
+      int{!request.command.empty()} + int{!request.processes.empty()} + int{choices.system_wide};
   if (targets == 0)
     fail("nothing to profile: give a command, --pid=PID or --system-wide (see --help)");
   if (targets > 1) fail("give only one of a command, --pid and --system-wide");
-  settings.scope = choices.system_wide      ? Scope::system
-                   : !settings.pids.empty() ? Scope::process
-                                            : Scope::command;
+  if (request.processes.with_children && request.processes.empty()) {
+    fail("--children needs --pid, --name or --cgroup; a command's children are always recorded");
+  }
+  if (request.follow && request.command.empty()) fail("--follow needs a command");
+  if (request.start_paused && request.delay_ns != 0)
+    fail("give only one of --start-paused and --delay");
+  settings.scope = choices.system_wide          ? Scope::system
+                   : !request.processes.empty() ? Scope::process
+                                                : Scope::command;
   if (request.pass_exit_status && settings.scope != Scope::command)
     fail("--exit-status needs a command");
   if (request.repeat != 0 && settings.scope != Scope::command) {
@@ -149,7 +179,7 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
         "--system-wide");
   }
   if (choices.system_wide && settings.cpu_wide) fail("--cpu-wide needs a command or --pid");
-  settings.sample_from_exec = request.delay_ns == 0;
+  settings.sample_from_exec = request.delay_ns == 0 && !request.start_paused;
   // Scripts signal such a recording and start opreport at once, without waiting for its end.
   if (settings.scope != Scope::command && settings.first_flush_ns == 0) {
     settings.flush_interval_ns = 2 * kSecondNs;
@@ -192,6 +222,7 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
                   if (settings.flush_interval_ns < kSecondNs / 10) fail("the least is 0.1");
                   settings.first_flush_ns = std::min(settings.flush_interval_ns, kSecondNs / 2);
                 });
+  declare_service_options(options, request);
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;
   request.command = std::move(*command);

@@ -6,6 +6,7 @@
 
 #include "daemon/sources/recorder_settings.h"
 #include "libop/base/options.h"
+#include "utils/operf/process_choice.h"
 
 namespace op {
 
@@ -13,7 +14,8 @@ struct OperfRequest {
   Arguments arguments;  // as typed
   Arguments command;
   std::vector<std::string> event_lists;
-  RecorderSettings settings;  // all but the events, and a command's pid
+  ProcessChoice processes;
+  RecorderSettings settings;  // all but the events and the pids
 
   std::string session_dir = "oprofile_data";
   bool append = false;
@@ -22,6 +24,9 @@ struct OperfRequest {
   uint64_t delay_ns = 0;
   uint64_t duration_ns = 0;  // 0 is no limit
   unsigned repeat = 0;       // 0 is one run that is no series
+  bool follow = false;       // the command's descendants to their end
+  bool start_paused = false;
+  bool pausable = false;  // by SIGUSR2, which otherwise goes to the command
   bool pass_exit_status = false;
   bool verbose = false;
 };

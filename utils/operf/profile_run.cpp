@@ -7,6 +7,7 @@
 #include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
 #include "libop/base/program.h"
+#include "libop/perf/tasks.h"
 #include "libop/session/run_outcome.h"
 #include "utils/operf/summary.h"
 #include "utils/operf/target.h"
@@ -44,7 +45,7 @@ void tell(std::string_view line) {
 
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
-  if (target.pid() != 0) settings.pids = {target.pid()};
+  settings.pids = target.pids();
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
   return settings;
@@ -67,7 +68,7 @@ class ProfileRun {
   ProfileRun(const OperfRequest& request, Series& series)
       : request_(request),
         series_(series),
-        target_(request, series.inheritance),
+        target_(request, series.inheritance, tell),
         settings_(settings_for(request, target_)),
         session_(series.session_in(request.session_dir)),
         recording_(session_, settings_, run_settings_for(request, target_, series), tell) {}
@@ -75,6 +76,7 @@ class ProfileRun {
   void run() {
     start();
     record();
+    tell_of_newcomers();
     save();
     add_to_series();
   }
@@ -83,6 +85,9 @@ class ProfileRun {
   void start();
   void record();
   bool collect_until(uint64_t deadline_ns);
+  bool is_over();
+  void grant(bool wants_sampling);
+  void tell_of_newcomers();
   Ending own_ending();
   bool has_failed();
   void save();
@@ -98,13 +103,16 @@ class ProfileRun {
   RecordingInfo recorded_;
   uint64_t started_ns_ = 0;
   bool ran_out_of_time_ = false;
+  bool is_following_ = false;
+  bool was_resumed_ = false;
 };
 
 void ProfileRun::start() {
   session_.directory().append_log(kLogName, "");
   recording_.prepare();
-  if (request_.delay_ns == 0) recorder_.resume();
+  if (settings_.sample_from_exec) recorder_.resume();
   tell("Profiler started");
+  if (request_.start_paused) tell(fmt::format("Paused; 'kill -USR1 {}' starts sampling", getpid()));
   target_.start();
   started_ns_ = monotonic_ns();
   try {
@@ -140,12 +148,14 @@ void ProfileRun::record() {
 
 // False if the target is over first.
 bool ProfileRun::collect_until(uint64_t deadline_ns) {
-  while (!target_.is_over()) {
+  while (!is_over()) {
+    if (const std::optional<bool> wish = target_.take_sampling_wish()) grant(*wish);
     const uint64_t now_ns = monotonic_ns();
     if (now_ns >= deadline_ns) return true;
-    // Before Linux 5.3 no descriptor tells of another's process ending.
+    // No descriptor tells of an orphan's end, nor before Linux 5.3 of another's process's.
+    const uint64_t longest_ns = request_.follow ? 100 * kMillisecondNs : kSecondNs;
     auto descriptors = target_.descriptors();
-    recorder_.poll(descriptors, std::min(deadline_ns, now_ns + kSecondNs));
+    recorder_.poll(descriptors, std::min(deadline_ns, now_ns + longest_ns));
     try {
       recording_.restore();
     } catch (const Error&) {
@@ -153,6 +163,43 @@ bool ProfileRun::collect_until(uint64_t deadline_ns) {
     }
   }
   return false;
+}
+
+bool ProfileRun::is_over() {
+  if (!target_.is_over()) return false;
+  if (!request_.follow || target_.was_stopped()) return true;
+  recorder_.poll({}, 0);  // for the command's last forks
+  const std::vector<pid_t> left = recorder_.running_processes();
+  if (!left.empty() && !std::exchange(is_following_, true)) {
+    tell(fmt::format("The command has ended. Following {} to the end, or until Ctrl-C",
+                     name_processes(left)));
+  }
+  return left.empty();
+}
+
+void ProfileRun::grant(bool wants_sampling) {
+  if (ran_out_of_time_ || wants_sampling == recorder_.is_sampling()) return;
+  was_resumed_ |= wants_sampling;
+  wants_sampling ? recorder_.resume() : recorder_.pause();
+  print_notice(wants_sampling ? "operf: Sampling" : "operf: Paused");
+}
+
+// Those that came in from outside, as `docker exec` does, have no events.
+void ProfileRun::tell_of_newcomers() {
+  for (const std::string& cgroup : request_.processes.cgroups) {
+    std::vector<pid_t> missed = members_of_cgroup(cgroup);
+    recorder_.poll({}, 0);
+    const std::vector<pid_t> recorded = recorder_.running_processes();
+    std::erase_if(missed, [&](pid_t pid) {
+      return pid == getpid() || std::ranges::binary_search(recorded, pid) || !is_running(pid) ||
+             (geteuid() != 0 && is_foreign_process(pid));
+    });
+    if (missed.empty()) continue;
+    series_.notices.push_back(
+        fmt::format("These entered the cgroup from outside, and were not recorded: {}. Record "
+                    "again, or use --system-wide",
+                    name_processes(missed)));
+  }
 }
 
 void ProfileRun::save() {
@@ -187,8 +234,12 @@ void ProfileRun::add_to_series() {
   for (std::string& notice : recording_.take_notices())
     series_.notices.push_back(std::move(notice));
   const bool command_has_ended = target_.ending() && !target_.was_stopped();
-  series_.circumstances = {target_.is_off_limits(),
-                           command_has_ended ? recorder_.status().running_processes : 0};
+  series_.circumstances = {.command_is_off_limits = target_.is_off_limits(),
+                           .was_never_resumed = request_.start_paused && !was_resumed_};
+  if (command_has_ended) {
+    std::ranges::copy_if(recorder_.running_processes(),
+                         std::back_inserter(series_.circumstances.left_running), is_running);
+  }
   series_.command_status = ending.shell_status();
   if (target_.was_interrupted()) {
     series_.mishap = "was interrupted";

@@ -8,6 +8,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
+#include "utils/operf/process_choice.h"
 
 namespace op {
 namespace {
@@ -68,19 +69,21 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
         "--system-wide as root");
   } else if (coverage) {
     doubts.push_back(*coverage);
-  } else if (ledger.cpu_ns < kNotableCpuNs && circumstances.processes_left_running != 0) {
-    doubts.push_back(fmt::format(
-        "The command did little, and left {} of its processes running, whose later work is not "
-        "recorded. Have it wait for them, or attach with --pid",
-        circumstances.processes_left_running));
+  } else if (circumstances.was_never_resumed) {
+    doubts.emplace_back("No samples were taken: no SIGUSR1 came to end the pause");
   } else if (ledger.received == 0 && ledger.cpu_ns >= kNotableCpuNs) {
     doubts.emplace_back(
         "No samples were taken: the event never reached its count. Lower the count, or run for "
         "longer");
-  } else if (ledger.received == 0) {
+  } else if (ledger.received == 0 && circumstances.left_running.empty()) {
     doubts.emplace_back(
         "No samples were taken: the run was too short or idle, or the event never reached its "
         "count. Run for longer, or raise --frequency");
+  }
+  if (const std::vector<pid_t>& left = circumstances.left_running; !left.empty()) {
+    doubts.push_back(fmt::format(
+        "The command left {} of its processes running: {}. --follow records them to their end",
+        left.size(), name_processes(left)));
   }
   for (const auto& [cause, samples] : ledger.lost) {
     if (samples * 100 <= ledger.received || cause == loss::kFiltered) continue;

@@ -15,7 +15,8 @@ std::string describe_ending(const Ending& ending);
 
 struct Circumstances {
   bool command_is_off_limits = false;
-  size_t processes_left_running = 0;  // by a command that has ended
+  bool was_never_resumed = false;
+  std::vector<pid_t> left_running;  // by a command that has ended
 };
 
 // A line for each reason to doubt the profile, with its remedy.

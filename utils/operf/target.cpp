@@ -39,16 +39,15 @@ sigset_t deadly_signals() {
 
 }  // namespace
 
-Target::Target(const OperfRequest& request, const Inheritance& inheritance) {
+Target::Target(const OperfRequest& request, const Inheritance& inheritance, const Notify& notify)
+    : is_pausable_(request.pausable) {
   if (request.settings.scope == Scope::command) {
-    pid_ = child_.emplace(request.command, [&] { inheritance.restore(); }).pid();
+    pids_ = {child_.emplace(request.command, [&] { inheritance.restore(); }).pid()};
     description_ = absl::StrJoin(request.command, " ");
   } else if (request.settings.scope == Scope::process) {
-    const std::optional<pid_t> process = process_of(request.settings.pids.front());
-    if (!process) fail("there is no process {}", request.settings.pids.front());
-    pid_ = *process;
-    process_ = watch_process(pid_);
-    description_ = fmt::format("pid {}", pid_);
+    awaited_ = pids_ = find_processes(request.processes, notify);
+    last_awaited_ = watch_process(awaited_.back());
+    description_ = describe_choice(request.processes, pids_);
   }
   take_signals();
 }
@@ -60,6 +59,9 @@ void Target::take_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals = deadly_signals();
   for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&signals, signal);
+  if (is_pausable_) {
+    for (const int signal : {SIGUSR1, SIGUSR2}) sigaddset(&signals, signal);
+  }
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   signals_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!signals_) fail_errno("watch for signals");
@@ -70,32 +72,46 @@ void Target::start() {
 }
 
 std::array<pollfd, 2> Target::descriptors() const {
-  return {pollfd{signals_.get(), POLLIN, 0}, pollfd{process_.get(), POLLIN, 0}};
+  return {pollfd{signals_.get(), POLLIN, 0}, pollfd{last_awaited_.get(), POLLIN, 0}};
 }
 
 bool Target::is_over() {
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof(info)) == sizeof(info)) on_signal(info);
   if (child_) return child_->try_wait().has_value();
-  if (was_stopped() || pid_ == 0) return was_stopped();
-  pollfd ended{process_.get(), POLLIN, 0};
-  return process_ ? ::poll(&ended, 1, 0) > 0 : !process_of(pid_);
+  return was_stopped() || (!pids_.empty() && have_processes_ended());
+}
+
+// All must end, so it is enough to watch one at a time.
+bool Target::have_processes_ended() {
+  while (!awaited_.empty()) {
+    pollfd ended{last_awaited_.get(), POLLIN, 0};
+    if (last_awaited_ ? ::poll(&ended, 1, 0) <= 0 : process_of(awaited_.back()).has_value())
+      return false;
+    awaited_.pop_back();
+    last_awaited_ = awaited_.empty() ? UniqueFd() : watch_process(awaited_.back());
+  }
+  return true;
 }
 
 void Target::on_signal(const signalfd_siginfo& info) {
   const auto signal = static_cast<int>(info.ssi_signo);
   if (signal == SIGCHLD) return;
+  if (is_pausable_ && (signal == SIGUSR1 || signal == SIGUSR2)) {
+    sampling_wish_ = signal == SIGUSR1;
+    return;
+  }
   was_interrupted_ |= signal == SIGXCPU || asks_to_stop(signal);
   if (signal == SIGXCPU) return stop();  // our own limit, after which comes SIGKILL
   // A terminal sends the signals of its keys to the whole process group.
   const bool is_from_terminal =
       (signal == SIGINT || signal == SIGQUIT) && info.ssi_code == SI_KERNEL;
-  const bool command_has_it = child_ && is_from_terminal && getpgid(pid_) == getpgrp();
+  const bool command_has_it = child_ && is_from_terminal && getpgid(child_->pid()) == getpgrp();
   if (!child_ || asks_to_stop(signal)) {
     return on_stop(signal, command_has_it);
   }
   // The command decides what the others mean: Java lists its threads, and dd its progress.
-  if (!command_has_it && static_cast<pid_t>(info.ssi_pid) != pid_) child_->signal(signal);
+  if (!command_has_it && static_cast<pid_t>(info.ssi_pid) != child_->pid()) child_->signal(signal);
 }
 
 void Target::stop() {

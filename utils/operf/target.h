@@ -17,9 +17,9 @@ namespace op {
 // Making one takes over every signal that would end operf, after a command has been forked.
 class Target {
  public:
-  Target(const OperfRequest& request, const Inheritance& inheritance);
+  Target(const OperfRequest& request, const Inheritance& inheritance, const Notify& notify);
 
-  pid_t pid() const { return pid_; }
+  const std::vector<pid_t>& pids() const { return pids_; }
   const std::string& description() const { return description_; }
 
   // Lets a command run.
@@ -28,6 +28,8 @@ class Target {
   std::array<pollfd, 2> descriptors() const;
   // The first signal to stop is passed on to a command, which may clean up; the second kills it.
   bool is_over();
+  // Whether sampling is wanted, if a signal has said so since the last call.
+  std::optional<bool> take_sampling_wish() { return std::exchange(sampling_wish_, std::nullopt); }
   // Has the same effect as SIGTERM.
   void stop();
 
@@ -41,14 +43,18 @@ class Target {
 
  private:
   void take_signals();
+  bool have_processes_ended();
   void on_signal(const signalfd_siginfo& info);
   void on_stop(int signal, bool command_has_it);
 
   std::optional<HeldChild> child_;
-  pid_t pid_ = 0;
+  std::vector<pid_t> pids_;
   std::string description_ = "the whole system";
-  UniqueFd process_;  // one that is not our child
+  std::vector<pid_t> awaited_;  // those that are not our child, and may still run
+  UniqueFd last_awaited_;
   UniqueFd signals_;
+  const bool is_pausable_;
+  std::optional<bool> sampling_wish_;
   bool command_ignores_sigint_ = false;
   bool was_interrupted_ = false;
   int stops_ = 0;

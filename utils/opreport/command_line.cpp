@@ -112,6 +112,7 @@ std::optional<ReportRequest> parse_report_command(const Arguments& arguments) {
   declare_added_options(options, request);
   options.begin_additions();
   declare_reading_options(options, request);
+  declare_command_lines_option(options, request.profile);
 
   std::optional<Arguments> operands = options.parse(bind_options_to_sides(arguments, print_notice));
   if (!operands) return std::nullopt;

@@ -111,7 +111,7 @@ void CoverageMeter::finish_short_tasks(uint64_t clocks_ns, Collector& collector)
   // With no other process left, the time that no record has told of is the target's own.
   const pid_t pid = only_process_.value_or(0);
   const size_t own_processes = context_.settings.scope == Scope::process ? 1 : 0;
-  if (only_process_ && last_ns_ != 0 && collector.running_processes() <= own_processes) {
+  if (only_process_ && last_ns_ != 0 && collector.running_processes().size() <= own_processes) {
     short_tasks_->note_last_end(clocks_ns, owner_for({pid, pid, first_threads_cpu_}, collector));
   }
   for (const auto& [owner, samples] : short_tasks_->finish(clocks_ns + exits_ns_, exits_ns_)) {

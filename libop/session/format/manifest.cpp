@@ -116,9 +116,16 @@ void store(const RunInfo& run, stored::Run* to) {
   store(run.ledger.incidents, to->mutable_incidents());
   to->set_cpu_ns(run.ledger.cpu_ns);
   store(run.ledger.unsampled_ns, to->mutable_unsampled_ns());
+  for (const auto& [pid, text] : run.command_lines) {
+    stored::CommandLine* line = to->add_command_lines();
+    line->set_pid(pid);
+    line->set_text(text);
+  }
 }
 
 RunInfo load(const stored::Run& from) {
+  CommandLines command_lines;
+  for (const auto& line : from.command_lines()) command_lines[line.pid()] = line.text();
   return {.recorder = from.recorder(),
           .recorder_version = from.recorder_version(),
           .command = {from.command().begin(), from.command().end()},
@@ -129,7 +136,8 @@ RunInfo load(const stored::Run& from) {
           .unwind = static_cast<UnwindMethod>(from.unwind()),
           .stack_copy_bytes = from.stack_copy_bytes(),
           .ledger = {from.received(), from.attributed(), load(from.lost()), load(from.cut_stacks()),
-                     load(from.incidents()), from.cpu_ns(), load(from.unsampled_ns())}};
+                     load(from.incidents()), from.cpu_ns(), load(from.unsampled_ns())},
+          .command_lines = std::move(command_lines)};
 }
 
 void store(const ChunkSummary& chunk, const ChunkGroup& group, stored::ChunkSummary* to) {

@@ -229,6 +229,8 @@ void Archive::add_legacy_files(const Session& session, const Path& directory) {
 void Archive::add_logs(const Path& directory) {
   for (const char* name : {"abi", "samples/operf.log", "samples/oprofiled.log"}) {
     const Path file = (directory / "../.." / name).lexically_normal();
+    const bool has_commands = file.extension() == ".log";
+    if (has_commands && request_.profile.select.no_command_lines) continue;
     if (open_regular(file)) add_file(Kind::log, file, Path(kArchivedSessionDir) / name);
   }
 }
@@ -242,14 +244,14 @@ std::string Archive::disclosure() const {
     }
   }
   return fmt::format(
-      "The archive reveals {} in full, {} and {}; also the host's name, the recorded command "
-      "lines, "
-      "paths, thread names, and any kernel symbols and JIT code that were sampled. --list-files "
+      "The archive reveals {} in full, {} and {}; also the host's name, {}paths, thread names, and "
+      "any kernel symbols and JIT code that were sampled. --list-files "
       "names the files.",
       counted_files(counts[Kind::binary], "binary", "binaries"),
       counted_files(counts[Kind::debug_file], "debug file", "debug files"),
       request_.with_source ? counted_files(counts[Kind::source], "source file", "source files")
-                           : "no source (see --with-source)");
+                           : "no source (see --with-source)",
+      request_.profile.select.no_command_lines ? "" : "command lines (see --no-command-lines), ");
 }
 
 }  // namespace op
