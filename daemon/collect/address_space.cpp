@@ -27,6 +27,11 @@ const Mapping* AddressSpace::find(RuntimeAddress address) const {
   return found != mappings_.end() && found->second.start <= address ? &found->second : nullptr;
 }
 
+const Mapping* AddressSpace::last_before(RuntimeAddress address) const {
+  const auto after = mappings_.upper_bound(address);
+  return after != mappings_.begin() ? &std::prev(after)->second : nullptr;
+}
+
 std::vector<Mapping> AddressSpace::within(RuntimeAddress start, RuntimeAddress end) const {
   std::vector<Mapping> parts;
   for (auto at = mappings_.upper_bound(start); at != mappings_.end() && at->second.start < end;

@@ -28,6 +28,9 @@ class AddressSpace {
   // Null if there is none. It is valid until the next add().
   const Mapping* find(RuntimeAddress address) const;
 
+  // The nearest that ends at or below `address`, or null.
+  const Mapping* last_before(RuntimeAddress address) const;
+
   // The mappings that overlap [start, end), cut to fit in it.
   std::vector<Mapping> within(RuntimeAddress start, RuntimeAddress end) const;
 

@@ -8,6 +8,7 @@
 
 namespace op {
 
+class ElfFile;
 class ProfileSink;
 class UnwindTable;
 
@@ -34,6 +35,8 @@ class Binary {
   virtual const Image& identify() { return image_; }
   // Null if it has none.
   virtual UnwindTable* unwind_table() { return nullptr; }
+  // Null if no ELF file holds it.
+  virtual const ElfFile* elf() { return nullptr; }
   // Fewer bytes, or none, where they cannot be had.
   virtual std::string read(FileOffset /*offset*/, size_t /*size*/) { return {}; }
   // Where it begins in the file that is mapped, which may be an archive.

@@ -14,6 +14,7 @@ class Collector::State {
   State(CollectorSettings settings, SystemProvider& provider, ProcessHooks hooks)
       : settings_(std::move(settings)),
         hooks_(std::move(hooks)),
+        provider_(provider),
         processes_(provider),
         tracer_(settings_, provider, frames_),
         ready_tracer_(settings_, frames_, tracer_.unknown()) {}
@@ -62,6 +63,7 @@ class Collector::State {
 
   const CollectorSettings settings_;
   const ProcessHooks hooks_;
+  SystemProvider& provider_;
   ProcessTable processes_;
   // Stands for a process that may have gone. Its generated code was announced when it was traced.
   TrackedProcess late_process_{.ran_anonymous_code = true};
@@ -170,16 +172,19 @@ void Collector::State::charge(const Sample& sample, const ProcessTable::Task& ta
     lose(loss::kNoMapping, 1);
   }
 
-  const uint64_t span_ns = trace.touches_anonymous
+  const bool is_spread = sample.span_ns != 0;
+  const uint64_t span_ns = trace.touches_anonymous && !is_spread
                                ? std::min(kAnonymousBucketNs, settings_.bucket_ns)
                                : settings_.bucket_ns;
-  const uint64_t wall_ns = sample.time_ns + static_cast<uint64_t>(clock_offset_ns_);
+  // The source's idea of where a bucket begins may be a moment off.
+  const uint64_t wall_ns =
+      sample.time_ns + static_cast<uint64_t>(clock_offset_ns_) + (is_spread ? span_ns / 2 : 0);
   const StackId root = trace.cut != nullptr ? kTruncatedRoot : kStackRoot;
   tally_.add({.metric = sample.metric,
               .stack = tally_.stack(trace.frames, root, sample.cpu),
               .context = context_of(task, sample),
               .begin_ns = wall_ns - wall_ns % span_ns,
-              .span_ns = span_ns,
+              .span_ns = is_spread ? sample.span_ns : span_ns,
               .samples = 1,
               .weight = sample.value},
              settings_.bucket_ns);
@@ -272,6 +277,14 @@ std::optional<KeptStack> Collector::trace(const Sample& sample) {
 
 void Collector::add(const Sample& sample, const KeptTask& task, const KeptStack& stack) {
   state_->count_late(sample, task, &stack);
+}
+
+const AddressSpace& Collector::code_of(int32_t pid) {
+  return *state_->processes_.find(pid, pid).process.space;
+}
+
+SystemProvider& Collector::system() {
+  return state_->provider_;
 }
 
 void Collector::follow(uint64_t time_ns, const TaskChange& change) {

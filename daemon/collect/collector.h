@@ -77,6 +77,9 @@ class Collector {
   std::optional<KeptStack> trace(const Sample& sample);
   // Charges that stack instead of the sample's own. It may come out of time order.
   void add(const Sample& sample, const KeptTask& task, const KeptStack& stack);
+  // What a process has mapped; valid until the collector is next used.
+  const AddressSpace& code_of(int32_t pid);
+  SystemProvider& system();
   // Mappings of the kernel and of modules are ignored here: they are the provider's to know.
   void follow(uint64_t time_ns, const TaskChange& change);
   // Accounts for samples that were taken but cannot be charged.

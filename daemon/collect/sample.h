@@ -44,6 +44,8 @@ struct KeptStack {
 struct Sample {
   MetricId metric = 0;
   uint64_t time_ns = 0;
+  // Not 0: the value is spread over this many whole time buckets, of which the first begins then.
+  uint64_t span_ns = 0;
   int32_t pid = -1;
   int32_t tid = -1;
   int32_t cpu = -1;
@@ -65,6 +67,7 @@ struct Sample {
   WordView registers;
   std::string_view stack;     // from the user stack pointer up: the part that could be copied
   bool stack_filled = false;  // the copy stopped at the size asked for, so there may be more
+  bool is_asleep = false;     // now, as it is traced; few of its registers are known
 
   // For a sample that is read in place: set once the bytes behind the views may be written over.
   const std::atomic<bool>* recalled = nullptr;

@@ -47,6 +47,12 @@ class SystemProvider {
   // image's path is kNoVmlinux, every offset in it becomes 0.
   virtual const Mapping* find_kernel_mapping(RuntimeAddress address, uint64_t time_ns) = 0;
 
+  // Where the kernel's function of this name and size begins.
+  virtual std::optional<RuntimeAddress> find_kernel_function(std::string_view /*name*/,
+                                                             uint64_t /*size*/) {
+    return std::nullopt;
+  }
+
   // What a process has at `address` now, for code that no file holds. Empty if it cannot be read.
   virtual std::string read_code(int32_t /*pid*/, RuntimeAddress /*address*/, size_t /*size*/) {
     return {};

@@ -34,6 +34,7 @@ void Tally::add(const Count& count, uint64_t bucket_ns) {
     open_rows_.erase(open_rows_.begin(), open_rows_.end());  // unlike clear(), keeps the memory
     open_until_ns_ = count.begin_ns - count.begin_ns % bucket_ns + bucket_ns;
   }
+  if (count.span_ns > bucket_ns) return counts_.push_back(count);
   const auto [found, is_new] = open_rows_.try_emplace(
       RowKey{count.metric, count.stack, count.context, count.begin_ns}, counts_.size());
   if (is_new) {

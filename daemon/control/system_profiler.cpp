@@ -31,6 +31,7 @@ RecorderSettings recorder_settings_for(DaemonSettings& settings, const Notify& n
     // The setting counts callers.
     recorder.max_depth = std::min(settings.callgraph_depth, kMaxStackDepth - 1) + 1;
   }
+  add_implied_stacks(recorder);
   recorder.no_vmlinux = settings.vmlinux == kVmlinuxNone;
   if (!recorder.no_vmlinux) recorder.vmlinux = settings.vmlinux;
   recorder.image_filter = settings.images;

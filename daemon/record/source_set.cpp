@@ -37,6 +37,7 @@ void SourceSet::drain(Collector& collector) {
   merge_by_time(queues_, horizon_ns, [&](size_t queue, const TimedRecord& record) {
     origins_[queue].source->charge(origins_[queue].queue, record, collector);
   });
+  for (const auto& source : sources_) source->finish_pass(horizon_ns, collector);
 }
 
 }  // namespace op

@@ -1,8 +1,20 @@
 #include "daemon/sources/recorder_settings.h"
 
+#include <algorithm>
+
 #include "libop/perf/event_open.h"
+#include "libop/session/waiting.h"
 
 namespace op {
+
+void add_implied_stacks(RecorderSettings& settings) {
+  if (settings.unwind != UnwindMethod::none ||
+      std::ranges::count(settings.events, kWallClockEvent, &Event::name) == 0) {
+    return;
+  }
+  settings.unwind = UnwindMethod::dwarf;
+  settings.default_rate_hz = std::min(settings.default_rate_hz, kLightRateHz);
+}
 
 TrialOpen trial_for(Scope scope) {
   return scope == Scope::system ? try_cpu_wide_event : try_event;

@@ -64,6 +64,9 @@ struct RecorderSettings {
   bool starts_sampling() const { return scope == Scope::command && sample_from_exec; }
 };
 
+// WALL_CLOCK is of no use without stacks, so it turns them on. Call it once the events are known.
+void add_implied_stacks(RecorderSettings& settings);
+
 // Opens an event as a recording of that scope does.
 TrialOpen trial_for(Scope scope);
 

@@ -42,6 +42,8 @@ class Source {
   virtual std::span<RecordQueue* const> refresh() = 0;
   // Gives the collector what the front of that queue stands for.
   virtual void charge(size_t queue, const TimedRecord& record, Collector& collector) = 0;
+  // Ends a pass. Every source's records up to that time have been charged.
+  virtual void finish_pass(uint64_t /*horizon_ns*/, Collector& /*collector*/) {}
   // Whether it captures faster than its queues are emptied.
   virtual bool is_behind() { return false; }
 

@@ -60,6 +60,8 @@ class StackWalker {
 
   // Of the frame that was reached last.
   const Registers& registers() const { return registers_; }
+  // For `visit`, where it can work out a register that was not given.
+  void supply(unsigned number, uint64_t value) { registers_.set(number, value); }
 
  private:
   // Each of these moves to the caller, or sets end_ and gives false.

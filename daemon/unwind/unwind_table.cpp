@@ -9,6 +9,7 @@
 #include "daemon/unwind/cfi_tables.h"
 #include "daemon/unwind/code/file_code.h"
 #include "daemon/unwind/code/frame_finder.h"
+#include "daemon/unwind/code/frame_pointer.h"
 #include "daemon/unwind/code/path_search.h"
 #include "daemon/unwind/code/thread_starts.h"
 #include "daemon/unwind/code_rules.h"
@@ -70,6 +71,27 @@ class UnwindTable::Source {
       }
     }
     return std::nullopt;
+  }
+
+  std::optional<int32_t> frame_pointer_distance(LinkAddress inside) {
+    constexpr size_t kMaxAnswers = 1 << 16;
+    if (distances_.size() == kMaxAnswers) distances_.clear();
+    const auto [known, is_new] = distances_.try_emplace(inside);
+    if (!is_new) return known->second;
+    const std::optional<AddressRange> function = function_at(inside);
+    return known->second =
+               function ? find_frame_pointer_distance(code_, *function, inside) : std::nullopt;
+  }
+
+  std::string name_at(LinkAddress address) {
+    const std::optional<AddressRange> piece = code_.piece_at(address);
+    return piece ? code_.symbols().describe(*piece).name : std::string();
+  }
+
+  std::string import_called_before(LinkAddress address) {
+    const std::optional<LinkAddress> at = call_before(code_, address);
+    const Instruction call = at ? code_.instruction_at(*at) : Instruction();
+    return at && call.flow == Flow::call ? code_.import_at(target_of(call, *at)).value_or("") : "";
   }
 
   bool can_return_to(LinkAddress address) {
@@ -154,6 +176,7 @@ class UnwindTable::Source {
   FileCode code_;
   FrameFinder finder_{code_, general_rules_};
   std::string nearby_;
+  absl::flat_hash_map<LinkAddress, std::optional<int32_t>> distances_;
   absl::flat_hash_map<LinkAddress, bool> can_return_to_;
   absl::flat_hash_map<LinkAddress, bool> calls_exception_runtime_;  // by return address
 };
@@ -194,6 +217,21 @@ std::optional<FileOffset> UnwindTable::recent_return_from(const AddressRange& fu
   return ask(offset, std::optional<FileOffset>(), [&](LinkAddress address) {
     return source_->recent_return_from(function.start, address);
   });
+}
+
+std::optional<int32_t> UnwindTable::frame_pointer_distance(FileOffset offset,
+                                                           bool is_return_address) {
+  return ask(offset - (is_return_address ? 1 : 0), std::optional<int32_t>(),
+             [&](LinkAddress inside) { return source_->frame_pointer_distance(inside); });
+}
+
+std::string UnwindTable::name_at(FileOffset offset) {
+  return ask(offset, std::string(), [&](LinkAddress address) { return source_->name_at(address); });
+}
+
+std::string UnwindTable::import_called_before(FileOffset return_address) {
+  return ask(return_address - 1, std::string(),
+             [&](LinkAddress inside) { return source_->import_called_before(inside + 1); });
 }
 
 bool UnwindTable::can_return_to(FileOffset offset) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "daemon/unwind/registers.h"
 #include "daemon/unwind/runtime_rules.h"
@@ -36,6 +37,14 @@ class UnwindTable {
   std::optional<AddressRange> function_at(FileOffset offset);
   // Where `function` returned to, if a call of it comes just before `offset` in the same function.
   std::optional<FileOffset> recent_return_from(const AddressRange& function, FileOffset offset);
+
+  // How far above the stack pointer the frame pointer is there, if the function's instructions fix
+  // that. Its answers are kept.
+  std::optional<int32_t> frame_pointer_distance(FileOffset offset, bool is_return_address);
+
+  // From the binary's own symbols; empty if they do not tell.
+  std::string name_at(FileOffset offset);
+  std::string import_called_before(FileOffset return_address);
 
   // Whether a call ends here, or it is otherwise a place that functions return to. Its answers are
   // kept. Never throws.

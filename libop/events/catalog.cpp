@@ -167,6 +167,9 @@ Event EventCatalog::resolve(std::string_view text, EventUse use) const {
 
   const EventSpec spec = parse_event_fields(name, text.substr(name.size()), use);
   Event event = choose_unit_mask(*definition, spec.mask);
+  if (use == EventUse::counting && event.name == "WALL_CLOCK") {
+    fail("WALL_CLOCK cannot be counted; record it with operf --wall, or count TASK_CLOCK");
+  }
   if (spec.count && *spec.count < event.min_count) {
     throw Error(fmt::format("Count {} for event {} is below the minimum {}", *spec.count,
                             event.name, event.min_count))

@@ -27,6 +27,8 @@ constexpr SoftwareEvent kSoftwareEvents[] = {
      "Nanoseconds on a CPU, by the kernel's timer"},
     {"TASK_CLOCK", "task-clock", PERF_COUNT_SW_TASK_CLOCK, SoftwareEvent::clock, 250'000,
      "Nanoseconds that the task ran"},
+    {"WALL_CLOCK", "", PERF_COUNT_SW_CPU_CLOCK, SoftwareEvent::clock, 1'000'000,
+     "Nanoseconds that each thread ran or waited; for sampling only"},
     {"PAGE_FAULTS", "page-faults,faults", PERF_COUNT_SW_PAGE_FAULTS, SoftwareEvent::any_mode, 10,
      "Page faults"},
     {"MINOR_FAULTS", "minor-faults", PERF_COUNT_SW_PAGE_FAULTS_MIN, SoftwareEvent::any_mode, 10,

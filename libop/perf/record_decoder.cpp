@@ -1,5 +1,6 @@
 #include "libop/perf/record_decoder.h"
 
+#include <array>
 #include <bit>
 
 namespace op {
@@ -62,7 +63,8 @@ void read_loss(ByteReader& reader, bool ring_overflow, Record& record) {
 RecordDecoder::RecordDecoder(const perf_event_attr& attr)
     : attr_(attr),
       time_(place_of(PERF_SAMPLE_TIME)),
-      id_(place_of(has(PERF_SAMPLE_IDENTIFIER) ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID)) {}
+      id_(place_of(has(PERF_SAMPLE_IDENTIFIER) ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID)),
+      thread_(place_of(PERF_SAMPLE_TID)) {}
 
 RecordDecoder::Place RecordDecoder::place_of(uint64_t field) const {
   return {index_among(kLeadingFields, attr_.sample_type, field),
@@ -120,6 +122,12 @@ Record RecordDecoder::decode(std::string_view bytes) const {
       break;
     case PERF_RECORD_LOST_SAMPLES:
       read_loss(reader, false, record);
+      break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+      record.body = SwitchRecord{std::bit_cast<std::array<int32_t, 2>>(word_at(thread_, bytes))[1],
+                                 (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0,
+                                 (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0};
       break;
     case PERF_RECORD_THROTTLE:
       record.body = ThrottleRecord{};

@@ -42,6 +42,7 @@ class RecordDecoder {
   perf_event_attr attr_;
   Place time_;
   Place id_;
+  Place thread_;
 };
 
 }  // namespace op

@@ -43,6 +43,13 @@ struct LostRecord {
   bool ring_overflow = true;  // false for LOST_SAMPLES
 };
 
+// A thread has got a CPU, or left it. Its event must have PERF_SAMPLE_TID.
+struct SwitchRecord {
+  int32_t tid = -1;
+  bool is_out = false;
+  bool is_preempted = false;  // it left, but could have run on
+};
+
 struct ThrottleRecord {};
 struct OtherRecord {};  // of a type that a profile has no use for
 struct MalformedRecord {};
@@ -50,7 +57,7 @@ struct MalformedRecord {};
 struct Record {
   uint64_t time_ns = 0;  // 0 if it carries none
   std::variant<OtherRecord, MalformedRecord, SampleRecord, MappingRecord, NameRecord, ForkRecord,
-               ExitRecord, LostRecord, ThrottleRecord, DeferredChainRecord>
+               ExitRecord, LostRecord, ThrottleRecord, DeferredChainRecord, SwitchRecord>
       body;
 };
 

@@ -41,6 +41,7 @@ inline constexpr char kRingOverflow[] = "ring buffer overflow";
 inline constexpr char kNoMapping[] = "no mapping";
 inline constexpr char kFiltered[] = "outside the image filter";  // asked for, so no fault
 inline constexpr char kOverload[] = "recorder overload";
+inline constexpr char kTooManySwitches[] = "too many switches for the ring buffers";
 inline constexpr char kMalformed[] = "malformed record";
 inline constexpr char kWriteFailed[] = "write failed";
 inline constexpr char kExpired[] = "removed by the size limit";
@@ -55,11 +56,14 @@ inline constexpr char kLostInRuntime[] = "lost in a runtime";
 inline constexpr char kTooDeep[] = "too deep";
 inline constexpr char kOverload[] = "recorder overload";
 inline constexpr char kUserFramesLost[] = "deferred frames missing";
+inline constexpr char kSleepMissed[] = "waits that no look met";
+inline constexpr char kSleeperForbidden[] = "sleepers that may not be read";
 }  // namespace cut
 
 namespace incident {
 inline constexpr char kThrottled[] = "throttled by the kernel";
 inline constexpr char kJitOverlap[] = "overlapping JIT map entries";
+inline constexpr char kSwitchesLostUs[] = "microseconds without switch records";
 }  // namespace incident
 
 }  // namespace op

@@ -19,6 +19,7 @@ Options::About about_operf() {
       .examples =
           "operf ./server && opreport -l          the hottest functions\n"
           "operf -g make && opreport --tree       whole call stacks, children included\n"
+          "operf --wall ./job && opreport         where it waits, and for what\n"
           "operf --repeat=5 ./job                 five runs, so that opdiff can judge noise\n"
           "operf --pid=4242 --duration=10         ten seconds of a running process\n"
           "operf --name=nginx --children          a whole service, until Ctrl-C\n"
@@ -207,6 +208,8 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   options.begin_additions();
   declare_new_options(options, request, choices);
   options.begin_additions();
+  options.flag({"wall"}, "record where threads wait as well as where they run; implies -g",
+               [&] { request.event_lists.emplace_back("WALL_CLOCK"); });
   options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
                request.settings.cpu_wide);
   options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",

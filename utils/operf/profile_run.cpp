@@ -46,8 +46,9 @@ void tell(std::string_view line) {
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
   settings.pids = target.pids();
-  if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
+  add_implied_stacks(settings);
+  if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   return settings;
 }
 

@@ -70,9 +70,17 @@ void KernelNamer::name(Batch& batch) {
 }
 
 const KernelSymbols* KernelNamer::symbols_for(const Binary& binary, const KernelPlace& place) {
-  const std::string needed = binary.traits().lookup == ImageTraits::Lookup::module_file
-                                 ? module_line(binary.path().substr(1), place.start, place.build_id)
-                                 : "";
+  return symbols_with(binary.traits().lookup == ImageTraits::Lookup::module_file
+                          ? module_line(binary.path().substr(1), place.start, place.build_id)
+                          : "");
+}
+
+std::optional<RuntimeAddress> KernelNamer::find_function(std::string_view name, uint64_t size) {
+  KernelSymbols* symbols = symbols_with("");
+  return symbols != nullptr ? symbols->find(name, size) : std::nullopt;
+}
+
+KernelSymbols* KernelNamer::symbols_with(std::string_view needed) {
   const auto covers = [&](std::string_view stamp) {
     return stamp.find(needed) != std::string_view::npos;
   };

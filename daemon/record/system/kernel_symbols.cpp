@@ -32,6 +32,10 @@ struct SymbolEntry {
 constexpr size_t kEntriesPerPage = 128;
 constexpr size_t kLongestKernelName = 512;  // KSYM_NAME_LEN
 
+uint16_t hash_of_name(std::string_view name) {
+  return static_cast<uint16_t>(std::hash<std::string_view>()(name));
+}
+
 struct KallsymsLine {
   uint64_t address = 0;
   char type = '?';
@@ -153,6 +157,37 @@ std::optional<KernelSymbols::Symbol> KernelSymbols::find(RuntimeAddress address)
     return Symbol{RuntimeAddress(entry.address), entry.size, name.substr(0, name.find('\0'))};
   }
   return std::nullopt;
+}
+
+// The names are in the order of the entries.
+void KernelSymbols::hash_names() {
+  constexpr size_t kPieceBytes = 64 << 10;
+  for (uint64_t at = names_at_;;) {
+    const std::string piece = read_at(file_.get(), at, kPieceBytes);
+    size_t start = 0;
+    for (size_t end = 0; (end = piece.find('\0', start)) != std::string::npos; start = end + 1) {
+      name_hashes_.push_back(hash_of_name(std::string_view(piece).substr(start, end - start)));
+    }
+    if (start == 0) return;
+    at += start;
+  }
+}
+
+std::optional<RuntimeAddress> KernelSymbols::find(std::string_view name, uint64_t size) {
+  if (name_hashes_.empty()) hash_names();
+  const uint16_t hash = hash_of_name(name);
+  std::optional<RuntimeAddress> found;
+  for (size_t index = 0; index < name_hashes_.size(); ++index) {
+    if (name_hashes_[index] != hash) continue;
+    const uint64_t at = entries_at_ + index * sizeof(SymbolEntry);
+    const auto entry =
+        ByteReader(read_at(file_.get(), at, sizeof(SymbolEntry))).read<SymbolEntry>();
+    const std::optional<Symbol> symbol = find(RuntimeAddress(entry.address));
+    if (!symbol || symbol->name != name || symbol->size != size) continue;
+    if (found) return std::nullopt;
+    found = symbol->start;
+  }
+  return found;
 }
 
 }  // namespace op

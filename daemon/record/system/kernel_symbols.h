@@ -30,14 +30,19 @@ class KernelSymbols {
   static std::optional<KernelSymbols> open(UniqueFd file);
 
   std::optional<Symbol> find(RuntimeAddress address) const;
+  // Static functions may share a name. Nothing if several have that size too.
+  std::optional<RuntimeAddress> find(std::string_view name, uint64_t size);
   std::string_view stamp() const { return stamp_; }
 
  private:
+  void hash_names();
+
   UniqueFd file_;
   std::string stamp_;
   std::vector<uint64_t> page_starts_;  // the first address of each page of entries
   uint64_t entries_at_ = 0;
   uint64_t names_at_ = 0;
+  std::vector<uint16_t> name_hashes_;  // by entry, once a name has been looked for
 };
 
 }  // namespace op

@@ -30,6 +30,10 @@ class LiveBinary final : public Binary {
 
   const Image& identify() override;
   UnwindTable* unwind_table() override;
+  const ElfFile* elf() override {
+    identify();
+    return elf_.get();
+  }
   std::string read(FileOffset offset, size_t size) override;
   FileOffset start_in_file() const override { return member_start_; }
 

@@ -5,6 +5,7 @@
 #include "daemon/collect/system_provider.h"
 #include "daemon/record/system/binary_cache.h"
 #include "daemon/record/system/kernel_images.h"
+#include "daemon/record/system/kernel_namer.h"
 #include "daemon/record/system/process_memory.h"
 #include "daemon/sources/proc/proc_files.h"
 
@@ -21,6 +22,10 @@ class LiveSystem final : public SystemProvider {
   }
   const Mapping* find_kernel_mapping(RuntimeAddress address, uint64_t time_ns) override {
     return kernel_.find(address, time_ns);
+  }
+  std::optional<RuntimeAddress> find_kernel_function(std::string_view name,
+                                                     uint64_t size) override {
+    return kernel_names_.find_function(name, size);
   }
   std::string read_code(int32_t pid, RuntimeAddress address, size_t size) override {
     std::string bytes(size, '\0');
@@ -43,6 +48,7 @@ class LiveSystem final : public SystemProvider {
  private:
   BinaryCache binaries_;
   KernelImages kernel_;
+  KernelNamer kernel_names_;
 };
 
 }  // namespace op

@@ -41,6 +41,9 @@ class CpuChannel {
   uint64_t newly_lost(const LostRecord& record);
   uint64_t newly_lost();
 
+  // For each record in the ring of samples. Gives the time of the one before.
+  uint64_t note_record(uint64_t time_ns) { return std::exchange(last_record_ns_, time_ns); }
+
   void add_times(std::vector<EventTimes>& by_event) const;
   // For each record in the ring of samples that is neither a sample nor a loss.
   void note_throttling(const TimedRecord& record);
@@ -71,6 +74,7 @@ class CpuChannel {
   std::vector<OpenEvent> samplers_;
   std::optional<uint64_t> throttled_since_ns_;
   uint64_t throttled_ns_ = 0;
+  uint64_t last_record_ns_ = 0;
   uint64_t lost_in_records_ = 0;
   uint64_t lost_given_ = 0;
   uint64_t checked_ns_ = 0;

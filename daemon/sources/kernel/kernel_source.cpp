@@ -8,7 +8,9 @@
 #include "daemon/sources/kernel/perf_records.h"
 #include "daemon/sources/kernel/sampler.h"
 #include "daemon/sources/kernel/task_family.h"
+#include "daemon/sources/wall/wall_clock.h"
 #include "libop/perf/tasks.h"
+#include "libop/session/waiting.h"
 
 namespace op {
 namespace {
@@ -17,6 +19,11 @@ constexpr char kTrackingOverflowed[] = "overflows of a buffer of process records
 
 Metric metric_of(const PlannedEvent& planned) {
   const Event& event = planned.event;
+  if (planned.is_wall_clock()) {
+    Metric wall = wall_clock_metric(planned.period());
+    wall.kernel = event.kernel;
+    return wall;
+  }
   const Unit unit = unit_named(event.unit);
   return {.name = event.name,
           .description = event.description,
@@ -38,6 +45,7 @@ class KernelSource final : public Source {
     for (const PlannedEvent& planned : plan_.events()) {
       recording.metrics.push_back(metric_of(planned));
     }
+    if (wall_) std::ranges::copy(waiting_dimensions(), std::back_inserter(recording.declared));
     recording.run.stack_copy_bytes = plan_.stack_copy_bytes();
   }
   void configure(CollectorSettings& settings) const override {
@@ -46,19 +54,26 @@ class KernelSource final : public Source {
   }
 
   void set_sampling(bool on) override {
+    if (wall_ && !on) wall_->set_sampling(false);
     sampler_.set_sampling(on);
+    if (wall_ && on) wall_->set_sampling(true);
     coverage_.set_sampling(on);
   }
   void add_descriptors(std::vector<pollfd>& descriptors) const override {
     sampler_.add_descriptors(descriptors);
+    if (wall_) wall_->add_descriptors(descriptors);
   }
   std::span<RecordQueue* const> refresh() override;
   void charge(size_t queue, const TimedRecord& record, Collector& collector) override;
+  void finish_pass(uint64_t horizon_ns, Collector& collector) override {
+    if (wall_) wall_->finish_pass(horizon_ns, collector);
+  }
   bool is_behind() override { return sampler_.is_behind(); }
   void maintain(Collector& collector) override;
   void settle(Collector& collector) override {
     lose(sampler_.newly_lost(), collector);
     coverage_.settle(collector);
+    if (wall_) wall_->settle(collector);
   }
   uint64_t time_to_fill_ns() const override { return plan_.time_to_fill_ns(sampler_.ring_bytes()); }
   void rescue() override { sampler_.rescue(); }
@@ -77,7 +92,7 @@ class KernelSource final : public Source {
   // Nothing for a sample that is not to count.
   std::optional<uint64_t> value_of(const SampleRecord& record, const Taken& taken, MetricId event);
   void lose(uint64_t samples, Collector& collector) {
-    collector.lose(loss::kRingOverflow, samples);
+    collector.lose(wall_ ? loss::kTooManySwitches : loss::kRingOverflow, samples);
     coverage_.note_lost(samples);
   }
 
@@ -92,6 +107,7 @@ class KernelSource final : public Source {
   std::optional<DuplicateFilter> duplicates_;
   std::optional<TaskFamily> family_;
   Thinning thinning_;
+  std::optional<WallClock> wall_;
 };
 
 KernelSource::KernelSource(const SourceContext& context)
@@ -102,6 +118,11 @@ KernelSource::KernelSource(const SourceContext& context)
       tracking_decoder_(plan_.tracking_attr()) {
   for (const PlannedEvent& planned : plan_.events()) {
     decoders_.emplace_back(plan_.sampling_attr(planned, planned.event.encodings.at(0)));
+    if (!planned.is_wall_clock()) continue;
+    const auto metric = static_cast<MetricId>(context.first_metric + decoders_.size() - 1);
+    wall_.emplace(context, WallClock::Settings{metric, planned.tick_ns(),
+                                               plan_.machine().value_or(Architecture::x86_64),
+                                               planned.event.kernel});
   }
   if (sampler_.may_sample_twice()) duplicates_.emplace();
   if (!context.settings.cpu_wide) return;
@@ -138,6 +159,7 @@ void KernelSource::take_tracking(const TimedRecord& timed, Collector& collector)
   const auto* exit = std::get_if<ExitRecord>(&record.body);
   if (exit != nullptr && duplicates_) duplicates_->forget(exit->tid);
   if (family_) family_->follow(record);
+  if (wall_) wall_->follow(record, collector);
   charge_record(collector, record);
 }
 
@@ -153,7 +175,12 @@ KernelSource::Taken KernelSource::decode(RingQueue& ring, std::string_view bytes
 void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Collector& collector) {
   RingQueue& ring = channel.samples();
   Taken taken = decode(ring, bytes);
+  const uint64_t previous_ns = channel.note_record(taken.record.time_ns);
+  if (const auto* change = std::get_if<SwitchRecord>(&taken.record.body); change && wall_) {
+    return wall_->take_switch(taken.record.time_ns, *change, collector);
+  }
   if (const auto* lost = std::get_if<LostRecord>(&taken.record.body)) {
+    if (wall_) wall_->lose_track(previous_ns, taken.record.time_ns, collector);
     return lose(channel.newly_lost(*lost), collector);
   }
   const auto* record = std::get_if<SampleRecord>(&taken.record.body);
@@ -170,7 +197,8 @@ void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Coll
     Sample sample = sample_of(*record, taken.record.time_ns, context_.first_metric + event);
     sample.value = *value;
     sample.recalled = &ring.recalled();
-    if (collector.add(sample)) return;
+    const bool is_wall = plan_.events()[event].is_wall_clock();
+    if (is_wall && wall_ ? wall_->take_sample(sample, collector) : collector.add(sample)) return;
     taken = decode(ring, {});  // which finds it recalled, and reads the copy
     record = std::get_if<SampleRecord>(&taken.record.body);
   }
@@ -184,12 +212,14 @@ std::optional<uint64_t> KernelSource::value_of(const SampleRecord& record, const
   uint64_t value = record.period;
   if (planned.is_detuned) value = planned.varies_period() ? retuned(value) : planned.period();
   coverage_.note_tick(event, record, value);
-  if (planned.is_detuned && !thinning_.keeps_next()) return std::nullopt;
+  if (planned.is_detuned && !planned.is_wall_clock() && !thinning_.keeps_next())
+    return std::nullopt;
   return value;
 }
 
 void KernelSource::maintain(Collector& collector) {
   coverage_.read_accounts();
+  if (wall_) wall_->maintain(collector);
   if (context_.settings.scope == Scope::system) {
     sampler_.follow_cpus(collector);
   } else {

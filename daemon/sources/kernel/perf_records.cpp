@@ -29,6 +29,7 @@ struct RecordCharger {
     ++collector.ledger().incidents[incident::kThrottled];
   }
   void operator()(const OtherRecord&) const {}
+  void operator()(const SwitchRecord&) const {}
   void operator()(const DeferredChainRecord&) const {}  // only an import has them, and joins them
   void operator()(const auto& change) const { collector.follow(time_ns, change); }
 };

@@ -9,6 +9,7 @@
 #include "daemon/sources/kernel/detuning.h"
 #include "libop/events/catalog.h"
 #include "libop/perf/ring_buffer.h"
+#include "libop/session/waiting.h"
 
 namespace op {
 namespace {
@@ -35,6 +36,10 @@ std::optional<RingSizes> RingSizes::smaller(uint64_t min_samples) const {
   return RingSizes{samples / 2, std::min(tracking, samples / 2)};
 }
 
+bool PlannedEvent::is_wall_clock() const {
+  return event.name == kWallClockEvent;
+}
+
 uint64_t PlannedEvent::period() const {
   return rate_hz == 0 || varies_period() ? event.count : kSecondNs / rate_hz;
 }
@@ -59,9 +64,13 @@ SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& p
     PlannedEvent& planned = events_.emplace_back(PlannedEvent{event});
     choose_rate(planned, policy);
     choose_detuning(planned, policy);
-    const bool follows_time =
-        event.is_clock && (event.unit == "nanoseconds" || planned.rate_hz != 0);
+    const bool follows_time = event.is_clock && !planned.is_wall_clock() &&
+                              (event.unit == "nanoseconds" || planned.rate_hz != 0);
     if (!timer_ && follows_time && event.kernel && event.user) timer_ = events_.size() - 1;
+  }
+  if (std::ranges::any_of(events_, &PlannedEvent::is_wall_clock) &&
+      settings.unwind != UnwindMethod::dwarf) {
+    fail("WALL_CLOCK needs --unwind=dwarf or mixed: a sleeping thread shows no frame pointer");
   }
   const auto has_rate = [](const PlannedEvent& planned) { return planned.rate_hz != 0; };
   if (settings.frequency_hz != 0 && std::none_of(events_.begin(), events_.end(), has_rate)) {
@@ -246,6 +255,8 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
     attr.inherit = attr.enable_on_exec = 0;
     attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE;  // some PMUs refuse it
   }
+  attr.context_switch = planned.is_wall_clock();
+  if (planned.is_wall_clock()) attr.exclude_idle = 1;
   attr.freq = planned.varies_period();
   attr.sample_period = attr.freq ? planned.rate_hz : planned.period();
   if (planned.is_detuned) attr.sample_period = (attr.freq ? retuned : detuned)(attr.sample_period);

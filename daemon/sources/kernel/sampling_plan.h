@@ -24,6 +24,8 @@ struct PlannedEvent {
   bool has_default_rate = false;
   bool is_detuned = false;  // see detuning.h
 
+  // Its samples then come with switch records, and both go to sources/wall.
+  bool is_wall_clock() const;
   // Whether the kernel varies the period. A timer's rate is simply a fixed period.
   bool varies_period() const { return rate_hz != 0 && event.unit != "nanoseconds"; }
   // The mean of the samples that are kept.

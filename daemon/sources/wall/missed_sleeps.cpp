@@ -1,0 +1,91 @@
+#include "daemon/sources/wall/missed_sleeps.h"
+
+#include <bit>
+#include <cstdlib>
+
+namespace op {
+namespace {
+
+// The logarithm to base 2, with `fraction_bits` more bits.
+constexpr int8_t fine_log2(uint64_t value, int fraction_bits) {
+  const int octave = static_cast<int>(std::bit_width(value)) - 1;
+  const auto fraction =
+      static_cast<int>(((value << fraction_bits) >> octave) % (1U << fraction_bits));
+  return static_cast<int8_t>((octave << fraction_bits) + fraction);
+}
+
+// A look takes about this long, so it cannot tell shorter sleeps apart.
+constexpr uint64_t kShortestSleepUs = 16;
+constexpr uint64_t kLongestShapeUs = uint64_t{1} << 30;
+
+// A sleep speaks for those within a factor of 8. The briefest are hardly ever met, so any that is
+// under a millisecond speaks for them too.
+bool may_speak_for(SleepShape seen, SleepShape missed) {
+  constexpr int kFactorOfEight = 12;
+  constexpr int kOneMillisecond = fine_log2(1000, 2);
+  return seen.length >= missed.length - kFactorOfEight &&
+         seen.length <= std::max(missed.length + kFactorOfEight, kOneMillisecond);
+}
+
+}  // namespace
+
+SleepShape SleepShape::of(uint64_t blocked_ns, uint64_t run_before_ns) {
+  return {fine_log2(std::clamp(blocked_ns / 1000, kShortestSleepUs, kLongestShapeUs), 2),
+          fine_log2(std::clamp<uint64_t>(run_before_ns / 1000, 2, kLongestShapeUs), 1)};
+}
+
+void MissedSleeps::note_seen(SleepShape shape, const SharedSight& sight) {
+  Witnesses& witnesses = seen_[shape];
+  if (witnesses.round != round_) witnesses = {.round = round_};
+  ++witnesses.sleeps;
+  for (auto& [known, sleeps] : witnesses.sights) {
+    if (known != sight) continue;
+    ++sleeps;
+    return;
+  }
+  witnesses.sights.emplace_back(sight, 1);
+}
+
+// Age counts as a difference, since programs move from one phase to another.
+const MissedSleeps::Witnesses* MissedSleeps::most_like(SleepShape shape) const {
+  constexpr uint64_t kOldestRounds = 4;
+  const Witnesses* best = nullptr;
+  std::pair<uint64_t, int64_t> best_rank;
+  for (const auto& [other, witnesses] : seen_) {
+    if (!may_speak_for(other, shape)) continue;
+    const int difference =
+        std::abs(other.length - shape.length) + std::abs(other.run_before - shape.run_before);
+    const std::pair rank(
+        static_cast<uint64_t>(difference) + 3 * std::min(round_ - witnesses.round, kOldestRounds),
+        -int64_t{witnesses.sleeps});
+    if (best != nullptr && rank >= best_rank) continue;
+    best = &witnesses;
+    best_rank = rank;
+  }
+  return best;
+}
+
+void MissedSleeps::share_out(TimeSheet& sheet, bool is_last) {
+  absl::flat_hash_map<SleepShape, const Witnesses*> chosen;
+  absl::erase_if(waiting_, [&](const auto& entry) {
+    const auto& [shape, state, slot] = entry.first;
+    const auto [found, is_new] = chosen.try_emplace(shape);
+    if (is_new) found->second = most_like(shape);
+    if (found->second == nullptr) {
+      if (is_last) sheet[{nullptr, state, slot}] += entry.second;
+      return is_last;
+    }
+    uint64_t left_ns = entry.second;
+    uint32_t sleeps_left = found->second->sleeps;
+    for (const auto& [sight, sleeps] : found->second->sights) {
+      const uint64_t share_ns = left_ns * sleeps / sleeps_left;
+      sheet[{sight, state, slot}] += share_ns;
+      left_ns -= share_ns;
+      sleeps_left -= sleeps;
+    }
+    return true;
+  });
+  ++round_;
+}
+
+}  // namespace op

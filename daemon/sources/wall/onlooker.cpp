@@ -1,0 +1,175 @@
+#include "daemon/sources/wall/onlooker.h"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <cerrno>
+
+#include "daemon/sources/wall/wait_reasons.h"
+#include "libop/session/waiting.h"
+
+namespace op {
+namespace {
+
+std::vector<Label> blocked_labels(const char* reason, const std::optional<AwaitedLock>& lock) {
+  std::vector<Label> labels;
+  if (lock) {
+    if (lock->holder) labels.push_back({dimension::kHolder, int64_t{*lock->holder}});
+    labels.push_back({dimension::kLock, lock->name});
+    labels.push_back({dimension::kLockKind, lock->kind});
+  }
+  labels.push_back({dimension::kState, thread_state::kBlocked});
+  labels.push_back({dimension::kWait, reason});
+  return labels;
+}
+
+// A first thread that has ended stays as a zombie for as long as the others run.
+bool is_sleeping_state(char state) {
+  return state != '\0' && state != 'R' && state != 'Z' && state != 'X';
+}
+
+WordView view_of_words(std::span<const uint64_t> words) {
+  return WordView({reinterpret_cast<const char*>(words.data()), words.size_bytes()});
+}
+
+// Those that are known, as perf would give them. x86-64's vfork keeps its return address in the
+// register of the first argument.
+struct KnownRegisters {
+  uint64_t mask = 0;
+  std::vector<uint64_t> values;
+};
+
+KnownRegisters registers_of(const SleeperCall& call, Architecture machine) {
+  if (machine == Architecture::aarch64) return {uint64_t{3} << 31, {call.stack_pointer, call.pc}};
+  if (call.is_32_bit() || call.number == SleeperCall::kNone) {
+    return {0b11 << 7, {call.stack_pointer, call.pc}};
+  }
+  return {0b1101 << 5, {call.arguments[0], call.stack_pointer, call.pc}};
+}
+
+}  // namespace
+
+Onlooker::Onlooker(Settings settings)
+    : settings_(std::move(settings)),
+      unknown_{{{{std::make_shared<Binary>(marker_image(ImageKind::unknown))}}, cut::kSleepMissed},
+               blocked_labels(wait_reason::kOther, std::nullopt)} {}
+
+std::optional<uint64_t> Onlooker::read_delay(Sleeper& sleeper) {
+  return parse_run_delay(sleeper.files.read(TaskFiles::schedstat, text_).value_or(""));
+}
+
+bool Onlooker::is_wanted(int32_t pid, Collector& collector) const {
+  const auto is_listed = [&](const Mapping& mapping) {
+    return std::ranges::count(settings_.image_filter, mapping.binary->path()) != 0;
+  };
+  return settings_.image_filter.empty() ||
+         std::ranges::any_of(
+             collector.code_of(pid).within(RuntimeAddress(), RuntimeAddress(UINT64_MAX)),
+             is_listed);
+}
+
+std::optional<Sight> Onlooker::look(Sleeper& sleeper, uint64_t time_ns, Collector& collector) {
+  TaskFiles& files = sleeper.files;
+  if (!is_wanted(files.pid(), collector)) return unknown_;
+  const std::optional<std::string_view> text = files.read(TaskFiles::syscall, text_);
+  if (!text && (errno == EACCES || errno == EPERM)) return look_from_outside(sleeper);
+  const std::optional<SleeperCall> call = parse_sleeper_call(text.value_or(""));
+  if (!call) return std::nullopt;
+  std::optional<KeptStack> stack = trace(sleeper, *call, time_ns, collector);
+  if (!stack) return std::nullopt;
+
+  const char state = parse_task_state(files.read(TaskFiles::stat, text_).value_or(""));
+  if (!is_sleeping_state(state)) return std::nullopt;
+  const char* reason = reason_for(*call, state, files);
+  std::optional<AwaitedLock> lock;
+  if (reason == wait_reason::kLock) {
+    lock = locks_.find(files.pid(), files.tid(), *call, *stack, collector);
+  }
+  return Sight{std::move(*stack), blocked_labels(reason, lock), lock && lock->holder};
+}
+
+// Yama guards the system call and the memory, but not the function that a thread sleeps in.
+std::optional<Sight> Onlooker::look_from_outside(Sleeper& sleeper) {
+  const char state = parse_task_state(sleeper.files.read(TaskFiles::stat, text_).value_or(""));
+  if (!is_sleeping_state(state)) return std::nullopt;
+  const std::string_view channel = sleeper.files.read(TaskFiles::wchan, text_).value_or("");
+  Sight sight{unknown_.stack, blocked_labels(reason_for_channel(channel, state), std::nullopt)};
+  sight.stack.cut = cut::kSleeperForbidden;
+  return sight;
+}
+
+const char* Onlooker::reason_for(const SleeperCall& call, char state, TaskFiles& files) {
+  // A stopped thread still shows the call that it was in.
+  if (state == 'T' || state == 't') return wait_reason::kStopped;
+  if (call.pc != 0 && !call.is_32_bit()) {
+    if (const char* reason = reason_for_call(call)) return reason;
+    if (const std::optional<int> fd = descriptor_of(call)) {
+      // A file system that hangs must not be asked.
+      struct statx status {};
+      const std::string path = fmt::format("/proc/{}/task/{}/fd/{}", files.pid(), files.tid(), *fd);
+      if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0) {
+        return reason_for_file(status.stx_mode);
+      }
+    }
+  }
+  const char* reason = reason_for_channel(files.read(TaskFiles::wchan, text_).value_or(""), state);
+  const bool is_fault = call.number == SleeperCall::kNone && call.pc != 0;
+  return is_fault && reason != wait_reason::kStopped ? wait_reason::kPageFault : reason;
+}
+
+const std::vector<uint64_t>& Onlooker::kernel_chain(TaskFiles& files, Collector& collector) {
+  constexpr size_t kMostChains = 4096;
+  if (kernel_chains_.size() == kMostChains) kernel_chains_.clear();
+  const std::string_view text =
+      settings_.wants_kernel ? files.read(TaskFiles::stack, text_).value_or("") : "";
+  const auto [found, is_new] = kernel_chains_.try_emplace(std::string(text));
+  if (!is_new) return found->second;
+  std::vector<uint64_t>& chain = found->second;
+  for (const KernelCaller& caller : parse_kernel_stack(text)) {
+    const auto start =
+        collector.system().find_kernel_function(caller.function, caller.function_size);
+    // The first is taken as a sampled address, so it must lie inside its call.
+    if (start) chain.push_back(start->value + caller.offset - (chain.empty() ? 1 : 0));
+  }
+  return chain;
+}
+
+std::string_view Onlooker::copy_stack(const Sleeper& sleeper, uint64_t stack_pointer) {
+  stack_.resize(std::max<size_t>(stack_.size(), sleeper.stack_bytes));
+  const iovec ours{stack_.data(), sleeper.stack_bytes};
+  const iovec theirs{reinterpret_cast<void*>(stack_pointer), sleeper.stack_bytes};
+  const ssize_t size = process_vm_readv(sleeper.files.tid(), &ours, 1, &theirs, 1, 0);
+  return {stack_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+std::optional<KeptStack> Onlooker::trace(Sleeper& sleeper, const SleeperCall& call,
+                                         uint64_t time_ns, Collector& collector) {
+  constexpr uint32_t kMostStackBytes = 2 << 20;
+  const std::vector<uint64_t>& chain = kernel_chain(sleeper.files, collector);
+  Sample sample{.time_ns = time_ns,
+                .pid = sleeper.files.pid(),
+                .tid = sleeper.files.tid(),
+                .mode = chain.empty() ? CpuMode::user : CpuMode::kernel,
+                .address = RuntimeAddress(chain.empty() ? call.pc : chain.front()),
+                .kernel_chain = view_of_words(chain),
+                .is_asleep = true};
+  if (call.pc == 0) return chain.empty() ? unknown_.stack : collector.trace(sample);
+
+  const KnownRegisters registers = registers_of(call, settings_.machine);
+  const bool is_narrow = call.is_32_bit() || settings_.machine == Architecture::x86_32;
+  sample.register_abi = is_narrow ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+  sample.register_mask = registers.mask;
+  sample.registers = view_of_words(registers.values);
+  for (;; sleeper.stack_bytes *= 4) {
+    sample.stack = copy_stack(sleeper, call.stack_pointer);
+    sample.stack_filled = sample.stack.size() == sleeper.stack_bytes;
+    std::optional<KeptStack> stack = collector.trace(sample);
+    if (!stack || stack->cut != cut::kCopyTooShort || sleeper.stack_bytes >= kMostStackBytes) {
+      return stack;
+    }
+  }
+}
+
+}  // namespace op
