@@ -86,9 +86,9 @@ std::string shorten_command(const Arguments& command, const ProgramUses& uses) {
 
 }  // namespace
 
-CommandLines::CommandLines(const SessionInfo& /*info*/) {}
+ProcessCommands::ProcessCommands(const SessionInfo& /*info*/) {}
 
-Arguments CommandLines::of(int32_t run, int32_t pid, const Image& application) const {
+Arguments ProcessCommands::of(int32_t run, int32_t pid, const Image& application) const {
   const auto found = known_.find({run, pid, application.path});
   return found != known_.end() ? *found->second : Arguments{application.path};
 }

@@ -12,10 +12,10 @@
 namespace op {
 
 // Finds what each process of a session was started as.
-class CommandLines {
+class ProcessCommands {
  public:
   // `info` must outlive it.
-  explicit CommandLines(const SessionInfo& info);
+  explicit ProcessCommands(const SessionInfo& info);
 
   // Only the application's path, if no more was recorded. It is not yet `printable`.
   Arguments of(int32_t run, int32_t pid, const Image& application) const;

@@ -109,7 +109,7 @@ class GroupAxis {
   }
 
   std::vector<std::string> commands_of(const std::vector<const Count*>& examples) const {
-    const CommandLines known(selection_.info);
+    const ProcessCommands known(selection_.info);
     std::vector<Arguments> commands;
     for (const Count* count : examples) {
       const Context& context = selection_.profile.contexts[count->context];
