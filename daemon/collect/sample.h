@@ -67,7 +67,7 @@ struct Sample {
   WordView registers;
   std::string_view stack;     // from the user stack pointer up: the part that could be copied
   bool stack_filled = false;  // the copy stopped at the size asked for, so there may be more
-  bool is_asleep = false;     // now, as it is traced; few of its registers are known
+  bool is_asleep = false;     // so few of its registers are known
 
   // For a sample that is read in place: set once the bytes behind the views may be written over.
   const std::atomic<bool>* recalled = nullptr;

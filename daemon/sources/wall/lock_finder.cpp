@@ -10,7 +10,6 @@
 #include <csignal>
 
 #include "daemon/unwind/unwind_table.h"
-#include "libop/base/byte_reader.h"
 #include "libop/elf/raw_symbols.h"
 #include "libop/session/waiting.h"
 
@@ -75,20 +74,11 @@ std::optional<std::string> global_at(const AddressSpace& space, RuntimeAddress a
   return std::nullopt;
 }
 
-// glibc's mutex begins with the futex, a count and the owner.
-std::optional<int32_t> owner_of_mutex(int32_t pid, int32_t tid, RuntimeAddress futex,
-                                      bool is_in_futex, SystemProvider& system) {
-  const std::string bytes = system.read_code(tid, futex, 3 * sizeof(uint32_t));
-  ByteReader reader(bytes);
-  const uint32_t word = reader.u32();
-  reader.u32();
-  const uint32_t field = reader.u32();
-  const uint32_t owner = is_in_futex ? word & FUTEX_TID_MASK : field;
-  if (!reader.ok() || word == 0 || !is_thread_of(pid, owner)) return std::nullopt;
-  return static_cast<int32_t>(owner);
-}
-
 }  // namespace
+
+bool is_futex_call(const SleeperCall& call) {
+  return call.number == SYS_futex && !call.is_32_bit();
+}
 
 const char* lock_kind_of_function(std::string_view name) {
   struct Waiter {
@@ -176,9 +166,9 @@ const std::string& LockFinder::name_of(int32_t pid, RuntimeAddress address, cons
   return name;
 }
 
-std::optional<AwaitedLock> LockFinder::find(int32_t pid, int32_t tid, const SleeperCall& call,
+std::optional<AwaitedLock> LockFinder::find(int32_t pid, const SleeperCall& call, FutexWords words,
                                             const KeptStack& stack, Collector& collector) {
-  if (call.number != SYS_futex || call.is_32_bit()) return std::nullopt;
+  if (!is_futex_call(call)) return std::nullopt;
   const auto operation = static_cast<uint32_t>(call.arguments[1]);
   const uint32_t command = operation & FUTEX_CMD_MASK;
   const auto value = static_cast<uint32_t>(call.arguments[2]);
@@ -203,8 +193,9 @@ std::optional<AwaitedLock> LockFinder::find(int32_t pid, int32_t tid, const Slee
 
   if (lock.kind == lock_kind::kMutex && !facts.is_raw_call) {
     const bool is_robust = (value & FUTEX_WAITERS) != 0;
-    lock.holder =
-        owner_of_mutex(pid, tid, address, inherits_priority || is_robust, collector.system());
+    const uint32_t owner =
+        inherits_priority || is_robust ? words.futex & FUTEX_TID_MASK : words.owner;
+    if (words.futex != 0 && is_thread_of(pid, owner)) lock.holder = static_cast<int32_t>(owner);
   }
   return lock;
 }

@@ -16,6 +16,15 @@ struct AwaitedLock {
   std::optional<int32_t> holder;  // a thread of the same process
 };
 
+// A futex, and what follows it if it is glibc's mutex.
+struct FutexWords {
+  uint32_t futex;
+  uint32_t count;
+  uint32_t owner;
+};
+
+bool is_futex_call(const SleeperCall& call);
+
 // The kind of lock that a function of this name, mangled or not, waits for; null if none.
 const char* lock_kind_of_function(std::string_view name);
 
@@ -24,7 +33,7 @@ const char* lock_kind_of_function(std::string_view name);
 class LockFinder {
  public:
   // Nothing unless the call waits on a futex.
-  std::optional<AwaitedLock> find(int32_t pid, int32_t tid, const SleeperCall& call,
+  std::optional<AwaitedLock> find(int32_t pid, const SleeperCall& call, FutexWords words,
                                   const KeptStack& stack, Collector& collector);
   // Its addresses mean something else from now on.
   void forget(int32_t pid) { names_.erase(pid); }

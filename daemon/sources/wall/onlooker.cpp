@@ -25,9 +25,13 @@ std::vector<Label> blocked_labels(const char* reason, const std::optional<Awaite
   return labels;
 }
 
+bool is_stopped_state(char state) {
+  return state == 'T' || state == 't';
+}
+
 // A first thread that has ended stays as a zombie for as long as the others run.
-bool is_sleeping_state(char state) {
-  return state != '\0' && state != 'R' && state != 'Z' && state != 'X';
+bool is_ended_state(char state) {
+  return state == 'Z' || state == 'X';
 }
 
 WordView view_of_words(std::span<const uint64_t> words) {
@@ -51,8 +55,9 @@ KnownRegisters registers_of(const SleeperCall& call, Architecture machine) {
 
 }  // namespace
 
-Onlooker::Onlooker(Settings settings)
+Onlooker::Onlooker(Settings settings, const RecordClock& clock)
     : settings_(std::move(settings)),
+      clock_(clock),
       unknown_{{{{std::make_shared<Binary>(marker_image(ImageKind::unknown))}}, cut::kSleepMissed},
                blocked_labels(wait_reason::kOther, std::nullopt)} {}
 
@@ -70,63 +75,95 @@ bool Onlooker::is_wanted(int32_t pid, Collector& collector) const {
              is_listed);
 }
 
-std::optional<Sight> Onlooker::look(Sleeper& sleeper, uint64_t time_ns, Collector& collector) {
+std::optional<Look> Onlooker::look(Sleeper& sleeper, uint64_t time_ns, Collector& collector) {
+  constexpr uint32_t kMostStackBytes = 2 << 20;
   TaskFiles& files = sleeper.files;
-  if (!is_wanted(files.pid(), collector)) return unknown_;
+  const uint64_t begin_ns = clock_.now_ns();
+  if (!is_wanted(files.pid(), collector)) return Look{begin_ns, begin_ns, unknown_};
   const std::optional<std::string_view> text = files.read(TaskFiles::syscall, text_);
-  if (!text && (errno == EACCES || errno == EPERM)) return look_from_outside(sleeper);
+  if (!text && (errno == EACCES || errno == EPERM)) return look_from_outside(sleeper, begin_ns);
   const std::optional<SleeperCall> call = parse_sleeper_call(text.value_or(""));
   if (!call) return std::nullopt;
-  std::optional<KeptStack> stack = trace(sleeper, *call, time_ns, collector);
-  if (!stack) return std::nullopt;
 
+  Glimpse glimpse = take_glimpse(sleeper, *call);
+  std::optional<KeptStack> stack = trace(sleeper, glimpse, time_ns, collector);
+  while (stack && stack->cut == cut::kCopyTooShort && sleeper.stack_bytes < kMostStackBytes) {
+    sleeper.stack_bytes *= 4;
+    glimpse = take_glimpse(sleeper, *call);
+    stack = trace(sleeper, glimpse, time_ns, collector);
+  }
+  // A stopped thread still shows the call that it was in.
   const char state = parse_task_state(files.read(TaskFiles::stat, text_).value_or(""));
-  if (!is_sleeping_state(state)) return std::nullopt;
-  const char* reason = reason_for(*call, state, files);
+  if (!stack || (call->pc == 0 && is_ended_state(state))) return std::nullopt;
+  const char* reason = is_stopped_state(state) ? wait_reason::kStopped : glimpse.reason;
   std::optional<AwaitedLock> lock;
   if (reason == wait_reason::kLock) {
-    lock = locks_.find(files.pid(), files.tid(), *call, *stack, collector);
+    lock = locks_.find(files.pid(), *call, glimpse.futex, *stack, collector);
   }
-  return Sight{std::move(*stack), blocked_labels(reason, lock), lock && lock->holder};
+  return Look{begin_ns,
+              glimpse.end_ns,
+              {std::move(*stack), blocked_labels(reason, lock), lock && lock->holder}};
 }
 
 // Yama guards the system call and the memory, but not the function that a thread sleeps in.
-std::optional<Sight> Onlooker::look_from_outside(Sleeper& sleeper) {
+std::optional<Look> Onlooker::look_from_outside(Sleeper& sleeper, uint64_t begin_ns) {
   const char state = parse_task_state(sleeper.files.read(TaskFiles::stat, text_).value_or(""));
-  if (!is_sleeping_state(state)) return std::nullopt;
+  if (state == '\0' || state == 'R' || is_ended_state(state)) return std::nullopt;
   const std::string_view channel = sleeper.files.read(TaskFiles::wchan, text_).value_or("");
-  Sight sight{unknown_.stack, blocked_labels(reason_for_channel(channel, state), std::nullopt)};
-  sight.stack.cut = cut::kSleeperForbidden;
-  return sight;
+  const char* reason =
+      is_stopped_state(state) ? wait_reason::kStopped : reason_for_channel(channel);
+  Look look{begin_ns, clock_.now_ns(), {unknown_.stack, blocked_labels(reason, std::nullopt)}};
+  look.sight.stack.cut = cut::kSleeperForbidden;
+  return look;
 }
 
-const char* Onlooker::reason_for(const SleeperCall& call, char state, TaskFiles& files) {
-  // A stopped thread still shows the call that it was in.
-  if (state == 'T' || state == 't') return wait_reason::kStopped;
+Onlooker::Glimpse Onlooker::take_glimpse(Sleeper& sleeper, const SleeperCall& call) {
+  Glimpse glimpse{call};
+  if (call.pc != 0) copy_memory(sleeper, glimpse);
+  if (settings_.wants_kernel) {
+    glimpse.kernel_stack = sleeper.files.read(TaskFiles::stack, kernel_text_).value_or("");
+  }
+  glimpse.reason = reason_for(call, sleeper.files);
+  glimpse.end_ns = clock_.now_ns();
+  return glimpse;
+}
+
+void Onlooker::copy_memory(const Sleeper& sleeper, Glimpse& glimpse) {
+  const auto copy = [&](void* to, uint64_t from, size_t size) {
+    const iovec ours{to, size};
+    const iovec theirs{reinterpret_cast<void*>(from), size};
+    return std::max<ssize_t>(process_vm_readv(sleeper.files.tid(), &ours, 1, &theirs, 1, 0), 0);
+  };
+  stack_.resize(std::max<size_t>(stack_.size(), sleeper.stack_bytes));
+  const ssize_t size = copy(stack_.data(), glimpse.call.stack_pointer, sleeper.stack_bytes);
+  glimpse.stack = {stack_.data(), static_cast<size_t>(size)};
+  if (is_futex_call(glimpse.call))
+    copy(&glimpse.futex, glimpse.call.arguments[0], sizeof(FutexWords));
+}
+
+const char* Onlooker::reason_for(const SleeperCall& call, TaskFiles& files) {
   if (call.pc != 0 && !call.is_32_bit()) {
     if (const char* reason = reason_for_call(call)) return reason;
     if (const std::optional<int> fd = descriptor_of(call)) {
       // A file system that hangs must not be asked.
       struct statx status {};
-      const std::string path = fmt::format("/proc/{}/task/{}/fd/{}", files.pid(), files.tid(), *fd);
+      const std::string path = fmt::format("/proc/{}/fd/{}", files.tid(), *fd);
       if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0) {
         return reason_for_file(status.stx_mode);
       }
     }
   }
-  const char* reason = reason_for_channel(files.read(TaskFiles::wchan, text_).value_or(""), state);
+  const char* reason = reason_for_channel(files.read(TaskFiles::wchan, text_).value_or(""));
   const bool is_fault = call.number == SleeperCall::kNone && call.pc != 0;
   return is_fault && reason != wait_reason::kStopped ? wait_reason::kPageFault : reason;
 }
 
-const std::vector<uint64_t>& Onlooker::kernel_chain(TaskFiles& files, Collector& collector) {
+const std::vector<uint64_t>& Onlooker::kernel_chain(std::string_view text, Collector& collector) {
   constexpr size_t kMostChains = 4096;
   if (kernel_chains_.size() == kMostChains) kernel_chains_.clear();
-  const std::string_view text =
-      settings_.wants_kernel ? files.read(TaskFiles::stack, text_).value_or("") : "";
   const auto [found, is_new] = kernel_chains_.try_emplace(std::string(text));
-  if (!is_new) return found->second;
   std::vector<uint64_t>& chain = found->second;
+  if (!is_new) return chain;
   for (const KernelCaller& caller : parse_kernel_stack(text)) {
     const auto start =
         collector.system().find_kernel_function(caller.function, caller.function_size);
@@ -136,24 +173,18 @@ const std::vector<uint64_t>& Onlooker::kernel_chain(TaskFiles& files, Collector&
   return chain;
 }
 
-std::string_view Onlooker::copy_stack(const Sleeper& sleeper, uint64_t stack_pointer) {
-  stack_.resize(std::max<size_t>(stack_.size(), sleeper.stack_bytes));
-  const iovec ours{stack_.data(), sleeper.stack_bytes};
-  const iovec theirs{reinterpret_cast<void*>(stack_pointer), sleeper.stack_bytes};
-  const ssize_t size = process_vm_readv(sleeper.files.tid(), &ours, 1, &theirs, 1, 0);
-  return {stack_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
-}
-
-std::optional<KeptStack> Onlooker::trace(Sleeper& sleeper, const SleeperCall& call,
+std::optional<KeptStack> Onlooker::trace(const Sleeper& sleeper, const Glimpse& glimpse,
                                          uint64_t time_ns, Collector& collector) {
-  constexpr uint32_t kMostStackBytes = 2 << 20;
-  const std::vector<uint64_t>& chain = kernel_chain(sleeper.files, collector);
+  const SleeperCall& call = glimpse.call;
+  const std::vector<uint64_t>& chain = kernel_chain(glimpse.kernel_stack, collector);
   Sample sample{.time_ns = time_ns,
                 .pid = sleeper.files.pid(),
                 .tid = sleeper.files.tid(),
                 .mode = chain.empty() ? CpuMode::user : CpuMode::kernel,
                 .address = RuntimeAddress(chain.empty() ? call.pc : chain.front()),
                 .kernel_chain = view_of_words(chain),
+                .stack = glimpse.stack,
+                .stack_filled = glimpse.stack.size() == sleeper.stack_bytes,
                 .is_asleep = true};
   if (call.pc == 0) return chain.empty() ? unknown_.stack : collector.trace(sample);
 
@@ -162,14 +193,7 @@ std::optional<KeptStack> Onlooker::trace(Sleeper& sleeper, const SleeperCall& ca
   sample.register_abi = is_narrow ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
   sample.register_mask = registers.mask;
   sample.registers = view_of_words(registers.values);
-  for (;; sleeper.stack_bytes *= 4) {
-    sample.stack = copy_stack(sleeper, call.stack_pointer);
-    sample.stack_filled = sample.stack.size() == sleeper.stack_bytes;
-    std::optional<KeptStack> stack = collector.trace(sample);
-    if (!stack || stack->cut != cut::kCopyTooShort || sleeper.stack_bytes >= kMostStackBytes) {
-      return stack;
-    }
-  }
+  return collector.trace(sample);
 }
 
 }  // namespace op

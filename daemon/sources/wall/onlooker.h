@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/collect/collector.h"
+#include "daemon/sources/record_clock.h"
 #include "daemon/sources/wall/lock_finder.h"
 #include "daemon/sources/wall/sight.h"
 #include "daemon/sources/wall/task_files.h"
@@ -29,10 +30,11 @@ class Onlooker {
     std::vector<std::string> image_filter;  // other processes are not read
   };
 
-  explicit Onlooker(Settings settings);
+  // `clock` must outlive it.
+  Onlooker(Settings settings, const RecordClock& clock);
 
   // Nothing if it is not asleep. `time_ns` is that of the last record that the collector has had.
-  std::optional<Sight> look(Sleeper& sleeper, uint64_t time_ns, Collector& collector);
+  std::optional<Look> look(Sleeper& sleeper, uint64_t time_ns, Collector& collector);
   std::optional<uint64_t> read_delay(Sleeper& sleeper);
   // For a wait that was never looked at.
   const Sight& unknown() const { return unknown_; }
@@ -40,19 +42,33 @@ class Onlooker {
   void forget(int32_t pid) { locks_.forget(pid); }
 
  private:
+  // What must be read while the thread sleeps. The less time that takes, the shorter the sleeps
+  // that can be seen, so all that can wait does. Its views last until the next look.
+  struct Glimpse {
+    SleeperCall call;
+    std::string_view stack;
+    std::string_view kernel_stack;
+    FutexWords futex{};
+    const char* reason = nullptr;
+    uint64_t end_ns = 0;
+  };
+
   bool is_wanted(int32_t pid, Collector& collector) const;
-  std::optional<Sight> look_from_outside(Sleeper& sleeper);
-  const char* reason_for(const SleeperCall& call, char state, TaskFiles& files);
-  const std::vector<uint64_t>& kernel_chain(TaskFiles& files, Collector& collector);
-  std::optional<KeptStack> trace(Sleeper& sleeper, const SleeperCall& call, uint64_t time_ns,
+  std::optional<Look> look_from_outside(Sleeper& sleeper, uint64_t begin_ns);
+  Glimpse take_glimpse(Sleeper& sleeper, const SleeperCall& call);
+  void copy_memory(const Sleeper& sleeper, Glimpse& glimpse);
+  const char* reason_for(const SleeperCall& call, TaskFiles& files);
+  const std::vector<uint64_t>& kernel_chain(std::string_view text, Collector& collector);
+  std::optional<KeptStack> trace(const Sleeper& sleeper, const Glimpse& glimpse, uint64_t time_ns,
                                  Collector& collector);
-  std::string_view copy_stack(const Sleeper& sleeper, uint64_t stack_pointer);
 
   Settings settings_;
+  const RecordClock& clock_;
   Sight unknown_;
   LockFinder locks_;
   absl::flat_hash_map<std::string, std::vector<uint64_t>> kernel_chains_;  // by their text
   std::vector<char> text_;
+  std::vector<char> kernel_text_;
   std::vector<char> stack_;
 };
 

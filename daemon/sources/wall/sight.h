@@ -19,6 +19,14 @@ struct Sight {
   bool operator==(const Sight&) const = default;
 };
 
+// A reading of a sleeper. It counts only if the switch records show that the thread slept from
+// its beginning to its end.
+struct Look {
+  uint64_t begin_ns = 0;
+  uint64_t end_ns = 0;
+  Sight sight;
+};
+
 // Null stands for time whose stack is not known.
 using SharedSight = std::shared_ptr<const Sight>;
 

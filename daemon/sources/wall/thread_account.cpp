@@ -39,8 +39,8 @@ void ThreadAccount::add_sample(uint64_t time_ns, SharedSight sight) {
   charge_newest(preempted_, preempted_.total_ns, last_sample_, ThreadState::runnable);
 }
 
-void ThreadAccount::add_look(uint64_t begin_ns, uint64_t end_ns, Sight sight) {
-  look_ = {begin_ns, end_ns, intern(std::move(sight))};
+void ThreadAccount::add_look(Look look) {
+  look_ = {look.begin_ns, look.end_ns, intern(std::move(look.sight))};
   has_news_ = true;
 }
 

@@ -8,14 +8,6 @@
 
 namespace op {
 
-// A reading of a sleeper. It counts only if the switch records show that the thread slept from
-// its beginning to its end.
-struct Look {
-  uint64_t begin_ns = 0;
-  uint64_t end_ns = 0;
-  SharedSight sight;
-};
-
 // Places every moment of one thread. Switch records give the exact times, samples the stacks of
 // the running thread, and looks those of the sleeping one. It reads nothing itself.
 //
@@ -37,7 +29,7 @@ class ThreadAccount {
   void switch_in(uint64_t time_ns);
   void switch_out(uint64_t time_ns, bool is_preempted);
   void add_sample(uint64_t time_ns, SharedSight sight);
-  void add_look(uint64_t begin_ns, uint64_t end_ns, Sight sight);
+  void add_look(Look look);
   // All the time that the thread has waited for a CPU, by the kernel's own account; or nothing
   // where it keeps none.
   void add_delay(uint64_t time_ns, std::optional<uint64_t> total_ns);
@@ -65,6 +57,11 @@ class ThreadAccount {
     uint64_t blocked_ns;  // up to when it is known to have been blocked
     uint64_t end_ns;
     uint64_t run_before_ns;
+    SharedSight sight;
+  };
+  struct KeptLook {
+    uint64_t begin_ns;
+    uint64_t end_ns;
     SharedSight sight;
   };
   struct Delay {
@@ -101,7 +98,7 @@ class ThreadAccount {
   bool was_sampled_awake_ = false;  // since its last sleep
   uint64_t run_ns_ = 0;             // likewise
 
-  std::optional<Look> look_;
+  std::optional<KeptLook> look_;
   SharedSight sight_;         // of the sleep under way
   uint64_t seen_ns_ = 0;      // when that was
   std::vector<Sleep> ended_;  // they wait for the next delay

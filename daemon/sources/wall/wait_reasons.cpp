@@ -99,7 +99,7 @@ const char* reason_for_file(mode_t mode) {
   return S_ISREG(mode) || S_ISBLK(mode) ? wait_reason::kDisk : wait_reason::kOther;
 }
 
-const char* reason_for_channel(std::string_view function, char state) {
+const char* reason_for_channel(std::string_view function) {
   struct Channel {
     std::string_view part;  // of the function's name
     const char* reason;
@@ -143,7 +143,6 @@ const char* reason_for_channel(std::string_view function, char state) {
       {"freezer", wait_reason::kStopped},
       {"refrigerator", wait_reason::kStopped},
   };
-  if (state == 'T' || state == 't') return wait_reason::kStopped;
   for (const auto& [part, reason] : kChannels) {
     // "sk_" must not match "task_".
     const size_t at = function.find(part);

@@ -17,7 +17,7 @@ const char* reason_for_call(const SleeperCall& call);
 std::optional<int> descriptor_of(const SleeperCall& call);
 const char* reason_for_file(mode_t mode);
 
-// From the kernel function that it sleeps in (its `wchan`), and the letter of its state.
-const char* reason_for_channel(std::string_view function, char state);
+// From the kernel function that it sleeps in: its `wchan`.
+const char* reason_for_channel(std::string_view function);
 
 }  // namespace op

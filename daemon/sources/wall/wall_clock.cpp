@@ -43,7 +43,8 @@ class WallClock::State {
       : context_(context),
         settings_(settings),
         grid_{context.settings.bucket_ns, static_cast<uint64_t>(context.clock.epoch_offset_ns())},
-        onlooker_({settings.machine, settings.wants_kernel, context.settings.image_filter}),
+        onlooker_({settings.machine, settings.wants_kernel, context.settings.image_filter},
+                  context.clock),
         timer_(settings.tick_ns),
         is_asked_on_(context.settings.starts_sampling()),
         is_on_(is_asked_on_) {
@@ -183,9 +184,8 @@ void WallClock::State::note_read(WatchedThread& thread) {
 void WallClock::State::look_at(WatchedThread& thread, Collector& collector) {
   thread.wants_look = false;
   note_read(thread);
-  const uint64_t begin_ns = context_.clock.now_ns();
-  std::optional<Sight> sight = onlooker_.look(thread.sleeper, horizon_ns_, collector);
-  if (sight) thread.account->add_look(begin_ns, context_.clock.now_ns(), std::move(*sight));
+  std::optional<Look> look = onlooker_.look(thread.sleeper, horizon_ns_, collector);
+  if (look) thread.account->add_look(std::move(*look));
 }
 
 void WallClock::State::read_delay(WatchedThread& thread) {
