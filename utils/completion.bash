@@ -23,7 +23,7 @@ _oprofile_values() {
     *--demangle) echo none normal smart short ;;
     *--own-lines) echo all inlined none ;;
     *--merge) echo lib cpu tid tgid run unitmask all ;;
-    *--separate) echo lib kernel cpu tid tgid run ;;
+    *--separate) echo lib kernel cpu tid tgid run state wait lock ;;
     *) return 1 ;;
   esac
 }

@@ -22,6 +22,7 @@ std::vector<FlagUse> flag_uses(const ReportRequest& request) {
       {kBy, "--by", !request.by.empty()},
       {kCollapse, "--collapse-recursion", request.collapse_recursion},
       {kOwnLines, "--own-lines", request.profile.own_lines.has_value()},
+      {kLocks, "--locks", request.locks},
       {kInline, "--inline", request.inline_frames},
       {kDebugInfo, "--debug-info", request.debug_info},
       {kAddress, "--show-address", request.show_address},

@@ -66,6 +66,8 @@ const FormatView& choose_view(const Format& format, const ReportRequest& request
 
   refuse_if(request.call_graph && request.details, "--callgraph is incompatible with --details");
   refuse_if((ignored & flag::kStats) != 0, "--stats describes one profile, and only as text");
+  refuse_if((ignored & flag::kLocks) != 0,
+            "--locks is a text report of one profile; for other views, select wait:lock");
   if (format.check != nullptr) format.check(request, given);
   refuse_if((ignored & flag::kComparison) != 0,
             fmt::format("differential profiles are incompatible with --format={}", format.name));

@@ -24,6 +24,7 @@ struct ReportRequest {
   bool inclusive = false;
   std::optional<TreeDirection> tree;
   bool stats = false;
+  bool locks = false;
   std::vector<std::string> by;
   bool collapse_recursion = false;
 
@@ -53,7 +54,18 @@ struct ReportRequest {
 };
 
 // What a report shows, whatever its format.
-enum class View { summary, groups, functions, details, calls, tree, stacks, difference, stats };
+enum class View {
+  summary,
+  groups,
+  functions,
+  details,
+  calls,
+  tree,
+  stacks,
+  difference,
+  locks,
+  stats
+};
 
 // What a format is given.
 struct Report {

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "libpp/output/formats.h"
+#include "libpp/output/text/digest.h"
 #include "libpp/output/text/text_report.h"
+#include "libpp/output/waiting/waiting_text.h"
 #include "libpp/report/notices.h"
 #include "libpp/report/unequal_totals.h"
 #include "libpp/select/classes.h"
@@ -28,6 +30,12 @@ ResolveOptions needs_of(const ReportRequest& request, const Format& format) {
   return needs;
 }
 
+Ending ending_for(View view) {
+  if (view == View::summary) return Ending::as_recorded;
+  const bool shows_stacks = view == View::calls || view == View::tree || view == View::stacks;
+  return shows_stacks ? Ending::state : Ending::own_caller;
+}
+
 class ReportRun {
  public:
   ReportRun(const ReportRequest& request, const Format& format, OutputStream& out,
@@ -49,6 +57,8 @@ class ReportRun {
     const FormatView& view =
         choose_view(format_, request_, comparison_.baseline.has_value(), notify_);
     if (view.view == View::groups) profile_.select.by = request_.by;
+    needs_.ending = ending_for(view.view);
+    if (view.view == View::locks) needs_ = kWaitingNeeds;
     // Released layouts keep their names for the scripts that read them.
     const bool is_read_by_eye =
         view.view == View::groups || (view.view == View::tree && out_.is_terminal());
@@ -72,15 +82,18 @@ class ReportRun {
   }
 
   void write_unnamed(const FormatView& view) {
-    const Selection selection = select_samples(comparison_.profile, profile_.select, notify_);
+    Selection selection = select_samples(comparison_.profile, profile_.select, notify_);
     if (request_.profile.verbose) notify_all(describe_sources(selection));
-    view.write_unnamed(selection, request_, out_);
-    notify_all(sample_notices(selection));
+    const std::vector<std::string> notices = sample_notices(selection);
+    if (view.view == View::summary) write_digests(selection, request_, out_, notify_);
+    if (!selection.profile.counts.empty()) view.write_unnamed(selection, request_, out_);
+    notify_all(notices);
   }
 
   ResolvedProfile load(const Specification& specification) const {
     Selection selection = select_to_resolve(specification, profile_, needs_, notify_);
-    if (format_.one_dimension) column_dimension(selection);  // refuses before the slow part
+    if (format_.one_dimension && !request_.locks)
+      column_dimension(selection);  // refuses before the slow part
     if (format_.merges_rates) merge_rates(selection);
     return {std::move(selection), profile_, needs_};
   }

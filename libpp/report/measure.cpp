@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "libop/session/waiting.h"
+
 namespace op {
 
 Measure::Measure(const Metric& metric)
@@ -11,13 +13,21 @@ Measure::Measure(const Metric& metric)
       is_weight_(metric.exact || metric.combining == Combining::level ||
                  (metric.unit != Unit::events && metric.quantity != kCpuTime)) {}
 
+std::string Measure::text(Amount amount) const {
+  return is_time() ? milliseconds_text(amount.weight) : std::to_string(of(amount));
+}
+
 std::string Measure::in_words(Amount amount) const {
-  return fmt::format("{} {}", of(amount), unit());
+  return fmt::format("{} {}", text(amount), text_unit());
 }
 
 size_t Measure::extra_width(Amount largest, size_t usual) const {
   if (!is_weight_) return 0;
-  return std::max({usual, unit().size(), std::to_string(largest.weight).size()}) - usual;
+  return std::max({usual, text_unit().size(), text(largest).size()}) - usual;
+}
+
+std::string milliseconds_text(uint64_t ns) {
+  return ns == 0 ? "0" : fmt::format("{:.1f}", static_cast<double>(ns) / 1e6);
 }
 
 std::vector<Measure> class_measures(const Selection& selection) {
@@ -30,7 +40,8 @@ std::vector<Measure> class_measures(const Selection& selection) {
 }
 
 std::string describe_measuring(const Metric& metric) {
-  std::string words = fmt::format("in {}, ", unit_name(metric.unit));
+  std::string words = fmt::format("in {}, ", Measure(metric).text_unit());
+  if (is_wall_clock(metric)) return words + "added up over threads";
   if (metric.exact) {
     words += "exactly";
   } else if (metric.frequency_hz != 0) {

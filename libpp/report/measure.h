@@ -17,16 +17,24 @@ class Measure {
   bool is_weight() const { return is_weight_; }
   std::string_view unit() const { return is_weight_ ? unit_name(unit_) : "samples"; }
   uint64_t of(Amount amount) const { return is_weight_ ? amount.weight : amount.samples; }
-  std::string in_words(Amount amount) const;  // "12 samples", "4096 bytes"
+
+  // For people, who get times in milliseconds.
+  std::string text(Amount amount) const;
+  std::string_view text_unit() const { return is_time() ? "ms" : unit(); }
+  std::string in_words(Amount amount) const;  // "12 samples", "4096 bytes", "1.5 ms"
 
   // Samples keep OProfile's widths. For a weight, this is what a column of `usual` characters must
   // grow by to hold `largest` and the unit's name.
   size_t extra_width(Amount largest, size_t usual) const;
 
  private:
+  bool is_time() const { return is_weight_ && unit_ == Unit::nanoseconds; }
+
   Unit unit_;
   bool is_weight_;
 };
+
+std::string milliseconds_text(uint64_t ns);  // "1234.5"
 
 std::vector<Measure> class_measures(const Selection& selection);  // by class
 

@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
 #include "libop/session/image_traits.h"
+#include "libop/session/waiting.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -22,6 +23,18 @@ constexpr double kMostThrottlingsPercent = kMostLostPercent / 10;
 
 double share_of(uint64_t part, uint64_t whole) {
   return percent({part, part}, {whole, whole});
+}
+
+// One count of a wait may stand for a microsecond or an hour.
+uint64_t samples_worth(const Selection& selection, const Count& count) {
+  const Metric& metric = selection.info.metrics[count.metric];
+  return is_wall_clock(metric) ? count.weight / std::max<uint64_t>(metric.count, 1) : count.samples;
+}
+
+uint64_t samples_worth(const Selection& selection) {
+  uint64_t samples = 0;
+  for (const Count& count : selection.profile.counts) samples += samples_worth(selection, count);
+  return samples;
 }
 
 std::string commonest(const Ledger::Counters& counters) {
@@ -118,10 +131,10 @@ void note_jit_code(const Selection& selection, Notices& notices) {
     if (find_saved_symbol(image, frame.lookup_offset()) != nullptr) {
       has_named = true;
     } else if (!image.path.starts_with("[v")) {  // OProfile's name for the vdso
-      nameless[profile.contexts[count.context].application] += count.samples;
+      nameless[profile.contexts[count.context].application] += samples_worth(selection, count);
     }
   }
-  const uint64_t all = total_samples(profile);
+  const uint64_t all = samples_worth(selection);
   for (const auto& [application, samples] : nameless) {
     if (share_of(samples, all) <= kMostNamelessPercent) continue;
     const std::string_view program = image_name(profile.images[application], false);
@@ -194,8 +207,10 @@ void note_cut_stacks(const Selection& selection, Notices& notices) {
     is_cut[id] = is_root(parent) ? parent == kTruncatedRoot : bool{is_cut[parent]};
   }
   uint64_t cut_samples = 0;
-  for (const Count& count : profile.counts) cut_samples += is_cut[count.stack] ? count.samples : 0;
-  const double share = share_of(cut_samples, total_samples(profile));
+  for (const Count& count : profile.counts) {
+    cut_samples += is_cut[count.stack] ? samples_worth(selection, count) : 0;
+  }
+  const double share = share_of(cut_samples, samples_worth(selection));
   if (share <= kMostCutPercent) return;
   const std::string cause = commonest(selection.info.ledger().cut_stacks);
   notices.push_back(
@@ -219,12 +234,13 @@ void note_images(const ResolvedProfile& profile, Notices& notices) {
   std::vector<uint64_t> nameless(samples.size());
   for (const Count& count : profile.profile().counts) {
     const Function& function = profile.function(profile.leaf_function(count));
-    samples[function.image] += count.samples;
+    const uint64_t worth = samples_worth(profile.selection(), count);
+    samples[function.image] += worth;
     if (function.kind == Function::Kind::unnamed || function.kind == Function::Kind::rest) {
-      nameless[function.image] += count.samples;
+      nameless[function.image] += worth;
     }
   }
-  const uint64_t all = total_samples(profile.profile());
+  const uint64_t all = samples_worth(profile.selection());
   for (const ImageId image : profile.images_in_use()) {
     for (const ImageProblem& problem : profile.symbolizer().problems(image)) {
       const bool about_names = problem.kind == ImageProblem::Kind::no_symbols;
@@ -241,7 +257,8 @@ void note_images(const ResolvedProfile& profile, Notices& notices) {
 Notices sample_notices(const Selection& selection) {
   Notices notices;
   const auto is_exact = [&](const ClassKey& key) {
-    return selection.info.metrics[key.metric].exact;
+    const Metric& metric = selection.info.metrics[key.metric];
+    return metric.exact || is_wall_clock(metric);  // whose times come from switches, not samples
   };
   const bool all_exact =
       !selection.classes.empty() && std::ranges::all_of(selection.classes, is_exact);
@@ -261,6 +278,12 @@ Notices profile_notices(const ResolvedProfile& profile) {
   Notices notices = sample_notices(profile.selection());
   if (profile.options().callers) note_cut_stacks(profile.selection(), notices);
   note_images(profile, notices);
+  if (const size_t idle = profile.folded_idle_threads(); idle != 0) {
+    notices.push_back(fmt::format(
+        "{} threads only waited for work, so each [idle] pool counts as one thread. --show-idle "
+        "shows them all.",
+        idle));
+  }
   return notices;
 }
 

@@ -106,9 +106,14 @@ void declare_command_lines_option(Options& options, ProfileRequest& request) {
                request.select.no_command_lines);
 }
 
+void declare_idle_option(Options& options, ProfileRequest& request) {
+  options.flag({"show-idle"}, "in a wall-clock profile, do not fold pools of idle threads",
+               request.show_idle);
+}
+
 void declare_separate_option(Options& options, ProfileRequest& request) {
   options.list({"separate"}, "LIST",
-               "keep lib, kernel, cpu, tid, tgid or run apart, however it was recorded",
+               "keep lib, kernel, cpu, tid, tgid, run, state or wait apart in any recording",
                request.select.separate);
 }
 

@@ -19,6 +19,7 @@ struct ProfileRequest {
   std::vector<std::string> image_paths;
   bool debuginfod = false;
   bool verbose = false;
+  bool show_idle = false;
   // Each takes the place of the view's own choice in ResolveOptions.
   std::optional<Demangling> demangling;
   std::optional<OwnLines> own_lines;
@@ -44,6 +45,7 @@ void declare_threshold_option(Options& options, std::string help, double& thresh
 void declare_debuginfod_option(Options& options, ProfileRequest& request);
 void declare_command_lines_option(Options& options, ProfileRequest& request);
 void declare_separate_option(Options& options, ProfileRequest& request);
+void declare_idle_option(Options& options, ProfileRequest& request);
 // --own-lines and --library-files.
 void declare_own_lines_options(Options& options, ProfileRequest& request);
 

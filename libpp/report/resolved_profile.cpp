@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libpp/report/shaping/shaping.h"
 #include "libpp/report/symbol_patterns.h"
 
 namespace op {
@@ -84,10 +85,13 @@ ResolvedProfile::ResolvedProfile(Selection selection, const ProfileRequest& requ
   images.push_back({.kind = ImageKind::unknown, .path = kTruncatedName});
   functions_.push_back(truncated_.get());
 
+  StackShaper shaper(*selection_, request, options_.ending);
   symbolizer_ = std::make_unique<Symbolizer>(profile(), search_paths(*selection_, request),
                                              options_.demangling);
+  shaper.shape(*symbolizer_);
+  folded_idle_threads_ = shaper.folded_threads();
   const OwnCode own(request.library_files);
-  resolve_frames(own);
+  resolve_frames(own, shaper);
   if (options_.own_lines == OwnLines::all) charge_own_lines(own);
   totals_ = unfiltered_totals_ = class_totals(*selection_);
   listed_.assign(functions_.size(), true);
@@ -118,7 +122,7 @@ std::set<ImageId> ResolvedProfile::images_in_use() const {
   return images;
 }
 
-void ResolvedProfile::resolve_frames(const OwnCode& own) {
+void ResolvedProfile::resolve_frames(const OwnCode& own, StackShaper& shaper) {
   const std::vector<FrameId> frames = frames_in_use(profile(), reads_callers(options_));
   symbolizer_->prepare(frames, options_.detail);
 
@@ -136,10 +140,12 @@ void ResolvedProfile::resolve_frames(const OwnCode& own) {
   };
   const auto chain_of = [&](FrameId frame) {
     const std::span<const InlineFrame> chain = symbolizer_->inline_chain(frame);
+    if (const auto level = shaper.charged_level(frame)) return chain.first(*level + 1);
     return seeks_own_line(frame) ? own.own_part(chain) : chain;
   };
   const auto line_of = [&](FrameId frame) {
-    return seeks_own_line(frame) ? chain_of(frame).back().location : symbolizer_->line(frame);
+    return seeks_own_line(frame) || shaper.charged_level(frame) ? chain_of(frame).back().location
+                                                                : symbolizer_->line(frame);
   };
   sites_.reserve(frames.size());
   site_ranges_.resize(profile().frames.size());
@@ -211,6 +217,7 @@ Selection select_to_resolve(const Specification& specification, const ProfileReq
   select.every_dimension = options.every_dimension;
   select.most_counts = options.most_counts;
   select.without_time = options.without_time;
+  if (options.ending != Ending::as_recorded) select.widen_plan = widen_plan_for_shaping;
   return select_samples(specification, select, notify);
 }
 

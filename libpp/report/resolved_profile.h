@@ -8,6 +8,7 @@
 
 #include "libpp/report/amounts.h"
 #include "libpp/report/profile_request.h"
+#include "libpp/report/shaping/ending.h"
 #include "libpp/select/selection.h"
 #include "libpp/symbolize/symbolizer.h"
 
@@ -37,7 +38,10 @@ struct ResolveOptions {
   Demangling demangling = Demangling::normal;
   OwnLines own_lines = OwnLines::none;
   bool finds_inlined = false;  // -i also names functions that were inlined, and lists their hosts
+  Ending ending = Ending::as_recorded;
 };
+
+class StackShaper;
 
 // A selection with names.
 //
@@ -80,6 +84,7 @@ class ResolvedProfile {
 
   const Amounts& totals() const { return totals_; }
   const Amounts& totals_before_symbol_filter() const { return unfiltered_totals_; }
+  size_t folded_idle_threads() const { return folded_idle_threads_; }
 
  private:
   struct SiteRange {
@@ -87,7 +92,7 @@ class ResolvedProfile {
     uint32_t size = 0;
   };
 
-  void resolve_frames(const OwnCode& own);
+  void resolve_frames(const OwnCode& own, StackShaper& shaper);
   void charge_own_lines(const OwnCode& own);
   std::vector<bool> find_inlined(const std::vector<std::string>& patterns);
   void filter_symbols(const ProfileRequest& request);
@@ -104,6 +109,7 @@ class ResolvedProfile {
   bool has_include_list_ = false;
   Amounts totals_;
   Amounts unfiltered_totals_;
+  size_t folded_idle_threads_ = 0;
 };
 
 // The samples that the request selects, with all that resolving them by `options` needs.

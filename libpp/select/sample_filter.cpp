@@ -4,8 +4,10 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
+#include "libop/session/waiting.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/task_names.h"
 
@@ -128,6 +130,22 @@ bool SampleFilter::keeps(const Arc& arc) const {
   const bool callee = keeps_images(arc.context, frames[arc.callee].image);
   return metrics_[arc.metric] && contexts_[arc.context] && !time_ &&
          (options_.exclude_dependent ? caller && callee : caller || callee);
+}
+
+void SampleFilter::clip_waits(std::vector<Count>& counts) const {
+  if (!time_ || time_->begin_ns >= time_->end_ns) return;
+  for (Count& count : counts) {
+    if (!is_wall_clock(selection_.info.metrics[count.metric])) continue;
+    const Interval bucket = bucket_of(count);
+    const Interval part{std::max(bucket.begin_ns, time_->begin_ns),
+                        std::min(bucket.end_ns, time_->end_ns)};
+    if (part.begin_ns >= part.end_ns) continue;
+    const double share = static_cast<double>(part.end_ns - part.begin_ns) /
+                         static_cast<double>(bucket.end_ns - bucket.begin_ns);
+    count.weight = std::llround(static_cast<double>(count.weight) * share);
+    count.begin_ns = part.begin_ns;
+    count.span_ns = part.end_ns - part.begin_ns;
+  }
 }
 
 Interval SampleFilter::bucket_of(const Count& count) const {

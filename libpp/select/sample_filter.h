@@ -22,6 +22,10 @@ class SampleFilter {
 
   bool keeps(const Count& count) const;
   bool keeps(const Arc& arc) const;
+  bool keeps_time(const Count& count) const;
+
+  // A wait fills its time bucket evenly, however wide that is, so `time:` takes a share of it.
+  void clip_waits(std::vector<Count>& counts) const;
 
   // The part of a count's time bucket that lies within the session.
   Interval bucket_of(const Count& count) const;
@@ -31,7 +35,6 @@ class SampleFilter {
   using ImageSet = std::vector<bool>;
 
   bool keeps_images(ContextId context, ImageId image) const;
-  bool keeps_time(const Count& count) const;
 
   const Selection& selection_;
   SelectOptions options_;

@@ -15,6 +15,7 @@
 #include "libpp/select/separation.h"
 #include "libpp/select/session_finder.h"
 #include "libpp/select/session_merger.h"
+#include "libpp/select/time_steps.h"
 
 namespace op {
 namespace {
@@ -77,6 +78,7 @@ bool has_each_named_image(const Selection& selection) {
 
 void read_what_is_needed(Selection& selection, const SelectOptions& options) {
   ReadPlan plan = plan_reading(selection, options);
+  if (options.widen_plan != nullptr) options.widen_plan(selection, plan);
   read_by_plan(selection, plan, options);
   if (!selection.extent) return;
   const SampleFilter filter(selection, selection.specification, options);
@@ -93,9 +95,16 @@ void read_what_is_needed(Selection& selection, const SelectOptions& options) {
 void apply_filter(Selection& selection, const SelectOptions& options) {
   std::vector<Count>& counts = selection.profile.counts;
   const SampleFilter filter(selection, selection.specification, options);
+  filter.clip_waits(counts);
   const auto is_unwanted = [&](const auto& row) { return !filter.keeps(row); };
   if (!options.allow_empty && std::all_of(counts.begin(), counts.end(), is_unwanted)) {
     fail_too_strict(selection, options);
+  }
+  if (options.widen_plan != nullptr && !selection.info.declared.empty()) {
+    selection.context_weights.resize(selection.profile.contexts.size());
+    for (const Count& count : counts) {
+      if (filter.keeps_time(count)) selection.context_weights[count.context] += count.weight;
+    }
   }
   std::erase_if(counts, is_unwanted);
   std::erase_if(selection.profile.arcs, is_unwanted);
@@ -149,6 +158,9 @@ Selection select_samples(const Specification& specification, const SelectOptions
   if (selection.merged.contains(dimension::kUnitMask)) merge_unit_masks(selection);
   selection.apart = dimensions_apart(selection, separated_dimensions(selection, options));
   keep_highest_readings(selection, grouping_dimensions(selection.dimensions, options.by));
+  if (find_dimension(grouping_dimensions(selection.dimensions, options.by), dimension::kTime)) {
+    cut_waits_into_steps(selection);
+  }
   selection.period_varied = find_varied_periods(selection);
   assign_classes(selection);
   if (options.no_command_lines) forget_command_lines(selection.info);

@@ -12,6 +12,8 @@
 
 namespace op {
 
+struct Selection;
+
 struct SelectOptions {
   std::string session_dir;  // empty: ./oprofile_data if it exists, else /var/lib/oprofile
   // The words after --merge and --separate, which only the session's dimensions can explain.
@@ -28,6 +30,8 @@ struct SelectOptions {
   size_t most_counts = 0;
   bool without_time = false;  // it keeps only the context
   bool no_command_lines = false;
+  // Asks for more than the rest of these options do. May be null.
+  void (*widen_plan)(const Selection& selection, ReadPlan& plan) = nullptr;
   bool allow_empty = false;  // otherwise a selection without samples is an Error
 };
 
@@ -67,6 +71,8 @@ struct Selection {
   std::vector<std::string> warnings;  // damaged files
   Coarsening coarsening;              // to stay within SelectOptions::most_counts
   std::optional<Extent> extent;       // of the whole sessions, if only a part of them was read
+  // With SelectOptions::widen_plan: each context's weight in the period, whatever else was chosen.
+  std::vector<uint64_t> context_weights;
 
   std::vector<ClassKey> classes;     // those with samples, in column order
   std::vector<ClassId> class_table;  // by context, then metric

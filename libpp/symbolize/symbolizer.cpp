@@ -48,7 +48,9 @@ struct Symbolizer::State {
         images(profile.images.size()),
         functions(profile.frames.size()) {}
 
+  // A report may add frames of its own.
   void make_room(SymbolDetail detail) {
+    functions.resize(profile.frames.size());
     if (detail >= SymbolDetail::lines) lines.resize(profile.frames.size());
     if (detail >= SymbolDetail::inline_chains) chains.resize(profile.frames.size());
   }
@@ -97,6 +99,7 @@ void Symbolizer::prepare_locations(std::span<const Function* const> functions) {
 }
 
 const Function& Symbolizer::function(FrameId frame) {
+  if (frame >= state_->functions.size()) state_->make_room(SymbolDetail::functions);
   const Function*& known = state_->functions[frame];
   if (known == nullptr) {
     const Frame& place = state_->profile.frames[frame];
@@ -106,7 +109,7 @@ const Function& Symbolizer::function(FrameId frame) {
 }
 
 SourceLine Symbolizer::line(FrameId frame) {
-  if (state_->lines.empty()) state_->make_room(SymbolDetail::lines);
+  if (frame >= state_->lines.size()) state_->make_room(SymbolDetail::lines);
   std::optional<SourceLine>& known = state_->lines[frame];
   if (!known) {
     const Frame& place = state_->profile.frames[frame];
@@ -116,7 +119,7 @@ SourceLine Symbolizer::line(FrameId frame) {
 }
 
 const std::vector<InlineFrame>& Symbolizer::inline_chain(FrameId frame) {
-  if (state_->chains.empty()) state_->make_room(SymbolDetail::inline_chains);
+  if (frame >= state_->chains.size()) state_->make_room(SymbolDetail::inline_chains);
   std::vector<InlineFrame>& known = state_->chains[frame];
   if (known.empty()) {
     const Frame& place = state_->profile.frames[frame];

@@ -62,6 +62,7 @@ void declare_additions(Options& options, AnnotateRequest& request) {
       {"color"}, "WHEN", "color hot lines: auto (the default), always or never",
       [&request](const std::string& when) { request.style.color = wants_color(when); });
   declare_separate_option(options, request.profile);
+  declare_idle_option(options, request.profile);
   declare_debuginfod_option(options, request.profile);
   options.begin_additions();
   declare_own_lines_options(options, request.profile);

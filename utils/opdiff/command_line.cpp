@@ -83,6 +83,7 @@ std::optional<DiffRequest> parse_diff_command(const Arguments& arguments) {
   declare_judging_options(options, request);
   declare_view_options(options, request);
   declare_session_options(options, request.options.profile);
+  declare_idle_option(options, request.options.profile);
   declare_debuginfod_option(options, request.options.profile);
 
   const std::optional<Arguments> operands =

@@ -17,6 +17,8 @@ constexpr char kReportExamples[] =
     "opreport --tree -t 1 --inline   the call tree down to 1%, with inlined functions\n"
     "opreport --tree=callers -i malloc\n"
     "opreport --by=process -l        each process, and its top functions\n"
+    "opreport --locks                who waited for which lock (record with operf --wall)\n"
+    "opreport -l state:blocked wait:disk\n"
     "opreport -l time:03:10..03:15   what ran then\n"
     "opreport -l { session:previous } { session:current }\n"
     "opreport -o profile.html        a page to explore; the ending picks the format\n"
@@ -77,6 +79,9 @@ void declare_added_options(Options& options, ReportRequest& request) {
                                word == "callers" ? TreeDirection::callers : TreeDirection::callees;
                          });
   options.flag({"inline"}, "give inlined functions frames of their own", request.inline_frames);
+  options.flag({"locks"}, "rank the locks of an operf --wall profile, and find deadlocks",
+               request.locks);
+  declare_idle_option(options, request.profile);
   options.flag({"stats"}, "show how it was recorded and where every sample went", request.stats);
   std::string names;
   for (const Format& format : formats()) names.append(names.empty() ? "" : ", ") += format.name;

@@ -35,7 +35,10 @@ ResolveOptions annotation_needs(const AnnotateRequest& request) {
     detail = SymbolDetail::lines;
   }
   if (request.source && request.inclusive) detail = SymbolDetail::inline_chains;
-  return {.callers = request.inclusive, .detail = detail, .finds_inlined = true};
+  return {.callers = request.inclusive,
+          .detail = detail,
+          .finds_inlined = true,
+          .ending = Ending::own_caller};
 }
 
 std::string annotation_preamble(const AnnotateRequest& request, const Selection& selection,

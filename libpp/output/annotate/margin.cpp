@@ -33,7 +33,7 @@ Margin::Margin(const ResolvedProfile& profile, const AnnotationStyle& style)
 std::string Margin::counts(const Amounts& amounts) const {
   std::string text;
   for (ClassId id = 0; id < profile_.selection().classes.size(); ++id) {
-    text += fmt::format("{:{}} {:>7} ", measures_[id].of(amounts[id]), widths_[id],
+    text += fmt::format("{:>{}} {:>7} ", measures_[id].text(amounts[id]), widths_[id],
                         percent_text(percent(amounts[id], profile_.totals()[id])));
   }
   return text;

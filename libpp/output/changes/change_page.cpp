@@ -35,8 +35,9 @@ void write_comparison_page(const Comparison& comparison, const ReportRequest& re
                            OutputStream& out, const Notify& notify) {
   const DiffOptions options{
       .profile = request.profile,
-      .resolve = {.detail =
-                      request.inline_frames ? SymbolDetail::inline_chains : SymbolDetail::lines}};
+      .resolve = {
+          .detail = request.inline_frames ? SymbolDetail::inline_chains : SymbolDetail::lines,
+          .ending = Ending::state}};
   const Diff diff = load_diff({side_in_braces(comparison.baseline.value_or(Specification())),
                                side_in_braces(comparison.profile)},
                               options, notify);

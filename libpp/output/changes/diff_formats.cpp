@@ -84,6 +84,8 @@ bool run_diff(const DiffRequest& request, OutputStream& out, const Notify& notif
   if (wants_lines && !format.shows_lines) fail("--format={} cannot show --lines", format.name);
   DiffOptions options = request.options;
   options.resolve = format.needs;
+  const bool is_table = format.shows_lines && request.view != ChangeTable::View::tree;
+  options.resolve.ending = is_table ? Ending::own_caller : Ending::state;
   // A function that only one build has inlined must not fail as new.
   const bool judges_functions =
       request.fail_above_percent && !options.profile.include_symbols.empty();

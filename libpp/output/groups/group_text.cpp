@@ -69,8 +69,8 @@ class GroupTextWriter {
     }
     for (const Amounts::Entry& entry : groups_.totals) {
       const Measure& measure = measures_[entry.sample_class];
-      count_width_ = std::max({count_width_, std::to_string(measure.of(entry.amount)).size() + 2,
-                               measure.unit().size() + 2});
+      count_width_ = std::max(
+          {count_width_, measure.text(entry.amount).size() + 2, measure.text_unit().size() + 2});
     }
   }
 
@@ -94,14 +94,14 @@ class GroupTextWriter {
 
   void write_amount_titles() {
     for (const Measure& measure : measures_) {
-      out_.field(measure.unit(), count_width_);
+      out_.field(measure.text_unit(), count_width_);
       out_.field("%", FieldWriter::kNumberWidth);
     }
   }
 
   void write_amounts(const Amounts& amounts, const Amounts& whole) {
     for (ClassId id = 0; id < measures_.size(); ++id) {
-      out_.number(measures_[id].of(amounts[id]), count_width_);
+      out_.field(measures_[id].text(amounts[id]), count_width_);
       out_.share(amounts[id], whole[id]);
     }
   }

@@ -37,7 +37,7 @@ std::vector<std::string> summary_titles(const Selection& selection,
     std::string label = class_label(selection, selection.classes[id], dimension);
     if (label.size() > width) label = label.substr(0, width - 3) + "...";
     lines[0] += fmt::format("{:>{}}|", label, width);
-    lines[1] += fmt::format("{:>{}}|      %|", columns[id].measure.unit(), columns[id].width);
+    lines[1] += fmt::format("{:>{}}|      %|", columns[id].measure.text_unit(), columns[id].width);
     lines[2].append(width + 1, '-');
   }
   return lines;
@@ -58,7 +58,7 @@ void write_summary_text(const Selection& selection, const ReportRequest& request
   };
   const auto write_row = [&](ImageId image, const Amounts& amounts, const Amounts& whole) {
     for (ClassId id = 0; id < selection.classes.size(); ++id) {
-      out.append(fmt::format("{:>{}} {} ", columns[id].measure.of(amounts[id]), columns[id].width,
+      out.append(fmt::format("{:>{}} {} ", columns[id].measure.text(amounts[id]), columns[id].width,
                              percent_text(percent(amounts[id], whole[id]))));
     }
     out.line(printable(image_name(selection.profile.images[image], request.long_filenames)));

@@ -52,6 +52,9 @@ SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
     if (report.baseline != nullptr) largest += report.baseline->totals()[id];
     extra_widths_.push_back(measures_[id].extra_width(largest, FieldWriter::kNumberWidth - 2));
   }
+  if (report.baseline == nullptr && RowStates::are_wanted(report.profile)) {
+    states_.emplace(report.profile);
+  }
   if (report.baseline == nullptr) return;
   baseline_labels_.emplace(*report.baseline, request_.long_filenames);
   has_applications_ |= has_several_applications(report.baseline->selection());
@@ -59,6 +62,7 @@ SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
 
 void SymbolTableWriter::expect(const ResolvedProfile& profile, const FlatRow& row) {
   const Function& function = profile.function(row.function);
+  if (states_) state_width_ = std::max(state_width_, states_->of(row).size() + 2);
   has_images_ |= function.image != row.application;
   address_digits_ = std::max(address_digits_, address_digits(function));
   if (!row.details.empty() && row.details.back().address.value >> 32 != 0) address_digits_ = 16;
@@ -77,8 +81,8 @@ void SymbolTableWriter::heading(uint64_t lines) {
   const bool compares = report_.baseline != nullptr;
   title(has_addresses_, "vma", kAddressWidth);
   for (ClassId id = 0; id < classes_; ++id) {
-    title(true, measures_[id].unit(), count_width(id));
-    title(request_.accumulated, fmt::format("cum. {}", measures_[id].unit()),
+    title(true, measures_[id].text_unit(), count_width(id));
+    title(request_.accumulated, fmt::format("cum. {}", measures_[id].text_unit()),
           count_width(id, kRunningCountWidth));
     title(true, "%", FieldWriter::kNumberWidth);
     title(request_.accumulated, "cum. %", kRunningShareWidth);
@@ -87,6 +91,7 @@ void SymbolTableWriter::heading(uint64_t lines) {
     title(request_.inclusive, "total %", FieldWriter::kNumberWidth);
     title(request_.inclusive && compares, "diff %", kChangeWidth);
   }
+  title(states_.has_value(), "state", state_width_);
   title(request_.debug_info, "linenr info", kLocationWidth);
   title(has_images_, "image name", kImageWidth);
   title(has_applications_, "app name", kImageWidth);
@@ -96,6 +101,7 @@ void SymbolTableWriter::heading(uint64_t lines) {
 void SymbolTableWriter::row(const FlatRow& row, Group& group) {
   address(report_.profile.function(row.function).address);
   figures(row.self, row.total, group);
+  if (states_) out_.field(states_->of(row), state_width_);
   names(labels_, row);
   out_.end_line();
 }
@@ -156,7 +162,7 @@ void SymbolTableWriter::address(LinkAddress value) {
 }
 
 void SymbolTableWriter::count(ClassId sample_class, Amount amount, size_t usual_width) {
-  out_.number(measures_[sample_class].of(amount), count_width(sample_class, usual_width));
+  out_.field(measures_[sample_class].text(amount), count_width(sample_class, usual_width));
 }
 
 void SymbolTableWriter::own_figures(ClassId sample_class, Amount amount, Group& group) {

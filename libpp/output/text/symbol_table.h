@@ -8,6 +8,7 @@
 #include "libpp/output/text/columns.h"
 #include "libpp/report/difference.h"
 #include "libpp/report/measure.h"
+#include "libpp/report/waiting/row_states.h"
 
 namespace op {
 
@@ -51,6 +52,8 @@ class SymbolTableWriter {
   std::vector<size_t> extra_widths_;  // of its counts
   RowLabels labels_;
   std::optional<RowLabels> baseline_labels_;
+  std::optional<RowStates> states_;
+  size_t state_width_ = sizeof "state ";
   bool has_addresses_;
   int address_digits_ = 8;
   bool has_images_ = false;

@@ -4,6 +4,7 @@
 
 #include "libpp/output/groups/group_views.h"
 #include "libpp/output/text/symbol_table.h"
+#include "libpp/output/waiting/waiting_text.h"
 #include "libpp/report/call_graph.h"
 
 namespace op {
@@ -73,7 +74,7 @@ void check_text_request(const ReportRequest& request, Flags given) {
   using namespace flag;
   const auto has = [given](Flags any) { return (given & any) != 0; };
   constexpr Flags kEitherTree = kTree | kInvertedTree;
-  const bool shows_functions = has(kInStacks | kDetails | kEitherTree | kBy);
+  const bool shows_functions = has(kInStacks | kLocks | kDetails | kEitherTree | kBy);
   const auto refuse_without_symbols = [&](bool asked, const std::string& subject) {
     refuse_if(asked && !shows_functions, subject + " meaningless without --symbols");
   };
@@ -109,6 +110,7 @@ Format text_format() {
   return {.name = "text",
           .endings = {".txt"},
           .views = {{View::difference, kComparison, kColumns | kOrder, write_difference_text},
+                    {View::locks, kLocks, kAnyTable | kInStacks | kStats, write_locks_text},
                     group_text_view(),
                     {View::tree, kTree | kInvertedTree, (kListing & ~kOrder) | kCollapse,
                      write_tree_text},

@@ -53,7 +53,7 @@ class TreeWriter {
     });
     for (const Amounts::Entry& entry : tree_.totals()) {
       const Measure& measure = measures_[entry.sample_class];
-      count_width_ = std::max({count_width_, std::to_string(measure.of(entry.amount)).size() + 2,
+      count_width_ = std::max({count_width_, measure.text(entry.amount).size() + 2,
                                count_title("total", measure).size() + 2});
     }
   }
@@ -65,7 +65,7 @@ class TreeWriter {
   }
 
   static std::string count_title(const std::string& kind, const Measure& measure) {
-    return measure.is_weight() ? fmt::format("{} {}", kind, measure.unit()) : kind;
+    return measure.is_weight() ? fmt::format("{} {}", kind, measure.text_unit()) : kind;
   }
 
   void write_titles() {
@@ -90,10 +90,10 @@ class TreeWriter {
       out_.append(fmt::format("{:0{}x} ", address, address_digits_));
     }
     for (ClassId id = 0; id < measures_.size(); ++id) {
-      out_.number(measures_[id].of(row.total[id]), count_width_);
+      out_.field(measures_[id].text(row.total[id]), count_width_);
       out_.share(row.total[id], tree_.totals()[id]);
       if (!has_self_) continue;
-      out_.number(measures_[id].of(row.self[id]), count_width_);
+      out_.field(measures_[id].text(row.self[id]), count_width_);
       out_.share(row.self[id], tree_.totals()[id]);
     }
     if (request_.debug_info) {

@@ -6,32 +6,16 @@
 #include <algorithm>
 #include <map>
 
-#include "libop/base/clock.h"
 #include "libop/session/image_traits.h"
 #include "libpp/select/grouping.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/task_names.h"
+#include "libpp/select/time_steps.h"
 
 namespace op {
 namespace {
 
 using GroupValues = std::vector<DimensionValue>;
-
-// A round length that gives a screenful of rows, and is no finer than the counts.
-uint64_t time_step_ns(const std::vector<Count>& counts) {
-  constexpr uint64_t kMostSteps = 30;
-  Interval all{UINT64_MAX, 0};
-  uint64_t least_ns = 0;
-  for (const Count& count : counts) {
-    all = {std::min(all.begin_ns, count.begin_ns), std::max(all.end_ns, count.bucket().end_ns)};
-    least_ns = std::max(least_ns, count.span_ns);
-  }
-  if (!counts.empty()) least_ns = std::max(least_ns, (all.end_ns - all.begin_ns) / kMostSteps);
-  for (const uint64_t seconds : {1, 10, 60, 600, 3600}) {
-    if (seconds * kSecondNs >= least_ns) return seconds * kSecondNs;
-  }
-  return 86400 * kSecondNs;
-}
 
 // What one dimension makes of counts.
 class GroupAxis {
@@ -40,7 +24,7 @@ class GroupAxis {
       : selection_(selection),
         dimension_(dimension),
         long_names_(long_names),
-        step_ns_(is(dimension::kTime) ? time_step_ns(selection.profile.counts) : 0) {}
+        step_ns_(is(dimension::kTime) ? time_step_ns(selection) : 0) {}
 
   bool is(std::string_view tag) const { return dimension_.tag == tag; }
   bool looks_at_code() const { return is(dimension::kLibrary) || is(dimension::kKernel); }

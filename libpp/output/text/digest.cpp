@@ -1,0 +1,38 @@
+#include "libpp/output/text/digest.h"
+
+#include "libop/session/waiting.h"
+#include "libpp/output/waiting/waiting_text.h"
+#include "libpp/select/classes.h"
+
+namespace op {
+namespace {
+
+constexpr Digest kDigests[] = {
+    {is_wall_clock, write_waiting_digest},
+};
+
+}  // namespace
+
+void write_digests(Selection& selection, const ReportRequest& request, OutputStream& out,
+                   const Notify& notify) {
+  if (request.no_header || request.reverse_sort || request.global_percent ||
+      !request.profile.select.separate.empty()) {
+    return;
+  }
+  for (const Digest& digest : kDigests) {
+    const std::vector<Metric>& metrics = selection.info.metrics;
+    Specification narrowed = selection.specification;
+    narrowed.events.clear();
+    for (const MetricId id : sampled_metrics(selection)) {
+      if (digest.covers(metrics[id])) narrowed.events.push_back(metrics[id].name);
+    }
+    if (narrowed.events.empty()) continue;
+    digest.write({narrowed, request, notify}, out);
+    std::erase_if(selection.profile.counts,
+                  [&](const Count& count) { return digest.covers(metrics[count.metric]); });
+    assign_classes(selection);
+    if (!selection.profile.counts.empty()) out.write("\n");
+  }
+}
+
+}  // namespace op

@@ -1,0 +1,118 @@
+#include "libpp/report/shaping/shaping.h"
+
+#include <algorithm>
+
+#include "libop/session/waiting.h"
+#include "libpp/report/symbol_patterns.h"
+#include "libpp/report/waiting/activity.h"
+#include "libpp/report/waiting/idle_pools.h"
+#include "libpp/report/waiting/state_frames.h"
+#include "libpp/select/classes.h"
+
+namespace op {
+namespace {
+
+// How the stacks of the metrics with one Metric::quantity are shaped.
+struct QuantityShape {
+  std::string_view quantity;
+  // Whether tables charge a count to its first caller outside the runtime. Null: they all are.
+  bool (*goes_to_caller)(const Context& context) = nullptr;
+  // Functions that every view takes off the end of a stack. May be null.
+  bool (*is_hidden)(const Function& function) = nullptr;
+  std::vector<const char*> dimensions;  // that shaping reads
+};
+
+const QuantityShape* shape_of(const Metric& metric) {
+  using namespace dimension;
+  static const QuantityShape table[] = {
+      {.quantity = kWallTime,
+       .goes_to_caller = [](const Context& each) { return !activity_of(each).is_running(); },
+       .dimensions = {kRun, kProcess, kThread, kState, kWait, kLock, kLockKind, kHolder}},
+  };
+  const auto* found = std::ranges::find(table, metric.quantity, &QuantityShape::quantity);
+  return found == std::end(table) ? nullptr : found;
+}
+
+StackId without_hidden_end(const QuantityShape& shape, const Profile& profile,
+                           Symbolizer& symbolizer, StackId stack) {
+  while (shape.is_hidden != nullptr && !is_root(profile.stacks[stack].parent) &&
+         shape.is_hidden(symbolizer.function(profile.stacks[stack].frame))) {
+    stack = profile.stacks[stack].parent;
+  }
+  return stack;
+}
+
+}  // namespace
+
+void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan) {
+  for (const Metric& metric : selection.info.metrics) {
+    const QuantityShape* shape = shape_of(metric);
+    if (shape == nullptr || !plan.wants(metric)) continue;
+    plan.callers = true;
+    if (!plan.dimensions) continue;
+    plan.dimensions->insert(shape->dimensions.begin(), shape->dimensions.end());
+  }
+}
+
+StackShaper::StackShaper(Selection& selection, const ProfileRequest& request, Ending ending)
+    : selection_(selection), request_(request), ending_(ending) {
+  if (ending == Ending::as_recorded || ending == Ending::examined || !has_wall_clock(selection))
+    return;
+  state_image_ = selection.profile.images.size();
+  for (const char* path : {kStateImage, kIdleImage}) {
+    selection.profile.images.push_back({.kind = ImageKind::unknown, .path = path});
+  }
+}
+
+void StackShaper::shape(Symbolizer& symbolizer) {
+  if (ending_ == Ending::as_recorded) return;
+  std::vector<std::string> named = request_.include_symbols;
+  named.insert(named.end(), request_.exclude_symbols.begin(), request_.exclude_symbols.end());
+  callers_.emplace(selection_.profile, symbolizer, std::move(named));
+  if (!state_image_) return end_stacks();
+
+  std::vector<IdlePool> pools;
+  if (folds_idle_threads(selection_, request_)) {
+    OwnCallers plain_callers(selection_.profile, symbolizer);
+    pools = find_idle_pools(selection_, plain_callers);
+  }
+  end_stacks();
+  if (ending_ == Ending::state) add_state_frames(selection_, *state_image_);
+  folded_threads_ = fold_idle_pools(selection_, pools, *state_image_ + 1);
+  assign_classes(selection_);
+}
+
+std::optional<size_t> StackShaper::charged_level(FrameId frame) {
+  return charged_frames_.contains(frame) ? callers_->own_level(frame) : std::nullopt;
+}
+
+void StackShaper::end_stacks() {
+  Profile& profile = selection_.profile;
+  Symbolizer& symbolizer = callers_->symbolizer();
+  std::vector<const QuantityShape*> shapes;
+  for (const Metric& metric : selection_.info.metrics) shapes.push_back(shape_of(metric));
+  if (std::ranges::count(shapes, nullptr) == std::ssize(shapes)) return;
+
+  const std::vector<std::string>& excluded = request_.exclude_symbols;
+  for (Count& count : profile.counts) {
+    const QuantityShape* shape = shapes[count.metric];
+    if (shape == nullptr) continue;
+    count.stack = without_hidden_end(*shape, profile, symbolizer, count.stack);
+    const bool goes_to_caller =
+        shape->goes_to_caller == nullptr || shape->goes_to_caller(profile.contexts[count.context]);
+    if (!goes_to_caller || (ending_ != Ending::own_caller && excluded.empty())) continue;
+
+    const StackId end = callers_->own_end(count.stack);
+    const FrameId frame = profile.stacks[end].frame;
+    // -e leaves out the same counts in every view.
+    if (!excluded.empty() && names_function(excluded, symbolizer.function(frame))) {
+      count.samples = 0;
+    } else if (ending_ == Ending::own_caller) {
+      count.stack = end;
+      charged_frames_.insert(frame);
+    }
+  }
+  std::erase_if(profile.counts, [](const Count& count) { return count.samples == 0; });
+}
+
+}  // namespace op
