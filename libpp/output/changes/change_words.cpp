@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libop/session/waiting.h"
+#include "libpp/report/measure.h"
 #include "libpp/select/time_range.h"
 
 namespace op {
@@ -69,8 +71,17 @@ std::string describe_side(const Side& side) {
 }
 
 std::string describe_costs(const Diff& diff) {
-  return fmt::format("{} in {} {}.", printable(diff.after.metric().name), CostWords(diff).unit(),
-                     per_words(diff.per));
+  const std::string words = fmt::format("{} in {} {}", printable(diff.after.metric().name),
+                                        CostWords(diff).unit(), per_words(diff.per));
+  if (!is_wall_clock(diff.after.metric())) return words + ".";
+  if (diff.per.kind == Per::Kind::second) return words + ", added up over threads.";
+  const auto mean_length = [](const Side& side) {
+    uint64_t sum_ns = 0;
+    for (const RunInfo& run : side.runs.described) sum_ns += run.end_ns - run.start_ns;
+    return milliseconds_text(sum_ns / std::max<size_t>(side.runs.described.size(), 1));
+  };
+  return fmt::format("{}, added up over threads. A run took {} ms before, and {} ms after.", words,
+                     mean_length(diff.before), mean_length(diff.after));
 }
 
 std::string describe_noise(const Diff& diff) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libop/base/clock.h"
 #include "libop/session/waiting.h"
 #include "libpp/report/symbol_patterns.h"
 #include "libpp/report/waiting/activity.h"
@@ -71,6 +72,11 @@ void StackShaper::shape(Symbolizer& symbolizer) {
   callers_.emplace(selection_.profile, symbolizer, std::move(named));
   if (!state_image_) return end_stacks();
 
+  // A long wait is one row, but is known at least as well as if each 10 ms of it had been sampled.
+  for (Count& count : selection_.profile.counts) {
+    if (!is_wall_clock(selection_, count)) continue;
+    count.samples = std::max(count.samples, count.weight / (10 * kMillisecondNs));
+  }
   std::vector<IdlePool> pools;
   if (folds_idle_threads(selection_, request_)) {
     OwnCallers plain_callers(selection_.profile, symbolizer);

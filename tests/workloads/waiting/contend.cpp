@@ -1,5 +1,5 @@
-// Fights for locks of several kinds beside an idle pool, and prints how long it waited for each,
-// in milliseconds. With an argument it deadlocks instead.
+// Fights for locks of several kinds beside an idle pool, and prints the least and the most
+// milliseconds that each wait can have taken. With an argument it deadlocks instead.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
+#include <fstream>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -52,18 +53,24 @@ NOINLINE void take_nameless(std::mutex& mutex) {
   after_call = 4;
 }
 
+bool is_asleep(pid_t thread) {
+  std::ifstream file("/proc/self/task/" + std::to_string(thread) + "/stat");
+  std::string number, name, state;
+  return file >> number >> name >> state && state == "S";
+}
+
 // Another thread calls `take` while this one holds the lock, until `release`.
 template <typename Take, typename Release>
 void keep_waiting(const char* name, int milliseconds, Take take, Release release) {
-  std::atomic<bool> has_started = false;
+  std::atomic<pid_t> waiter_id = 0;
   std::thread waiter([&] {
     const auto start = std::chrono::steady_clock::now();
-    has_started = true;
+    waiter_id = gettid();
     take();
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    printf("%s %.1f\n", name, time.count());
+    printf("%s %d %.1f\n", name, milliseconds, time.count());
   });
-  while (!has_started) usleep(1000);
+  while (waiter_id == 0 || !is_asleep(waiter_id)) usleep(1000);
   usleep(milliseconds * 1000);
   release();
   waiter.join();
