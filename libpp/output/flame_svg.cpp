@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "libpp/output/name_fitting.h"
 #include "libpp/output/viewer_support.h"
 
 namespace op {
@@ -21,6 +22,16 @@ constexpr double kSvgLetterWidth = 6.7;
 constexpr size_t kSvgCaptionLetters = 160;
 constexpr double kSvgPixelsPerPercent = (kSvgWidth - 2 * kSvgMargin) / 100.0;
 constexpr size_t kSvgMegabytes = 10;  // for its frames
+
+// For the controls that the script adds.
+constexpr std::string_view kSvgToolsStyle = R"(<style>
+#tools{display:flex;justify-content:end;gap:6px;padding:4px 10px;white-space:nowrap}
+#tools>*{box-sizing:border-box;height:24px;padding:0 8px;border:1px solid #c5cad3;border-radius:5px;
+background:#fff;color:#1c2128;font:12px/22px system-ui,sans-serif;pointer-events:auto}
+#search{width:170px;min-width:0}#matched:empty{display:none}#reset-zoom{cursor:pointer}
+@media print{#tools{display:none}}
+</style>
+)";
 
 std::string svg_text(const std::string& text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"},
@@ -56,7 +67,8 @@ class FlameSvgWriter {
       out.write(element(frame));
       return true;
     });
-    out.print("</g>\n<script><![CDATA[\n{}]]></script>\n</svg>\n", kFlameGraphScript);
+    out.print("</g>\n<script><![CDATA[\n\"use strict\";\n{}]]></script>\n</svg>\n",
+              kFlameGraphScript);
   }
 
  private:
@@ -83,12 +95,14 @@ class FlameSvgWriter {
     const double width = frame.width_percent * kSvgPixelsPerPercent;
     const size_t y = heading_height_ + size_t{top_depth_ - frame.depth} * kSvgRowHeight;
     const auto letters = static_cast<size_t>(std::max(width - 6, 0.0) / kSvgLetterWidth);
+    const size_t scope = utf16_length(scope_of_name(frame.name));
     return fmt::format(
         "<g><title>{}</title>"
         "<rect x=\"{:.3f}\" y=\"{}\" width=\"{:.3f}\" height=\"{}\" fill=\"{}\"/>"
-        "<text x=\"{:.1f}\" y=\"{}\">{}</text></g>\n",
+        "<text x=\"{:.1f}\" y=\"{}\"{}>{}</text></g>\n",
         svg_text(frame.name + frame.detail), x, y, width, kSvgRowHeight - 1, frame.colour, x + 3,
-        y + 12, letters < 3 ? "" : svg_text(abbreviate(frame.name, letters)));
+        y + 12, scope == 0 ? "" : fmt::format(" data-scope=\"{}\"", scope),
+        letters < 3 ? "" : svg_text(fit_name(frame.name, letters)));
   }
 
   void write_heading(OutputStream& out) const {
@@ -100,7 +114,7 @@ class FlameSvgWriter {
 <text x="{2}" y="24" font-size="15" font-weight="bold">{3}</text>
 )",
         kSvgWidth, heading_height_ + size_t{top_depth_ + 1} * kSvgRowHeight + kSvgMargin,
-        kSvgMargin, svg_text(abbreviate(picture_.title, 120)));
+        kSvgMargin, svg_text(abbreviate(picture_.title, 100)));
     for (size_t line = 0; line < picture_.captions.size(); ++line) {
       std::string caption = abbreviate(picture_.captions[line], kSvgCaptionLetters);
       if (line == 0 && least_percent_ > 0) {
@@ -112,10 +126,7 @@ class FlameSvgWriter {
     write_legend(out);
     if (picture_.has_outlines)
       out.write("<style>#frames rect{stroke:#fff;stroke-width:.4}</style>\n");
-    out.print(
-        "<text id=\"search\" x=\"{}\" y=\"{}\" text-anchor=\"end\" fill=\"#1f66c9\" "
-        "cursor=\"pointer\"/>\n",
-        kSvgWidth - kSvgMargin, kSvgFirstCaption);
+    out.write(kSvgToolsStyle);
   }
 
   void write_legend(OutputStream& out) const {

@@ -254,7 +254,7 @@ void note_images(const ResolvedProfile& profile, Notices& notices) {
 
 }  // namespace
 
-Notices sample_notices(const Selection& selection) {
+Notices doubts_about_samples(const Selection& selection) {
   Notices notices;
   const auto is_exact = [&](const ClassKey& key) {
     const Metric& metric = selection.info.metrics[key.metric];
@@ -270,6 +270,11 @@ Notices sample_notices(const Selection& selection) {
         selection.session_samples, selection.session_samples == 1 ? "" : "s"));
   }
   note_losses(selection, notices);
+  return notices;
+}
+
+Notices sample_notices(const Selection& selection) {
+  Notices notices = doubts_about_samples(selection);
   note_jit_code(selection, notices);
   return notices;
 }
@@ -306,6 +311,10 @@ Notices every_notice(const ResolvedProfile& profile) {
     }
   }
   return notices;
+}
+
+std::string remedy_for_cut_stacks(const SessionInfo& info) {
+  return remedy_for_cut(commonest(info.ledger().cut_stacks), info);
 }
 
 Notices describe_sources(const Selection& selection) {

@@ -9,7 +9,10 @@ namespace op {
 
 // Each notice is text for stderr about something worth acting on; a sound profile has none.
 
-// Too few samples, lost or throttled ones, and JIT code without names.
+// Too few samples, and lost or throttled ones.
+std::vector<std::string> doubts_about_samples(const Selection& selection);
+
+// Those, and JIT code without names.
 std::vector<std::string> sample_notices(const Selection& selection);
 
 // Those, then cut stacks (if it was resolved with `callers`) and what the binaries lack. Call it
@@ -21,6 +24,9 @@ std::vector<std::string> changed_binary_notices(const ResolvedProfile& profile);
 
 // For --stats: also what is wrong with binaries that have few samples.
 std::vector<std::string> every_notice(const ResolvedProfile& profile);
+
+// A sentence about their commonest cause.
+std::string remedy_for_cut_stacks(const SessionInfo& info);
 
 // For --verbose: the sessions, and the file that each image's names came from.
 std::vector<std::string> describe_sources(const Selection& selection);

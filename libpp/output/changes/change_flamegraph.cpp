@@ -4,6 +4,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/changes/change_pictures.h"
 #include "libpp/output/changes/change_words.h"
+#include "libpp/output/changes/short_pair_names.h"
 #include "libpp/output/flame_svg.h"
 #include "libpp/output/viewer_support.h"
 
@@ -28,8 +29,12 @@ double room_for(const ChangeRow& row) {
 
 class ChangeFlames {
  public:
-  explicit ChangeFlames(const Diff& diff)
-      : diff_(diff), words_(diff), whole_(whole_change(diff)), rows_(tree_changes(diff).rows) {
+  ChangeFlames(const Diff& diff, const ProfileRequest& request)
+      : diff_(diff),
+        names_(short_pair_names(diff, request)),
+        words_(diff),
+        whole_(whole_change(diff)),
+        rows_(tree_changes(diff).rows) {
     size_t applications = 0;
     for (const ChangeRow& row : rows_) {
       if (row.depth != 0) continue;
@@ -79,7 +84,7 @@ class ChangeFlames {
   }
 
   FlameFrame frame_of(const ChangeRow& row, double start, double width) const {
-    return {.name = printable(diff_.functions.pairs[row.function].name),
+    return {.name = printable(names_[row.function]),
             .detail = fmt::format(
                 "\nTotal: {}\nSelf: {}", words_.sentence(row.total),
                 row.self.before + row.self.after > 0 ? words_.sentence(row.self) : "none"),
@@ -90,6 +95,7 @@ class ChangeFlames {
   }
 
   const Diff& diff_;
+  std::vector<std::string> names_;  // by pair
   CostWords words_;
   Change whole_;
   std::vector<ChangeRow> rows_;
@@ -100,7 +106,7 @@ class ChangeFlames {
 }  // namespace
 
 void write_changes_flamegraph(const DiffReport& report, OutputStream& out) {
-  const ChangeFlames flames(report.diff);
+  const ChangeFlames flames(report.diff, report.request.options.profile);
   write_flame_svg(flames.picture(), out, report.notify);
 }
 

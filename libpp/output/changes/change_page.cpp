@@ -37,6 +37,7 @@ void write_comparison_page(const Comparison& comparison, const ReportRequest& re
       .profile = request.profile,
       .resolve = {
           .detail = request.inline_frames ? SymbolDetail::inline_chains : SymbolDetail::lines,
+          .own_lines = OwnLines::inlined,
           .ending = Ending::state}};
   const Diff diff = load_diff({side_in_braces(comparison.baseline.value_or(Specification())),
                                side_in_braces(comparison.profile)},

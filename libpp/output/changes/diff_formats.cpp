@@ -66,7 +66,7 @@ std::span<const DiffFormat> diff_formats() {
       {.name = "html",
        .ending = ".html",
        .write = write_changes_page,
-       .needs = {.detail = SymbolDetail::lines}},
+       .needs = {.detail = SymbolDetail::lines, .own_lines = OwnLines::inlined}},
   };
   return table;
 }

@@ -37,7 +37,7 @@ std::string page_data_within(const Report& report, const Diff* diff, const PageB
   }
   const PageSources sources =
       report.request.no_source ? PageSources() : read_sources_for_page(report);
-  for (const std::string& notice : sources.notices) report.notify(notice);
+  for (const PageNotice& notice : sources.notices) report.notify(notice.text);
 
   PageFolding folding(report.profile);
   std::optional<PageFolding> baseline_folding;
@@ -55,11 +55,11 @@ std::string page_data_within(const Report& report, const Diff* diff, const PageB
     PageTables tables = build_page_tables(report, diff, listings, folding, baseline_folding);
 
     PageHeader header = describe_for_page(report, diff);
-    header.notices.insert(header.notices.end(), sources.notices.begin(), sources.notices.end());
-    if (limit > 0) header.notices.push_back(folding_notice(budget, limit));
+    for (const PageNotice& notice : sources.notices) header.add(notice);
+    if (limit > 0) header.add({NoticeRank::warning, folding_notice(budget, limit)});
     std::string data = compress_page_data(report, comparison, header, tables, listings, sources);
     if (data.size() <= room || most_stacks == 0) {
-      if (limit > 0) report.notify(header.notices.back());
+      if (limit > 0) report.notify(folding_notice(budget, limit));
       return data;
     }
     most_stacks = std::min(most_stacks, tables.stacks.size()) / 4;
@@ -101,6 +101,7 @@ Format html_format() {
                     .detail = SymbolDetail::lines,
                     .every_dimension = true,
                     .most_counts = kPageCounts,
+                    .demangling = Demangling::brief,
                     .own_lines = OwnLines::inlined},
           .merges_rates = true};
 }

@@ -124,22 +124,29 @@ PageSources read_sources_for_page(const Report& report) {
   add_source_roots(search, report.profile.selection(), request.profile.root);
 
   PageSources sources;
+  const auto warn = [&](std::string text) {
+    sources.notices.push_back({NoticeRank::warning, std::move(text)});
+  };
   size_t bytes = 0;
+  bool is_full = false;
   std::map<SourceState, std::vector<std::string>> names;
   for (const SampledFile& file : hottest_files_first(report.profile)) {
     if (bytes > kPageSourceBytes) {
-      sources.notices.emplace_back("The source of the files with the fewest samples is left out.");
-      break;
+      sources.why_absent[file.path] = "left out to keep the page small; see opannotate --source";
+      is_full = true;
+      continue;
     }
     const std::optional<SourceFile> source =
         load_compiled_source(report.profile, file.images, file.path, search);
     if (!source) continue;
     names[source->state].push_back(printable(base_name(file.path)));
-    if (source->state == SourceState::changed) continue;
+    if (source->state == SourceState::changed) {
+      sources.why_absent[file.path] = "changed since it was compiled, so it is not shown";
+      continue;
+    }
     if (source->guessed) {
-      sources.notices.push_back(fmt::format("warning: {} is shown for {}, and may be another file.",
-                                            printable(source->path.string()),
-                                            printable(file.path)));
+      warn(fmt::format("warning: {} is shown for {}, and may be another file.",
+                       printable(source->path.string()), printable(file.path)));
     }
     for (const auto& [line, text] : sources.files[file.path] = excerpts_of(*source, file)) {
       bytes += text.size();
@@ -147,8 +154,12 @@ PageSources read_sources_for_page(const Report& report) {
   }
   for (const auto& [state, files] : names) {
     const std::string list = abbreviate(fmt::format("{}", fmt::join(files, ", ")), kPageLineLength);
-    if (state == SourceState::newer) sources.notices.push_back(newer_source_notice(list));
-    if (state == SourceState::changed) sources.notices.push_back(changed_source_notice(list));
+    if (state == SourceState::newer) warn(newer_source_notice(list));
+    if (state == SourceState::changed) warn(changed_source_notice(list));
+  }
+  if (is_full) {
+    sources.notices.push_back(
+        {NoticeRank::note, "The source of the files with the fewest samples is left out."});
   }
   return sources;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "libpp/disasm/disassembler.h"
+#include "libpp/output/html/page_notice.h"
 #include "libpp/output/report.h"
 
 // The assembly and source that a page carries. Both are bounded, since a large program has
@@ -25,7 +26,8 @@ PageListings disassemble_for_page(const ResolvedProfile& profile);
 
 struct PageSources {
   std::map<std::string_view, std::map<uint32_t, std::string>> files;  // text by line
-  std::vector<std::string> notices;
+  std::map<std::string_view, std::string_view> why_absent;  // for files that were not just missing
+  std::vector<PageNotice> notices;
 };
 
 // Only the lines that are on a stack, and a few around each.

@@ -1,7 +1,9 @@
 #include "libpp/output/html/page_data.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -9,6 +11,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/gzip.h"
 #include "libpp/output/html/page_menus.h"
+#include "libpp/output/name_fitting.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 
@@ -41,6 +44,42 @@ PageJson page_columns(const std::vector<Row>& rows,
   return table;
 }
 
+// PAGE_FAULTS counts "page faults", and CPU_CLK_UNHALTED "CPU_CLK_UNHALTED events".
+std::string page_unit(const Metric& metric) {
+  if (metric.unit != Unit::events) return std::string(unit_name(metric.unit));
+  std::string words = absl::AsciiStrToLower(metric.name);
+  const auto is_plain = [](char c) { return absl::ascii_isalpha(c) || c == '_' || c == '-'; };
+  const bool is_plural = words.ends_with('s') && !words.ends_with("ss");
+  if (!is_plural || !std::ranges::all_of(words, is_plain))
+    return printable(metric.name) + " events";
+  std::ranges::replace_if(
+      words, [](char c) { return !absl::ascii_isalpha(c); }, ' ');
+  return words;
+}
+
+PageJson page_functions(const PageTables& tables) {
+  std::vector<std::tuple<std::string, size_t>> shown;
+  shown.reserve(tables.functions.size());
+  for (const auto& [name, binary] : tables.functions) {
+    const size_t row = shown.size();
+    const std::string& brief = row < tables.short_names.size() ? tables.short_names[row] : name;
+    shown.emplace_back(brief == name ? "" : brief, utf16_length(scope_of_name(printable(brief))));
+  }
+  PageJson functions = page_columns(tables.functions, {"name", "binary"});
+  functions.update(page_columns(shown, {"shortName", "scope"}));
+  return functions;
+}
+
+PageJson page_notices(const PageHeader& header) {
+  constexpr std::array kRankNames{"serious", "warning", "note"};
+  PageJson notices = PageJson::array();
+  for (const PageNotice& notice : header.notices) {
+    notices.push_back(
+        {{"rank", kRankNames.at(static_cast<size_t>(notice.rank))}, {"text", notice.text}});
+  }
+  return notices;
+}
+
 PageJson page_events(const Report& report) {
   const Selection& selection = report.profile.selection();
   const bool only_samples = selection.info.legacy && report.baseline == nullptr;
@@ -48,7 +87,7 @@ PageJson page_events(const Report& report) {
   for (const MetricId event : sampled_metrics(selection)) {
     const Metric& info = selection.info.metrics[event];
     events.push_back({{"name", printable(info.name)},
-                      {"unit", only_samples ? "samples" : unit_name(info.unit)},
+                      {"unit", only_samples ? "samples" : page_unit(info)},
                       {"showsWeight", Measure(info).is_weight()}});
   }
   return events;
@@ -106,12 +145,12 @@ PageJson page_small_parts(const Report& report, const PageHeader& header, PageTa
   PageJson page;
   page["title"] = header.title;
   page["facts"] = header.facts;
-  page["notices"] = header.notices;
+  page["notices"] = page_notices(header);
   page["hasStacks"] = page_has_stacks(report);
   page["isDifference"] = report.baseline != nullptr;
   page["events"] = page_events(report);
   page["binaries"] = page_columns(tables.binaries.rows(), {"path", "isKernel"});
-  page["functions"] = page_columns(tables.functions, {"name", "binary"});
+  page["functions"] = page_functions(tables);
   page["places"] = page_columns(tables.places.rows(), {"fn", "file", "line", "instruction"});
   page["menus"] = page_menu_list(report);
   page["periods"] = page_columns(tables.periods.rows(), {"begin", "end"});
@@ -119,8 +158,14 @@ PageJson page_small_parts(const Report& report, const PageHeader& header, PageTa
   page["listings"] = page_listings(listings, tables);
   page["sources"] = page_sources(sources, tables);
   PageJson& files = page["files"] = PageJson::array();
-  for (const std::string_view file : tables.files.rows()) files.push_back(printable(file));
-  page["whyNoSource"] = no_source ? "left out by --no-source" : "not found; try --search-dirs";
+  PageJson& reasons = page["whyNoSource"] = PageJson::array();
+  for (const std::string_view file : tables.files.rows()) {
+    files.push_back(printable(file));
+    const auto known = sources.why_absent.find(file);
+    reasons.push_back(no_source                           ? "left out by --no-source"
+                      : known != sources.why_absent.end() ? known->second
+                                                          : "not found; try --search-dirs");
+  }
   page["whyNoAssembly"] = fmt::format(
       "No assembly for this function. The page holds the hottest {} KiB of the code that was at "
       "hand; opannotate --assembly has no such limit.",

@@ -54,19 +54,52 @@ std::string dimensions_given_up(const Selection& selection) {
   return fmt::format("{}", fmt::join(titles, ", "));
 }
 
-// Empty if there are none.
 std::string part_in_words(uint64_t samples, const Ledger& ledger) {
-  if (samples == 0) return "";
   return fmt::format("{} ({:.2f}%)", samples, percent({0, samples}, {0, ledger.received}));
 }
 
 void add_notices_of(const ResolvedProfile& side, const std::string& prefix, PageHeader& header) {
   for (const std::string& warning : side.selection().warnings) {
-    header.notices.push_back(prefix + printable(warning));
+    header.add({NoticeRank::serious, prefix + printable(warning)});
   }
+  std::vector<std::string> serious = doubts_about_samples(side.selection());
+  for (std::string& notice : changed_binary_notices(side)) serious.push_back(std::move(notice));
   for (const std::string& notice : profile_notices(side)) {
-    header.notices.push_back(prefix +
-                             printable(fmt::format("{}", fmt::join(split(notice, '\n'), " "))));
+    header.add({std::ranges::count(serious, notice) > 0 ? NoticeRank::serious : NoticeRank::warning,
+                prefix + printable(fmt::format("{}", fmt::join(split(notice, '\n'), " ")))});
+  }
+}
+
+std::string causes_in_words(const Ledger::Counters& counters) {
+  std::vector<std::pair<std::string, uint64_t>> causes(counters.begin(), counters.end());
+  std::ranges::stable_sort(causes, std::greater(), &std::pair<std::string, uint64_t>::second);
+  std::vector<std::string> words;
+  for (const auto& [cause, samples] : causes) {
+    if (samples > 0) words.push_back(fmt::format("{} ({})", printable(cause), samples));
+  }
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
+void add_ledger_facts(const SessionInfo& info, PageHeader& header) {
+  Ledger ledger = info.ledger();
+  ledger.lost.erase(loss::kFiltered);
+  const auto add = [&](const char* label, uint64_t samples, const std::string& explanation) {
+    header.facts.push_back({label, part_in_words(samples, ledger), explanation});
+    header.add({NoticeRank::note, explanation});
+  };
+  if (ledger.total_lost() > 0) {
+    add("Lost samples", ledger.total_lost(),
+        fmt::format("Lost samples could not be charged to any code. Causes: {}.",
+                    causes_in_words(ledger.lost)));
+  } else if (ledger.received > 0 && !info.legacy) {  // OProfile's sessions do not tell
+    header.facts.push_back({"Lost samples", "none", ""});
+  }
+  if (ledger.total_cut_stacks() > 0) {
+    add("Cut stacks", ledger.total_cut_stacks(),
+        fmt::format("A cut stack could not be followed to its outermost caller, and starts at "
+                    "[truncated]. Its sample counts, but not in the totals of the missing callers. "
+                    "Causes: {}. {}",
+                    causes_in_words(ledger.cut_stacks), remedy_for_cut_stacks(info)));
   }
 }
 
@@ -80,18 +113,24 @@ std::string side_in_words(const Side& side) {
 
 }  // namespace
 
+void PageHeader::add(PageNotice notice) {
+  const auto place = std::ranges::upper_bound(notices, notice.rank, {}, &PageNotice::rank);
+  notices.insert(place, std::move(notice));
+}
+
 PageHeader describe_for_page(const Report& report, const Diff* diff) {
   const Selection& selection = report.profile.selection();
   const SessionInfo& info = selection.info;
   PageHeader header{.title = profile_title(selection)};
   const auto add_fact = [&](std::string label, std::string_view value) {
-    if (!value.empty()) header.facts.push_back({std::move(label), printable(value)});
+    if (!value.empty()) header.facts.push_back({std::move(label), printable(value), ""});
   };
   if (diff != nullptr) {
     add_fact("Before", side_in_words(diff->before));
     add_fact("After", side_in_words(diff->after));
     add_fact("Noise", describe_noise(*diff) + " Changes in brackets are within it.");
-    for (const std::string& doubt : diff->doubts) header.notices.push_back(printable(doubt));
+    for (const std::string& doubt : diff->doubts)
+      header.add({NoticeRank::serious, printable(doubt)});
     add_notices_of(diff->before.profile, "Before: ", header);
   } else {
     add_fact("Only", fmt::format("{}", fmt::join(selection.specification.words, " ")));
@@ -104,16 +143,13 @@ PageHeader describe_for_page(const Report& report, const Diff* diff) {
   if (diff != nullptr) return header;
 
   const uint64_t start_ns = recorded_interval(selection).begin_ns;
-  const Ledger ledger = info.ledger();
   add_fact("Events", events_in_words(selection));
   add_fact("Too many samples to tell apart by", dimensions_given_up(selection));
   add_fact("Duration", duration_in_words(info));
   add_fact("Recorded", start_ns != 0 ? format_local_time(start_ns) : "");
   add_fact("Machine", machine_in_words(info.machine));
   add_fact("Kernel", info.machine.kernel_release);
-  add_fact("Lost samples",
-           part_in_words(ledger.total_lost() - counter(ledger.lost, loss::kFiltered), ledger));
-  add_fact("Cut stacks", part_in_words(ledger.total_cut_stacks(), ledger));
+  add_ledger_facts(info, header);
   return header;
 }
 

@@ -1,13 +1,17 @@
 #include "libpp/output/html/page_menus.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "libop/base/text.h"
+#include "libop/session/processes.h"
 #include "libpp/output/parts.h"
+#include "libpp/output/viewer_support.h"
+#include "libpp/select/task_names.h"
 
 namespace op {
 namespace {
@@ -48,8 +52,28 @@ std::string option_label(const Dimension& dimension, const SampledContext& busie
   return fmt::format("{} ({})", has_name ? context.thread_name : busiest.program, shown);
 }
 
+// Forty compilers differ only in their arguments.
+void label_with_commands(const Selection& selection, const std::vector<const Context*>& processes,
+                         PageMenu& menu) {
+  constexpr size_t kLongestDetail = 2000;
+  std::vector<Arguments> commands;
+  commands.reserve(processes.size());
+  for (const Context* each : processes) {
+    commands.push_back(split(command_line_of(selection.info, each->run, each->pid), ' '));
+    if (commands.back().empty()) commands.back().emplace_back();
+  }
+  const std::vector<std::string> brief = tell_commands_apart(commands);
+  for (size_t i = 0; i < commands.size(); ++i) {
+    if (brief[i].empty()) continue;
+    auto& [pid, label, detail] = menu.options[i];
+    label = fmt::format("{} ({})", printable(brief[i]), pid);
+    detail = abbreviate(printable(absl::StrJoin(commands[i], " ")), kLongestDetail);
+  }
+}
+
 // Tasks are listed by their samples, and anything else by its value.
-PageMenu make_menu(const Dimension& dimension, const std::vector<SampledContext>& contexts) {
+PageMenu make_menu(const Selection& selection, const Dimension& dimension,
+                   const std::vector<SampledContext>& contexts) {
   struct Choice {
     const SampledContext* busiest = nullptr;
     uint64_t samples = 0;
@@ -71,9 +95,13 @@ PageMenu make_menu(const Dimension& dimension, const std::vector<SampledContext>
   if (numbers_tasks(dimension)) std::ranges::stable_sort(listed, std::greater(), &Choice::samples);
 
   PageMenu menu{.key = menu_key(dimension), .title = printable(dimension.title)};
+  std::vector<const Context*> busiest;
   for (const Choice& choice : listed) {
-    menu.options.emplace_back(choice.number, printable(option_label(dimension, *choice.busiest)));
+    menu.options.emplace_back(choice.number, printable(option_label(dimension, *choice.busiest)),
+                              "");
+    busiest.push_back(choice.busiest->context);
   }
+  if (dimension.field == &Context::pid) label_with_commands(selection, busiest, menu);
   for (const SampledContext& each : contexts) {
     const auto choice = choices.find(dimension.value_in(*each.context));
     menu.of_context.push_back(choice == choices.end() ? -1 : choice->second.number);
@@ -90,7 +118,7 @@ std::vector<PageMenu> page_menus(const Report& report) {
   const std::vector<SampledContext> contexts = sampled_contexts(report.profile.profile());
   std::vector<PageMenu> menus;
   for (const Dimension* each : labelled_dimensions(selection, /*with_classic=*/true)) {
-    menus.push_back(make_menu(*each, contexts));
+    menus.push_back(make_menu(selection, *each, contexts));
     if (const Dimension* outer = find_dimension(selection.dimensions, each->within)) {
       menus.back().within = menu_key(*outer);
     }

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "libpp/output/report.h"
@@ -14,7 +14,7 @@ struct PageMenu {
   std::string key;
   std::string title;
   std::string within;
-  std::vector<std::pair<int64_t, std::string>> options;  // value and label
+  std::vector<std::tuple<int64_t, std::string, std::string>> options;  // value, label, detail
   std::vector<int64_t> of_context;
 };
 

@@ -5,6 +5,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
+#include "libpp/output/changes/short_pair_names.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
 
@@ -253,7 +254,9 @@ void drop_unused_names(PageTables& tables) {
   std::vector<bool> used(tables.functions.size());
   for (const auto& place : tables.places.rows()) used[place[0]] = true;
   for (size_t row = 0; row < used.size(); ++row) {
-    if (!used[row]) std::get<0>(tables.functions[row]).clear();
+    if (used[row]) continue;
+    std::get<0>(tables.functions[row]).clear();
+    if (row < tables.short_names.size()) tables.short_names[row].clear();
   }
 }
 
@@ -271,6 +274,7 @@ PageTables build_page_tables(const Report& report, const Diff* diff, const PageL
 
   if (diff != nullptr && baseline_folding) {
     add_page_pairs(tables, *diff);
+    tables.short_names = short_pair_names(*diff, report.request.profile);
     const SidePairs& before = diff->functions.before;
     const SidePairs& after = diff->functions.after;
     tables.row_of_function.assign(after.of_function.begin(), after.of_function.end());
@@ -282,7 +286,8 @@ PageTables build_page_tables(const Report& report, const Diff* diff, const PageL
   } else {
     for (FunctionId id = 0; id < profile.function_count(); ++id) {
       tables.row_of_function.push_back(static_cast<int32_t>(id));
-      tables.functions.emplace_back(profile.name(id), add_page_binary(tables, profile, id));
+      tables.functions.emplace_back(profile.full_name(id), add_page_binary(tables, profile, id));
+      tables.short_names.push_back(profile.name(id));
     }
     PageSide(tables, groups, profile, tables.row_of_function, &listings, folding).add();
   }

@@ -51,9 +51,10 @@ struct PageTables {
   InternedRows<std::tuple<std::string, bool>> binaries;  // path, is kernel
   InternedRows<std::string_view> files;
   std::vector<std::tuple<std::string, int32_t>> functions;  // name, binary
-  std::vector<int32_t> row_of_function;                     // by the FunctionId of `report.profile`
-  InternedRows<std::array<int32_t, 4>> places;              // function, file, line, instruction
-  std::vector<Stack> stacks;                                // their frames are places
+  std::vector<std::string> short_names;         // of the first functions; the rest have no other
+  std::vector<int32_t> row_of_function;         // by the FunctionId of `report.profile`
+  InternedRows<std::array<int32_t, 4>> places;  // function, file, line, instruction
+  std::vector<Stack> stacks;                    // their frames are places
   StackIndex stack_index;
   InternedRows<std::array<uint64_t, 2>> periods;  // begin, end
   std::vector<PageCount> counts;

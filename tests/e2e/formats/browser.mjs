@@ -34,7 +34,7 @@ export class Browser {
   #session;
   #loaded = () => {};
 
-  static async start(width = 1280, height = 900, scale = 1) {
+  static async start(width, height, scale) {
     const browser = new Browser();
     const { targetId } = await browser.send("Target.createTarget", { url: "about:blank" });
     const attached = await browser.send("Target.attachToTarget", { targetId, flatten: true });
@@ -42,12 +42,7 @@ export class Browser {
     for (const domain of ["Page", "Runtime", "Log", "Network"])
       await browser.send(`${domain}.enable`);
     await browser.send("Emulation.setFocusEmulationEnabled", { enabled: true });
-    await browser.send("Emulation.setDeviceMetricsOverride", {
-      width,
-      height,
-      deviceScaleFactor: scale,
-      mobile: false,
-    });
+    await browser.resize(width, height, scale);
     return browser;
   }
 
@@ -98,7 +93,7 @@ export class Browser {
     const isRequest =
       method === "Network.requestWillBeSent" &&
       params.type !== "Document" &&
-      !params.request.url.startsWith("data:");
+      !/^(data|blob):/.test(params.request.url);
     const isProblem = [
       "Runtime.exceptionThrown",
       "Runtime.consoleAPICalled",
@@ -139,11 +134,31 @@ export class Browser {
     }
   }
 
-  /** Waits until the page has drawn what it was told. */
+  /** Waits until the page has drawn what it was told, and any search has its answer. */
   settle() {
-    return this.run(
-      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    return this.run(async () => {
+      do {
+        await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+      } while (document.querySelector("[aria-busy=true]"));
+    });
+  }
+
+  async resize(width = 1280, height = 900, deviceScaleFactor = 1) {
+    const metrics = { width, height, deviceScaleFactor, mobile: false };
+    await this.send("Emulation.setDeviceMetricsOverride", metrics);
+  }
+
+  /** Back, or forward, by so many steps. */
+  async travel(steps) {
+    await this.run(
+      (steps) =>
+        new Promise((done) => {
+          addEventListener("popstate", () => done(), { once: true });
+          history.go(steps);
+        }),
+      steps,
     );
+    await this.settle();
   }
 
   /** A point in an element: a fraction of its width, and pixels from its top or else its middle. */
@@ -159,38 +174,74 @@ export class Browser {
     );
   }
 
-  async mouse(type, point, button = "left") {
-    await this.send("Input.dispatchMouseEvent", { type, ...point, button, clickCount: 1 });
-    await this.settle();
+  async mouse(type, point, button = "left", clickCount = 1) {
+    await this.send("Input.dispatchMouseEvent", { type, ...point, button, clickCount });
+    if (type !== "mousePressed") await this.settle();
   }
 
   async hover(...where) {
     await this.mouse("mouseMoved", await this.pointIn(...where), "none");
   }
 
+  async clickAt(point, clickCount = 1) {
+    await this.mouse("mousePressed", point, "left", clickCount);
+    await this.mouse("mouseReleased", point, "left", clickCount);
+  }
+
   async click(...where) {
+    await this.clickAt(await this.pointIn(...where));
+  }
+
+  async doubleClick(...where) {
     const point = await this.pointIn(...where);
+    await this.clickAt(point);
+    await this.clickAt(point, 2);
+  }
+
+  /** Through places across an element. */
+  async drag(selector, from, ...places) {
+    let point = await this.pointIn(selector, from);
     await this.mouse("mousePressed", point);
+    for (const place of places) {
+      point = await this.pointIn(selector, place);
+      await this.mouse("mouseMoved", point);
+    }
     await this.mouse("mouseReleased", point);
   }
 
-  async drag(selector, from, to) {
-    const end = await this.pointIn(selector, to);
-    await this.mouse("mousePressed", await this.pointIn(selector, from));
-    await this.mouse("mouseMoved", end);
-    await this.mouse("mouseReleased", end);
+  async scroll(selector, left, top) {
+    await this.run(
+      (selector, left, top) => document.querySelector(selector).scrollTo(left, top),
+      selector,
+      left,
+      top,
+    );
+    await this.settle();
   }
 
   async press(...keys) {
-    for (const key of keys) {
+    for (const key of keys) await this.hold(key, 1);
+  }
+
+  /** Keeps a key down until it has acted so many times. */
+  async hold(key, times) {
+    for (let i = 0; i < times; i++) {
       await this.send("Input.dispatchKeyEvent", {
         type: "keyDown",
         key,
         text: key.length === 1 ? key : "",
+        autoRepeat: i > 0,
+        commands: key === "Backspace" ? ["deleteBackward"] : [],
       });
-      await this.send("Input.dispatchKeyEvent", { type: "keyUp", key });
-      await this.settle();
     }
+    await this.send("Input.dispatchKeyEvent", { type: "keyUp", key });
+    await this.settle();
+  }
+
+  /** All at once, as in pasting. */
+  async type(text) {
+    await this.send("Input.insertText", { text });
+    await this.settle();
   }
 
   async choose(selector, value) {

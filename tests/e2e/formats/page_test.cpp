@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "tests/e2e/formats/crowded_session.h"
 #include "tests/e2e/formats/invented_session.h"
 #include "tests/e2e/formats/known_profile.h"
 
@@ -45,7 +46,22 @@ TEST_F(Browser, DifferencesFlatSessionsAndTheSvg) {
         // A source that is newer than the recording too is shown only from a directory that is
         // named.
         flat.write("flat.html", {"--search-dirs", source_path("tests/workloads")}),
-        known.write("standalone.svg")});
+        flat.write("outdated.html"), known.write("standalone.svg")});
+}
+
+TEST_F(Browser, FindingOnesWayInACrowdedProfile) {
+  const CrowdedSession session;
+  const CrowdedSession lossy(/*lost=*/100);
+  Words files;
+  for (const char* name : {"steps", "doubleClick", "recursion", "finding", "longNames", "trees",
+                           "listKeys", "afterFilters", "periods"}) {
+    files.push_back(session.write(std::string(name) + ".html"));
+  }
+  files.push_back(session.write("wholeNames.html", {"--demangle=normal"}));
+  files.push_back(session.write("withoutCommands.html", {"--no-command-lines"}));
+  files.push_back(lossy.write("ranked.html"));
+  files.push_back(session.write("crowdedGraph.svg"));
+  play(files);
 }
 
 // Four runs before and five after, in ms. Only `parse` and `load` really change, while the share of
@@ -59,7 +75,7 @@ TEST_F(Browser, OpdiffShowsCostsPerRunAndGreysNoise) {
     };
     const bool is_after = run >= 4;
     add({"main", "steady"}, 400);
-    add({"main", "read", "parse<&>"}, is_after ? 130 : 100);
+    add({"main", "read", "parse<&"}, is_after ? 130 : 100);
     add({"main", "load"}, is_after ? 30 : 300);
     add({"main", "jumpy"}, jumpy[run]);
     session.record(

@@ -4,8 +4,9 @@ import { deepStrictEqual as same, match, ok } from "node:assert";
 import { parse } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Browser } from "./browser.mjs";
+import { TIMELINE, frame, frameName } from "./page_parts.mjs";
+import { readingScenarios } from "./reading_scenarios.mjs";
 
-const TIMELINE = "#timeline canvas";
 const HOSTILE = [
   "</script><img/src=x/onerror=alert(1)>",
   "=cmd()",
@@ -14,13 +15,6 @@ const HOSTILE = [
   "bad\\xff\\xc3",
   "(1)&amp;]]>\\N\\",
 ];
-
-const frame = (depth, across) => ["#flame canvas", across, 15 + depth * 19];
-
-async function frameName(page, depth, across) {
-  await page.hover(...frame(depth, across));
-  return page.text("#tooltip strong");
-}
 
 function colourName([red, , blue]) {
   const tint = Math.abs(red - blue);
@@ -61,11 +55,15 @@ const ALL_SAMPLES = {
 };
 
 const scenarios = {
+  ...readingScenarios,
+
   async totals(page) {
     same(await page.text("#title"), 'split </script>"&\\x0a');
     same(await page.text("#selection"), "1,000 samples · 1 s");
     match(await page.text("#facts"), /CPU_CLOCK every 1 ms, PAGE_FAULTS at 100 Hz/);
     match(await page.text("#facts"), /1\.00 s.*a test processor.*Lost samples10 .*Cut stacks50 /);
+    await page.click("#facts .explained:last-child");
+    match(await page.text("#notices"), /starts at \[truncated\].*too short \(50\).*--stack-size/);
     same(await selfSamples(page), ALL_SAMPLES);
     await page.click("#functions .head > :nth-child(2) button");
     same(
@@ -86,6 +84,7 @@ const scenarios = {
     await page.until(() => getComputedStyle(document.body).colorScheme === "dark");
     await page.click("#theme");
     same(await page.run(() => getComputedStyle(document.body).colorScheme), "light");
+    await page.click("#theme");
   },
 
   async zoom(page) {
@@ -129,7 +128,7 @@ const scenarios = {
     same(await page.rows("#calls"), [
       ["50.00%", "heavy"],
       ["40.00%", "main"],
-      ["10.00%", "walk"],
+      ["10.00%", "walk (recursive)"],
     ]);
     await page.click("#functions-1");
     await page.click("#detail [value=callees]");
@@ -148,7 +147,6 @@ const scenarios = {
     match(first[3], /^[a-z]/);
 
     await page.click("#list [value=binaries]");
-    await page.click("#binaries-0 .twisty");
     await page.click("#binaries-1 .twisty");
     same((await page.rows("#binaries")).slice(1, 4), [
       ["50.00%", "heavy"],
@@ -157,6 +155,8 @@ const scenarios = {
     ]);
     await page.click("#binaries-2");
     match(await page.text("#code [aria-selected=true]"), /void heavy/);
+    await page.press("Enter", "Enter");
+    match(await page.text("#code [aria-selected=true]"), /^50.00%.*split.c:8$/);
   },
 
   async filters(page) {
@@ -181,7 +181,13 @@ const scenarios = {
     await page.choose("#cpu", "0");
     same(await selfSamples(page), { heavy: 500 });
     await page.choose("#event", "1");
-    same((await page.rows("#functions"))[0].slice(0, 4), ["75.00%", "75.00%", "10", "heavy"]);
+    same((await page.rows("#functions"))[0].slice(0, 4), ["75.00%", "75.00%", "900", "heavy"]);
+    match(await page.text("#functions .head"), /Page faults/);
+    same(await page.text("#selection"), "1,200 page faults · 40 samples");
+    await frameName(page, 2, 0.1);
+    match(await page.text("#tooltip"), /75.00% · 900 page faults/);
+    await page.hover(TIMELINE, 0.05);
+    match(await page.text("#tooltip"), /240 page faults · 8 samples$/);
     await page.choose("#cpu", "1");
     same(await page.rows("#functions"), []);
   },
@@ -207,11 +213,11 @@ const scenarios = {
     await page.focus("#functions");
     await page.press("ArrowUp", "1");
     await page.focus("#calls");
-    await page.press("End", "ArrowRight", "ArrowDown", "Enter");
+    await page.press("End", "Enter");
     same(await page.text("#chosen"), "walk");
     same(
       (await page.rows("#calls")).map((row) => row.join()),
-      ["10.00%,walk", "10.00%,walk", "10.00%,walk", "10.00%,main"],
+      ["10.00%,walk (recursive)", "10.00%,main"],
     );
     await page.focus(TIMELINE);
     await page.press("ArrowRight", "ArrowRight");
@@ -249,7 +255,7 @@ const scenarios = {
       (await page.rows("#functions")).slice(0, 4).map((row) => row.slice(0, 5)),
       [
         ["300 ms", "30 ms", "−270 ms", "−270 ms", "load"],
-        ["100 ms", "130 ms", "+30 ms", "+30 ms", "parse<&>"],
+        ["100 ms", "130 ms", "+30 ms", "+30 ms", "parse<&"],
         ["400 ms", "400 ms", "0", "0", "steady"],
         ["50 ms", "65 ms", "(+15 ms)", "(+15 ms)", "jumpy"],
       ],
@@ -257,7 +263,7 @@ const scenarios = {
     const colours = { steady: "grey", load: "blue", read: "pale red", jumpy: "grey" };
     same(await frameColours(page, 2, [0.3, 0.7, 0.88, 0.98]), colours);
     match(await page.text("#tooltip"), /Total 50 ms → 65 ms, within noise/);
-    same(await frameColours(page, 3, [0.88]), { "parse<&>": "red" });
+    same(await frameColours(page, 3, [0.88]), { "parse<&": "red" });
     match(await page.text("#tooltip"), /Self 100 ms → 130 ms, \+30 ms \(\+30\.0%\)/);
     same((await page.rows("#calls"))[0], ["300 ms", "30 ms", "−270 ms", "load"]);
     await page.press("i");
@@ -291,7 +297,7 @@ const scenarios = {
         ["main", "pale blue", 1180],
         ["load", "blue", 264],
         ["read", "pale red", 184],
-        ["parse<&>", "red", 184],
+        ["parse<&", "red", 184],
         ["jumpy", "grey", 92],
         ["steady", "grey", 640],
       ],
@@ -299,7 +305,7 @@ const scenarios = {
     match(frames[4].lines.join(), /Total: 100\.0 -> 130\.0 ms.*Self: 100\.0 -> 130\.0 ms.*slower/);
     match(await page.text("svg"), /Before: .*4 runs[^]*After: .*5 runs[^]*in ms per run/);
     await page.click("#frames > g:nth-child(4)");
-    same(await page.text("#frames > g:nth-child(5) text"), "parse<&>");
+    same(await page.text("#frames > g:nth-child(4) text"), "parse<&");
   },
 
   async withoutSource(page) {
@@ -329,19 +335,20 @@ const scenarios = {
     );
   },
 
+  async outdated(page) {
+    match(await page.text("#code"), /split\.c: changed since it was compiled/);
+  },
+
   async standalone(page) {
-    const shown = () =>
-      page.run(() =>
-        Array.from(
-          document.querySelectorAll("#frames > g:not([display=none]) text"),
-          (label) => label.textContent,
-        ),
-      );
     await page.click("#frames > g:nth-child(4)");
-    same(await shown(), ["all", "main", "light", "sys_read"]);
-    await page.run(() => void (window.prompt = () => "walk"));
-    await page.click("#search");
-    match(await page.text("#search"), /^10\.0% matched/);
+    same(
+      await page.run(() =>
+        Array.from(document.querySelectorAll("#frames text"), (label) => label.textContent),
+      ),
+      ["all", "main", "light", "sys_read"],
+    );
+    await page.press("/", ..."walk");
+    same(await page.text("#matched"), "10.0% matched");
   },
 };
 
@@ -350,8 +357,13 @@ try {
   for (const file of process.argv.slice(2)) {
     console.log(file);
     await page.open(pathToFileURL(file).href);
-    await scenarios[parse(file).name](page);
-    same(page.problems, []);
+    try {
+      await scenarios[parse(file).name](page);
+      same(page.problems, []);
+    } catch (error) {
+      console.error(error.stack, page.problems.splice(0));
+      process.exitCode = 1;
+    }
   }
 } finally {
   await page.close();

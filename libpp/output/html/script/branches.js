@@ -10,7 +10,10 @@ class Branch {
   selfChange;
   /** @type {string | undefined} In place of the function's name. */
   label;
+  file = -1;
   line = 0;
+  /** Those calls are then merged into this branch. */
+  callsItself = false;
 
   /**
    * @param {View} view
@@ -59,46 +62,46 @@ function sumOf(items, valueOf) {
 }
 
 /**
- * Costs per run are fractions, whose rounding must not leave a caller that had nothing.
- * @param {number} whole
- * @param {number} part
- */
-function remainder(whole, part) {
-  return whole - part > whole * 1e-12 ? whole - part : 0;
-}
-
-/**
  * Some nodes of one function and, below them, what they call.
  * @param {View} view
  * @param {number} fn
  * @param {number[]} nodes
+ * @param {boolean} foldsRecursion
  * @returns {Branch}
  */
-function calleeBranch(view, fn, nodes) {
+function calleeBranch(view, fn, nodes, foldsRecursion = false) {
   const { tree, now, before } = view;
-  const weigh = (/** @type {Float64Array} */ costs) => sumOf(nodes, (node) => costs[node]);
+  const isSampled = (/** @type {number} */ node) => now.nodeTotal[node] || before.nodeTotal[node];
+  const levels = foldsRecursion ? nodes.slice() : nodes;
+  for (const node of foldsRecursion ? levels : []) {
+    for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child])
+      if (tree.fn[child] === fn && isSampled(child)) levels.push(child);
+  }
   const grow = () => {
     /** @type {Map<number, number[]>} */
     const groups = new Map();
-    for (const node of nodes) {
-      for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child]) {
-        if (now.nodeTotal[child] || before.nodeTotal[child])
-          addToGroup(groups, tree.fn[child], child);
-      }
+    for (const node of levels) {
+      for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child])
+        if (isSampled(child)) addToGroup(groups, tree.fn[child], child);
     }
-    return Array.from(groups, ([callee, group]) => calleeBranch(view, callee, group));
+    if (foldsRecursion) groups.delete(fn);
+    return Array.from(groups, ([callee, group]) =>
+      calleeBranch(view, callee, group, foldsRecursion),
+    );
   };
-  const noise = view.noiseOf("total", fn);
-  const branch = new Branch(view, fn, weigh(now.nodeTotal), weigh(before.nodeTotal), grow, noise);
-  branch.self = weigh(now.nodeSelf);
-  branch.selfChange = new Change(weigh(before.nodeSelf), branch.self, view.noiseOf("self", fn));
+  const total = (/** @type {Costs} */ costs) => sumOf(nodes, (node) => costs.nodeTotal[node]);
+  const self = (/** @type {Costs} */ costs) => sumOf(levels, (node) => costs.nodeSelf[node]);
+  const branch = new Branch(view, fn, total(now), total(before), grow, view.noiseOf("total", fn));
+  branch.self = self(now);
+  branch.selfChange = new Change(self(before), branch.self, view.noiseOf("self", fn));
+  branch.callsItself = levels.length > nodes.length;
   return branch;
 }
 
 /** @typedef {{node: number, now: number, before: number}} Climber Weight on its way to the root. */
 
 /**
- * A function and, below it, its callers.
+ * A frame of the inverted graph and, below it, its callers.
  * @param {View} view
  * @param {number} fn
  * @param {Climber[]} climbers At the callers' nodes.
@@ -154,38 +157,53 @@ function descendantsOf(view, fn) {
     view,
     fn,
     view.tree.nodesOf(fn).filter((node) => !view.tree.isRecursive[node]),
+    true,
   );
 }
 
 /**
- * Each sample counts once, from the innermost call of the function.
+ * A row has the samples on whose stack its chain of calls occurs, each once. So the caller of a
+ * recursion has all of it, and callers inside the recursion have their part as well.
  * @param {View} view
  * @param {number} fn
  */
 function callersOf(view, fn) {
   const { tree, now, before } = view;
-  /** @type {Map<number, Climber>} */
-  const calls = new Map();
-  for (const node of tree.nodesOf(fn)) {
-    const call = {
-      node: tree.parent[node],
-      now: now.nodeTotal[node],
-      before: before.nodeTotal[node],
+  const noise = view.noiseOf("total", fn);
+
+  /**
+   * @param {number} caller
+   * @param {{call: number, node: number}[]} chains
+   *     From a node of `fn` up to one of `caller`, in the depth-first order of the former.
+   * @returns {Branch}
+   */
+  const branchOf = (caller, chains) => {
+    let [weight, weightBefore, counted, callsItself] = [0, 0, 0, false];
+    for (const { call, node } of chains) {
+      callsItself ||= tree.fn[tree.parent[node]] === caller;
+      if (tree.start[call] < counted) continue;
+      counted = tree.end[call];
+      weight += now.nodeTotal[call];
+      weightBefore += before.nodeTotal[call];
+    }
+    const grow = () => {
+      /** @type {Map<number, typeof chains>} */
+      const groups = new Map();
+      for (const { call, node: inner } of chains) {
+        let node = inner;
+        while (tree.fn[node] === caller) node = tree.parent[node];
+        if (node !== ROOT) addToGroup(groups, tree.fn[node], { call, node });
+      }
+      return Array.from(groups, ([outer, group]) => branchOf(outer, group));
     };
-    calls.set(node, call);
-    if (!tree.isRecursive[node]) continue;
-    let outer = call.node;
-    while (tree.fn[outer] !== fn) outer = tree.parent[outer];
-    const outerCall = /** @type {Climber} */ (calls.get(outer));
-    outerCall.now = remainder(outerCall.now, call.now);
-    outerCall.before = remainder(outerCall.before, call.before);
-  }
-  return callerBranch(
-    view,
-    fn,
-    [...calls.values()].filter((call) => call.now || call.before),
-    view.noiseOf("total", fn),
-  );
+    const branch = new Branch(view, caller, weight, weightBefore, grow, noise);
+    return Object.assign(branch, { callsItself });
+  };
+
+  const calls = tree.nodesOf(fn).filter((node) => now.nodeTotal[node] || before.nodeTotal[node]);
+  const entries = calls.filter((node) => tree.fn[tree.parent[node]] !== fn);
+  const chains = entries.map((call) => ({ call, node: call }));
+  return Object.assign(branchOf(fn, chains), { callsItself: entries.length < calls.length });
 }
 
 /**

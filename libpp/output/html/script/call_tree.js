@@ -21,7 +21,13 @@ class CallTree {
       const parent = up ? this.nodeOfStack[stack - up] : ROOT;
       this.nodeOfStack[stack] = this.findOrAdd(slots, parent, places.fn[stacks.place[stack]]);
     });
-    this.isRecursive = this.findRecursion(functions.name.length);
+    // Whether the node's function is also among its ancestors, so that totals count it once.
+    this.isRecursive = new Uint8Array(this.size);
+    // The nodes in depth-first order, in which those under a node are at [start, end).
+    this.order = new Int32Array(this.size);
+    this.start = new Int32Array(this.size);
+    this.end = new Int32Array(this.size);
+    this.walk(functions.name.length);
   }
 
   /**
@@ -43,23 +49,22 @@ class CallTree {
     return node;
   }
 
-  /**
-   * Marks the nodes whose function is also among their ancestors, so that totals count it once.
-   * @param {number} functionCount
-   */
-  findRecursion(functionCount) {
-    const marks = new Uint8Array(this.size);
+  /** @param {number} functionCount */
+  walk(functionCount) {
     const active = new Int32Array(functionCount);
+    let position = 1;
     for (let node = this.firstChild[ROOT]; node !== ROOT;) {
-      marks[node] = active[this.fn[node]]++ > 0 ? 1 : 0;
+      this.isRecursive[node] = active[this.fn[node]]++ > 0 ? 1 : 0;
+      this.start[node] = position;
+      this.order[position++] = node;
       let next = this.firstChild[node];
       for (; next === ROOT && node !== ROOT; node = this.parent[node]) {
         active[this.fn[node]]--;
+        this.end[node] = position;
         next = this.nextSibling[node];
       }
       node = next;
     }
-    return marks;
   }
 
   /** The number of nodes on the longest path, with the root. */
@@ -69,10 +74,14 @@ class CallTree {
     return depths.reduce((most, depth) => Math.max(most, depth)) + 1;
   }
 
-  /** @param {number} fn */
+  /**
+   * In depth-first order.
+   * @param {number} fn
+   */
   nodesOf(fn) {
     const nodes = [];
-    for (let node = 1; node < this.size; node++) if (this.fn[node] === fn) nodes.push(node);
+    for (let i = 1; i < this.size; i++)
+      if (this.fn[this.order[i]] === fn) nodes.push(this.order[i]);
     return nodes;
   }
 }

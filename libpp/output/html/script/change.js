@@ -20,7 +20,7 @@ class Change {
   /** @param {string} unit */
   label(unit) {
     const sign = this.amount > 0 ? "+" : "−";
-    const text = this.amount ? sign + formatWeight(Math.abs(this.amount), unit) : "0";
+    const text = this.amount ? sign + formatAmount(Math.abs(this.amount), unit) : "0";
     if (this.isReal) return make("span", this.amount > 0 ? "more" : "less", text);
     const label = make("span", "muted", this.amount ? `(${text})` : text);
     label.title = "Within noise";
@@ -32,7 +32,7 @@ class Change {
    * @returns {(Node | string)[]}
    */
   describe(unit) {
-    const costs = `${formatWeight(this.before, unit)} → ${formatWeight(this.after, unit)}`;
+    const costs = `${formatAmount(this.before, unit)} → ${formatWeight(this.after, unit)}`;
     if (!this.isReal) return [`${costs}, within noise`];
     const percent = ((100 * Math.abs(this.amount)) / this.before).toFixed(1);
     const relative = this.before ? `${this.amount > 0 ? "+" : "−"}${percent}%` : "new";

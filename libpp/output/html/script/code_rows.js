@@ -8,16 +8,19 @@ const CONTEXT_LINES = 6; // kContextLines in page_code.cpp
  * @property {string} text
  * @property {number} self
  * @property {number} total
+ * @property {number} file
+ * @property {number} line
  * @property {boolean} [isCaption] The text is a remark and not code.
  * @property {string} [origin] The source line of an instruction.
  */
 
 /**
  * @param {string} text
+ * @param {number} file
  * @returns {CodeRow}
  */
-function captionRow(text) {
-  return { position: "", text, self: 0, total: 0, isCaption: true };
+function captionRow(text, file) {
+  return { position: "", text, file, line: 0, self: 0, total: 0, isCaption: true };
 }
 
 /**
@@ -39,14 +42,15 @@ function sourceRows(view, fn) {
 
   return [...byFile]
     .sort((a, b) => weigh(b[1]) - weigh(a[1]))
-    .flatMap(([file, hits]) => {
+    .flatMap(([file, hits], index) => {
       const text = sources[file];
-      const rows = [captionRow(files[file])];
+      // The heading names the first file.
+      const rows = index ? [captionRow(files[file], file)] : [];
       const context = text ? CONTEXT_LINES : 0;
       let shown = 0;
       for (const hit of hits.sort((a, b) => a.line - b.line)) {
         const first = Math.max(shown + 1, hit.line - context);
-        if (text && shown && first > shown + 1) rows.push(captionRow("⋯"));
+        if (text && shown && first > shown + 1) rows.push(captionRow("⋯", file));
         shown = hit.line + context;
         for (let line = first; line <= shown; line++) {
           const cost = costs.get(`${file}:${line}`);
@@ -55,7 +59,9 @@ function sourceRows(view, fn) {
             position: String(line),
             text: text
               ? (text[line] ?? "")
-              : `${baseName(files[file])}: ${view.profile.whyNoSource}`,
+              : `${baseName(files[file])}: ${view.profile.whyNoSource[file]}`,
+            file,
+            line,
             isCaption: !text,
             self: cost?.self ?? 0,
             total: cost?.total ?? 0,
@@ -79,9 +85,13 @@ function assemblyRows(view, fn) {
   return listing.text.map((text, i) => {
     const { file, line } = listing;
     const moved = line[i] > 0 && (line[i] !== line[i - 1] || file[i] !== file[i - 1]);
+    // The source charges inlined library code to the line that called it.
+    const place = costs.get(i)?.place ?? -1;
     return {
       position: listing.address[i],
       text,
+      file: places.file[place] ?? file[i],
+      line: places.line[place] ?? line[i],
       self: costs.get(i)?.self ?? 0,
       total: costs.get(i)?.total ?? 0,
       origin: moved ? `${baseName(files[file[i]])}:${line[i]}` : "",

@@ -24,7 +24,7 @@ function shareColumn(title, shareOf) {
  * @returns {Column<Row>}
  */
 function costColumn(title, unit, costOf) {
-  const cell = (/** @type {Row} */ row) => (costOf(row) ? formatWeight(costOf(row), unit) : "");
+  const cell = (/** @type {Row} */ row) => (costOf(row) ? formatAmount(costOf(row), unit) : "");
   return { title, width: "92px", style: "number", cell, order: costOf };
 }
 

@@ -1,32 +1,34 @@
-// What surrounds the views: the header, tabs, the splitter and the keys that work anywhere.
+// What surrounds the views: tabs, the focus, the splitter and the keys that work anywhere.
 
 const TABS = /** @type {const} */ (["direction", "list", "detail"]);
-const SIDE_FACTS = ["Before", "After", "Noise"]; // each has a line to itself
 
-/** @param {Profile} profile */
-function showHeader({ title, facts, notices }) {
-  document.title = `${title} – profile`;
-  byId("title").textContent = byId("title").title = title;
-  byId("facts").append(
-    ...facts.map(([label, value]) =>
-      make(
-        "div",
-        SIDE_FACTS.includes(label) ? "side" : "",
-        make("dt", "", label),
-        make("dd", "", value),
-      ),
-    ),
-  );
+/**
+ * Each pane shows one of its lists at a time.
+ * @param {string} pane "list" or "detail".
+ */
+function focusPane(pane) {
+  const list = document.querySelector(`[data-pane=${pane}] .grid:not([hidden])`);
+  /** @type {HTMLElement | null} */ (list)?.focus();
+}
 
-  const list = byId("notices");
-  const button = byId("show-notices");
-  list.append(...notices.map((notice) => make("li", "", notice.replace(/warning: /i, ""))));
-  button.hidden = notices.length === 0;
-  button.textContent = countOf(notices.length, "warning");
-  button.addEventListener("click", () => {
-    list.hidden = !list.hidden;
-    button.ariaExpanded = String(!list.hidden);
-  });
+/** The pane whose list has the focus, if any. */
+function focusedPane() {
+  return document.activeElement?.closest(".grid")?.parentElement?.dataset.pane;
+}
+
+/**
+ * What Escape does: it undoes one thing that narrows the view.
+ * @param {Store} store
+ * @param {"search" | "zoom" | "period"} first
+ */
+function widenView(store, first) {
+  const { search, zoom, from, to } = store.state;
+  const undoing = {
+    search: search && { search: "" },
+    zoom: zoom && { zoom: "" },
+    period: from < to && NO_PERIOD,
+  };
+  store.go(undoing[first] || Object.values(undoing).find(Boolean) || {});
 }
 
 /** @param {State} state */
@@ -39,8 +41,13 @@ function showTabs(state) {
 
 /** @param {Store} store */
 function connectControls(store) {
-  const choose = (/** @type {string} */ group, /** @type {string} */ value) =>
-    store.go({ [group]: value, ...(group === "direction" && { zoom: "" }) });
+  /** @type {(group: (typeof TABS)[number], value: string) => void} */
+  const choose = (group, value) => {
+    const turns = group === "direction" && value !== store.state.direction;
+    store.go({ [group]: value, ...(turns && { zoom: "" }) });
+    if (group === "direction") byId("flame").focus();
+    else focusPane(group);
+  };
   for (const group of TABS) {
     for (const tab of byId(group).querySelectorAll("button")) {
       tab.addEventListener("click", () => choose(group, tab.value));
@@ -48,11 +55,12 @@ function connectControls(store) {
   }
   const showHelp = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
   byId("show-help").addEventListener("click", showHelp);
-  byId("theme").addEventListener("click", () =>
-    store.adjust({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }),
-  );
   onKeys(document.body, {
-    "/": () => byId("search").focus(),
+    "/": () => {
+      byId("search").focus();
+      /** @type {HTMLInputElement} */ (byId("search")).select();
+    },
+    Escape: () => widenView(store, "search"),
     "?": showHelp,
     i: () => choose("direction", store.state.direction === "up" ? "down" : "up"),
     f: () => choose("list", "functions"),

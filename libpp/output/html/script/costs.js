@@ -71,6 +71,8 @@ class Costs {
 class View {
   /** @type {Float64Array | undefined} */
   #selfByPlace;
+  /** @type {number[] | undefined} */
+  #functions;
 
   /**
    * @param {Profile} profile
@@ -85,6 +87,18 @@ class View {
     this.before = new Costs(profile, tree, state, 1);
     this.unit = profile.events[state.event]?.unit ?? "samples";
     this.showsWeight = profile.events[state.event]?.showsWeight ?? false;
+  }
+
+  /**
+   * "40 samples · 10 ms", "1,200 page faults · 40 samples" or "7.5 kB".
+   * @param {number} weight
+   * @param {number} samples
+   */
+  inWords(weight, samples) {
+    const amount = formatWeight(weight, this.unit);
+    if (this.showsWeight || this.unit === "samples") return amount;
+    const count = countOf(Math.round(samples), "samples");
+    return UNIT_SCALES[this.unit] ? `${count} · ${amount}` : `${amount} · ${count}`;
   }
 
   /** @param {State} state */
@@ -126,9 +140,9 @@ class View {
   /** The functions that are on some stack. */
   functions() {
     const { binary } = this.profile.functions;
-    return [...binary.keys()].filter(
+    return (this.#functions ??= [...binary.keys()].filter(
       (fn) => binary[fn] >= 0 && this.now.total[fn] + this.before.total[fn] > 0,
-    );
+    ));
   }
 
   /**

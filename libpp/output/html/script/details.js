@@ -5,16 +5,20 @@ class Details {
   view;
   shown = "";
   hottest = 0;
+  isSource = false;
 
   /** @param {Store} store */
   constructor(store) {
-    this.calls = new Outline(byId("calls"), {
-      activate: ({ branch: { fn } }) => {
-        if (this.view && this.view.profile.functions.binary[fn] >= 0) store.go({ fn, line: 0 });
-      },
+    this.calls = new Outline(byId("calls"), store, {});
+    byId("heaviest-path").addEventListener("click", () => {
+      this.calls.openHeaviestPath();
+      focusPane("detail");
     });
     /** @type {Grid<CodeRow>} */
     this.code = new Grid(byId("code"), {
+      activate: ({ file, line }) =>
+        store.go({ file, line, detail: this.isSource ? "assembly" : "source" }),
+      scrolled: ({ file }) => this.nameFile(file),
       decorate: (row, element) => {
         element.classList.toggle("caption", Boolean(row.isCaption));
         if (row.total)
@@ -24,22 +28,24 @@ class Details {
   }
 
   /** @param {Scene} scene */
-  show({ view, state: { fn, line, detail } }) {
-    const wanted = [fn, line, detail].join();
+  show({ view, state }) {
+    const { fn, file, line, detail } = state;
+    const wanted = [fn, file, line, detail].join();
     if (view === this.view && wanted === this.shown) return;
     this.view = view;
     this.shown = wanted;
 
-    byId("chosen").textContent = byId("chosen").title = view.profile.functions.name[fn] ?? "";
+    byId("chosen").replaceChildren(fn < 0 ? "" : fittedFunction(view.profile, fn));
+    this.isSource = detail === "source";
     const isCode = detail === "source" || detail === "assembly";
     byId("calls").hidden = isCode;
+    byId("heaviest-path").hidden = isCode || !view.profile.hasStacks;
     byId("code").hidden = !isCode;
     if (detail === "source") {
       this.showCode(
         view,
         sourceRows(view, fn),
-        "Line",
-        line,
+        state,
         "No source lines are known for these samples. They need debug information: build with -g.",
       );
     } else if (detail === "assembly") {
@@ -47,7 +53,7 @@ class Details {
       const whyEmpty = binaries.isKernel[functions.binary[fn]]
         ? "No assembly for this function. Kernel code needs its vmlinux or module; see --image-path."
         : whyNoAssembly;
-      this.showCode(view, assemblyRows(view, fn), "Address", 0, whyEmpty);
+      this.showCode(view, assemblyRows(view, fn), state, whyEmpty);
     } else {
       this.showCalls(view, fn, detail === "callers");
     }
@@ -61,11 +67,12 @@ class Details {
   showCalls(view, fn, callers) {
     const { hasStacks, arcs } = view.profile;
     const name = callers ? "Called from" : "Calls";
+    const look = { key: `${name} ${fn}`, cost: "Total", name };
     if (hasStacks) {
       const roots = [callers ? callersOf(view, fn) : descendantsOf(view, fn)].filter(
         ({ size }) => size,
       );
-      this.calls.show(view, roots, { cost: "Total", name, hasSelf: !callers, openDepth: 8 });
+      this.calls.show(view, roots, { ...look, hasSelf: !callers, openDepth: 8 });
     } else {
       const whyEmpty = arcs.caller.length
         ? "No such calls were recorded."
@@ -73,8 +80,7 @@ class Details {
           ? "Record both sides with operf --callgraph to see calls."
           : "This session has no call stacks. Record with operf --callgraph to see calls.";
       this.calls.show(view, arcsOf(view, fn, callers), {
-        cost: "Total",
-        name,
+        ...look,
         openDepth: 0,
         whyEmpty,
       });
@@ -84,12 +90,14 @@ class Details {
   /**
    * @param {View} view
    * @param {CodeRow[]} rows
-   * @param {string} positionTitle
-   * @param {number} line Where to start; at the hottest row if 0.
+   * @param {State} state It starts at the line chosen there, or else at the hottest row.
    * @param {string} whyEmpty
    */
-  showCode({ profile, now, unit }, rows, positionTitle, line, whyEmpty) {
-    const digits = rows.reduce((most, row) => Math.max(most, row.position.length), 7);
+  showCode({ profile, now, unit }, rows, { fn, file, line }, whyEmpty) {
+    const digits = rows.reduce(
+      (most, row) => Math.max(most, row.position.length),
+      this.isSource ? 4 : 7,
+    );
     /** @type {(title: string, costOf: (row: CodeRow) => number) => Column<CodeRow>} */
     const column = (title, costOf) =>
       profile.isDifference
@@ -99,7 +107,7 @@ class Details {
     if (profile.hasStacks) columns.push(column("Total", (row) => row.total));
     columns.push(
       textColumn(
-        positionTitle,
+        this.isSource ? "Line" : "Address",
         `${digits * 7.5 + 18}px`,
         "number code muted",
         (row) => row.position,
@@ -111,19 +119,46 @@ class Details {
         (row) => row.text,
       ),
     );
-    if (rows.some((row) => row.origin)) {
-      columns.push(
-        textColumn("Line", "minmax(60px, 22%)", "muted optional", (row) => row.origin ?? ""),
-      );
+    const hasOrigins = rows.some((row) => row.origin);
+    if (hasOrigins) {
+      columns.push(textColumn("Line", "140px", "origin muted optional", (row) => row.origin ?? ""));
     }
+    const letters = rows.reduce(
+      (most, { text }) => Math.max(most, text.replaceAll("\t", "    ").length),
+      0,
+    );
     this.hottest = rows.reduce((most, row) => Math.max(most, row.total), 0);
     this.code.setColumns(columns);
-    this.code.setRows(rows, whyEmpty);
-    const start = rows.findIndex(
-      (row) => row.total > 0 && (line ? row.position === String(line) : row.total === this.hottest),
+    this.code.widenTo(`${Math.ceil(letters * monoLetterWidth()) + (hasOrigins ? 160 : 20)}px`);
+    this.code.setRows(rows, now.total[fn] > 0 ? whyEmpty : undefined);
+    this.code.element.scrollLeft = 0;
+    const named = rows.filter((row) => line > 0 && row.file === file && row.line === line);
+    const start = (named.length ? named : rows).reduce(
+      (best, row) => (row.total > best.total ? row : best),
+      named[0] ?? rows[0],
     );
-    this.code.setCursor(start, true);
-    if (!line) this.code.cursor = -1;
-    this.code.paint();
+    this.code.setCursor(rows.indexOf(start), true);
   }
+
+  /**
+   * The heading of the source names the file that is at the top.
+   * @param {number} file
+   */
+  nameFile(file) {
+    if (!this.isSource || !this.view) return;
+    const { files, isDifference } = this.view.profile;
+    const name = fittedPath(files[file]);
+    name.id = "code-file";
+    name.style.left = `${this.code.pinnedWidth + 8}px`;
+    name.style.maxWidth = `calc(100cqw - ${this.code.pinnedWidth + 32}px)`;
+    if (isDifference) name.append(make("span", "hint", " (after)"));
+    this.code.head.lastElementChild?.replaceChildren(name);
+  }
+}
+
+/** In a table's code. */
+function monoLetterWidth() {
+  const pen = /** @type {CanvasRenderingContext2D} */ (make("canvas", "").getContext("2d"));
+  pen.font = `12px ${themeValue("--mono")}`;
+  return pen.measureText("m").width;
 }

@@ -52,7 +52,9 @@ function onKeys(element, handlers) {
   element.addEventListener("keydown", (event) => {
     const { target, key } = event;
     if (event.ctrlKey || event.altKey || event.metaKey || !Object.hasOwn(handlers, key)) return;
-    const typing = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+    if (byId("help").hasAttribute("open")) return;
+    const isField = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+    const typing = isField && key !== "Escape";
     const pressing = target instanceof HTMLButtonElement && key === "Enter";
     if (target !== element && (typing || pressing)) return;
     event.preventDefault();

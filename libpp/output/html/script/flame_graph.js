@@ -12,8 +12,6 @@ class FlameGraph {
   layout;
   /** @type {Box | undefined} Under the pointer, or where the arrow keys have led. */
   cursor;
-  /** @type {Map<number, string>} */
-  labels = new Map();
 
   /** @param {Store} store */
   constructor(store) {
@@ -24,48 +22,73 @@ class FlameGraph {
       this.point(this.boxUnder(event), event.clientX, event.clientY),
     );
     this.canvas.addEventListener("mouseleave", () => this.point(undefined));
-    this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxUnder(event)));
+    this.canvas.addEventListener("click", (event) => {
+      // The second click of a double one would land on whatever the first has moved there.
+      if (event.detail < 2) this.zoomTo(this.boxUnder(event));
+    });
     this.pane.addEventListener("blur", () => this.point(undefined));
     this.pane.addEventListener("scroll", () => this.paint());
     new ResizeObserver(() => this.arrange()).observe(this.pane);
-    byId("reset-zoom").addEventListener("click", () => store.go({ zoom: "" }));
+    byId("reset-zoom").addEventListener("click", () => {
+      store.go({ zoom: "" });
+      this.pane.focus();
+    });
     onKeys(this.pane, {
       ArrowUp: () => this.move((_, box) => box.parent ?? undefined),
       ArrowDown: () => this.move((layout, box) => layout.firstChild(box)),
       ArrowLeft: () => this.move((layout, box) => layout.beside(box, -1)),
       ArrowRight: () => this.move((layout, box) => layout.beside(box, 1)),
       Enter: () => this.zoomTo(this.cursor),
-      Escape: () => store.go({ zoom: "" }),
+      Escape: () => widenView(store, "zoom"),
     });
   }
 
   /** @param {Scene} scene */
   show(scene) {
-    const { view, state, matches, palette } = scene;
+    const { view, state, matches } = scene;
     const last = this.scene;
     this.scene = scene;
     const regrow = view !== last?.view || state.direction !== last.state.direction;
     if (regrow) this.root = state.direction === "up" ? invertedTree(view) : topDownTree(view);
     const moved = state.zoom !== last?.state.zoom || state.direction !== last.state.direction;
-    if (regrow || moved) this.arrange();
-    else this.paint();
-    if (moved) this.scrollToDetail();
+    const isChosen = state.fn !== last?.state.fn;
+    if (regrow || moved) {
+      this.arrange(() => this.scrollToDetail());
+    } else if (isChosen || matches !== last.matches || scene.dark !== last.dark) {
+      if (isChosen && state.search) this.scrollToFunction(state.fn);
+      if (scene.dark !== last.dark) this.showLegend();
+      this.paint();
+    }
     byId("reset-zoom").hidden = !this.layout?.zoomed.parent;
+    if (view === last?.view && matches === last.matches) return;
     byId("matched").textContent = matches ? `${formatShare(view.shareUnder(matches))} matched` : "";
+  }
+
+  showLegend() {
+    const keys = this.layout ? (this.scene?.palette.legend(this.layout.rows) ?? []) : [];
     byId("legend").replaceChildren(
-      ...palette.legend().map(([colour, meaning]) => make("li", "", swatch(colour), meaning)),
+      ...keys.map(([colour, meaning]) => make("li", "", swatch(colour), meaning)),
     );
   }
 
-  arrange() {
+  arrange(scroll = () => {}) {
     if (!this.scene || !this.root) return;
     this.canvas.style.height = `${this.pane.clientHeight}px`;
     this.layout = new FlameLayout(this.root, this.scene.state.zoom, this.canvas.clientWidth);
     const sheet = /** @type {HTMLElement} */ (this.canvas.parentElement);
     sheet.style.height = `${this.layout.rows.length * FRAME_HEIGHT + 2 * FLAME_MARGIN}px`;
+    if (this.cursor) hideTooltip();
     this.cursor = undefined;
-    hideTooltip();
+    this.showLegend();
+    scroll();
     this.paint();
+  }
+
+  /** @param {number} fn */
+  scrollToFunction(fn) {
+    const boxes = this.layout?.rows.flatMap((row) => row.filter((box) => box.branch.fn === fn));
+    const [widest] = boxes?.sort((a, b) => b.width - a.width) ?? [];
+    if (widest) this.reveal(widest.depth, 1);
   }
 
   /** Every program starts with a trunk of frames that tell nothing, and may fill the pane. */
@@ -96,13 +119,14 @@ class FlameGraph {
   paint() {
     const { scene, layout } = this;
     if (!scene || !layout) return;
+    const { profile } = scene.view;
     const pen = startDrawing(this.canvas);
     const muted = themeValue("--muted");
     pen.font = `11px ${themeValue("--mono")}`;
     pen.strokeStyle = themeValue("--text");
     const letterWidth = pen.measureText("m").width;
     const first = Math.max(0, Math.floor(this.pane.scrollTop / FRAME_HEIGHT) - 1);
-    const rows = layout.rows.slice(first, first + this.canvas.height / FRAME_HEIGHT + 3);
+    const rows = layout.rows.slice(first, first + this.pane.clientHeight / FRAME_HEIGHT + 3);
 
     for (const row of rows) {
       const y = this.topOf(row[0].depth);
@@ -122,25 +146,11 @@ class FlameGraph {
         }
         const room = Math.floor((width - 7) / letterWidth);
         if (room < 3) continue;
-        const label = this.labelOf(scene.view.profile, fn);
+        const label = fitName(shownName(profile, fn), profile.functions.scope[fn] ?? 0, room);
         pen.fillStyle = faded ? muted : scene.palette.ink;
-        pen.fillText(
-          label.length > room ? `${label.slice(0, room - 1)}…` : label,
-          box.x + 4,
-          y + FRAME_HEIGHT / 2,
-        );
+        pen.fillText(label, box.x + 4, y + FRAME_HEIGHT / 2);
       }
     }
-  }
-
-  /**
-   * @param {Profile} profile
-   * @param {number} fn
-   */
-  labelOf({ functions }, fn) {
-    const label = this.labels.get(fn) ?? shortName(functions.name[fn] ?? "all");
-    this.labels.set(fn, label);
-    return label;
   }
 
   /** @param {MouseEvent} event */
@@ -179,6 +189,6 @@ class FlameGraph {
     if (!box || !this.scene) return;
     const { fn } = box.branch;
     const isCode = this.scene.view.profile.functions.binary[fn] >= 0;
-    this.store.go({ zoom: FlameLayout.zoomOf(box), ...(isCode && { fn, line: 0 }) });
+    this.store.go({ zoom: FlameLayout.zoomOf(box), ...(isCode && choiceOf(fn)) });
   }
 }

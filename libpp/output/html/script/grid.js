@@ -20,6 +20,7 @@ const HEAD_HEIGHT = 26;
  * @property {(row: Row) => void} [select] The cursor has moved to the row.
  * @property {(row: Row) => void} [activate] Enter, or a double click.
  * @property {(key: string) => void} [sort]
+ * @property {(row: Row) => void} [scrolled] The row is now the first in sight.
  * @property {(row: Row, element: HTMLElement) => void} [decorate]
  */
 
@@ -30,6 +31,10 @@ class Grid {
   /** @type {Row[]} */
   rows = [];
   cursor = -1;
+  /** Of the leading columns of numbers, which stay in sight when the rest scrolls sideways. */
+  pinnedWidth = 0;
+  /** @type {number[]} Where each of those starts. */
+  pinnedAt = [];
 
   /**
    * @param {HTMLElement} element
@@ -46,7 +51,9 @@ class Grid {
     element.tabIndex = 0;
     element.append(this.head, this.body, this.empty);
 
-    element.addEventListener("scroll", () => this.paint());
+    element.addEventListener("scroll", () => element.scrollTop !== this.paintedTop && this.paint());
+    // A double click is Enter, and must not select a word too.
+    this.body.addEventListener("mousedown", (event) => event.detail > 1 && event.preventDefault());
     new ResizeObserver(() => this.paint()).observe(element);
     this.body.addEventListener("click", (event) => {
       const index = Math.floor(
@@ -54,7 +61,7 @@ class Grid {
       );
       // Painting anew would drop the text that has just been selected.
       if (getSelection()?.type === "Range" && event.detail < 2) return;
-      this.moveTo(index);
+      if (event.detail < 2) this.moveTo(index);
       if (event.detail === 2) this.activate();
     });
     const page = () => Math.floor(element.clientHeight / ROW_HEIGHT) - 2;
@@ -78,13 +85,20 @@ class Grid {
       cell.contains(document.activeElement),
     );
     this.columns = columns;
+    this.pinnedAt = [];
+    this.pinnedWidth = 0;
+    for (const { style, width } of columns) {
+      if (!style.includes("number")) break;
+      this.pinnedAt.push(this.pinnedWidth);
+      this.pinnedWidth += parseFloat(width);
+    }
     const essential = columns.filter(({ style }) => !style.includes("optional"));
     for (const [name, shown] of Object.entries({ "--columns": columns, "--few": essential })) {
       this.element.style.setProperty(name, shown.map(({ width }) => width).join(" "));
     }
     this.head.replaceChildren(
-      ...columns.map(({ title, style, key }) => {
-        const cell = make("div", style, key ? make("button", "", title) : title);
+      ...columns.map(({ title, key }, column) => {
+        const cell = this.cellElement(column, key ? make("button", "", title) : title);
         cell.role = "columnheader";
         if (key) cell.addEventListener("click", () => this.handlers.sort?.(key));
         if (sort === key) cell.ariaSort = "ascending";
@@ -96,6 +110,15 @@ class Grid {
   }
 
   /**
+   * Lets the table scroll sideways if it has less room than this beside its pinned columns.
+   * @param {string} width As in calc().
+   */
+  widenTo(width) {
+    this.element.style.setProperty("--least-width", `calc(${this.pinnedWidth}px + ${width})`);
+  }
+
+  /**
+   * Follow it with setCursor() or paint().
    * @param {Row[]} rows
    * @param {string} whyEmpty
    */
@@ -106,7 +129,7 @@ class Grid {
     this.empty.textContent = whyEmpty;
     this.empty.hidden = rows.length > 0;
     this.head.hidden = rows.length === 0;
-    this.paint();
+    this.body.replaceChildren(); // left where they were, the old rows would keep it scrolled
   }
 
   /**
@@ -135,10 +158,23 @@ class Grid {
   }
 
   paint() {
-    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW_HEIGHT) - 4);
-    const rows = this.rows.slice(first, first + this.element.clientHeight / ROW_HEIGHT + 8);
+    this.paintedTop = this.element.scrollTop;
+    const top = Math.floor(this.paintedTop / ROW_HEIGHT);
+    const first = Math.max(0, top - 4);
+    const rows = this.rows.slice(first, first + this.element.clientHeight / ROW_HEIGHT + 10);
+    if (top in this.rows) this.handlers.scrolled?.(this.rows[top]);
     this.body.replaceChildren(...rows.map((row, i) => this.rowElement(row, first + i)));
     this.element.setAttribute("aria-activedescendant", `${this.element.id}-${this.cursor}`);
+  }
+
+  /**
+   * @param {number} column
+   * @param {Node | string} content
+   */
+  cellElement(column, content) {
+    const cell = make("div", this.columns[column].style, content);
+    if (column in this.pinnedAt) cell.style.left = `${this.pinnedAt[column]}px`;
+    return cell;
   }
 
   /**
@@ -149,10 +185,11 @@ class Grid {
     const element = make(
       "div",
       "row",
-      ...this.columns.map(({ style, cell }) => {
-        const box = make("div", style, cell(row));
+      ...this.columns.map(({ style, cell }, column) => {
+        const content = cell(row);
+        const box = this.cellElement(column, content);
         box.role = "gridcell";
-        if (!style.includes("number")) box.title = box.lastChild?.textContent?.trim() ?? "";
+        if (typeof content === "string" && style.includes("optional")) box.title = content;
         return box;
       }),
     );

@@ -20,8 +20,10 @@ class Page {
     this.tree = new CallTree(profile);
     this.whole = new View(profile, this.tree, DEFAULT_STATE);
     this.palette = new Palette(this.whole);
-    this.prefersDark = matchMedia("(prefers-color-scheme: dark)");
-    this.prefersDark.addEventListener("change", () => this.requestFrame());
+    this.theme = new Theme(store.onChange);
+    this.search = new Search(store, profile);
+    this.functions = new FunctionList(store, profile);
+    this.binaries = new BinaryList(store);
 
     showHeader(profile);
     connectControls(store);
@@ -32,8 +34,8 @@ class Page {
       new Toolbar(store, profile),
       new Timeline(store, profile),
       new FlameGraph(store),
-      new FunctionList(store),
-      new BinaryList(store),
+      this.functions,
+      this.binaries,
       new Details(store),
     ];
   }
@@ -51,18 +53,21 @@ class Page {
     const view =
       [last?.view, whole].find((known) => known?.isFor(state)) ??
       new View(profile, this.tree, state);
-    if (!(profile.functions.binary[state.fn] >= 0)) state.fn = Page.hottest(view);
-    state.detail ||= Page.firstDetail(profile);
+    const defaults = (this.store.defaults = /** @type {Partial<State>} */ ({}));
+    if (!(profile.functions.binary[state.fn] >= 0)) defaults.fn = Page.hottest(view);
+    if (!state.detail) defaults.detail = Page.firstDetail(profile);
+    Object.assign(state, defaults);
 
-    let matches = state.search === last?.state.search ? last.matches : null;
-    if (state.search) matches ??= matchNames(profile.functions.name, state.search);
-    else if (profile.comparison?.named.length) matches = profile.comparison.named;
-    const dark = (palette.dark = state.theme ? state.theme === "dark" : this.prefersDark.matches);
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    const matches = this.search.matchesOf(state.search);
+    const dark = (palette.dark = this.theme.isDark);
+    if (dark !== last?.dark) document.documentElement.dataset.theme = dark ? "dark" : "light";
 
     const scene = (this.scene = { state, view, matches, palette, dark });
+    const pane = focusedPane();
     showTabs(state);
     for (const part of this.parts) part.show(scene);
+    if (pane && !document.activeElement?.closest(".grid:not([hidden])")) focusPane(pane);
+    this.search.show(state, (state.list === "binaries" ? this.binaries : this.functions).listed());
   }
 
   /**

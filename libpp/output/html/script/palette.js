@@ -15,9 +15,9 @@ class Palette {
     this.profile = profile;
     const weights = binaries.path.map(() => 0);
     functions.binary.forEach((binary, fn) => binary >= 0 && (weights[binary] += now.self[fn]));
-    this.ranking = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
+    const ranking = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
     this.hues = weights.map(() => KERNEL_HUE);
-    this.ranking
+    ranking
       .filter((binary) => !binaries.isKernel[binary])
       .forEach((binary, rank) => (this.hues[binary] = BINARY_HUES[rank % BINARY_HUES.length]));
   }
@@ -69,8 +69,11 @@ class Palette {
     return this.ofBinary(this.profile.functions.binary[fn], shade);
   }
 
-  /** @returns {[string, string][]} Colours and what they mean. */
-  legend() {
+  /**
+   * @param {Box[][]} rows What is drawn.
+   * @returns {[string, string][]} Colours and what they mean, the commonest first.
+   */
+  legend(rows) {
     if (this.profile.isDifference) {
       return [
         [this.ofChange(0.8), "self cost up"],
@@ -80,8 +83,17 @@ class Palette {
         [this.ofChange(-0.8), "self cost down"],
       ];
     }
-    return this.ranking
-      .slice(0, 5)
+    const areas = this.hues.map(() => 0);
+    for (const row of rows) {
+      for (const { branch, width } of row) {
+        const binary = this.profile.functions.binary[branch.fn];
+        if (binary >= 0) areas[binary] += width;
+      }
+    }
+    return [...areas.keys()]
+      .filter((binary) => areas[binary] > 0)
+      .sort((a, b) => areas[b] - areas[a])
+      .slice(0, 6)
       .map((binary) => [this.ofBinary(binary), binaryName(this.profile, binary)]);
   }
 }

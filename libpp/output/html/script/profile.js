@@ -3,17 +3,19 @@
 /**
  * @typedef {object} Profile
  * @property {string} title
- * @property {[string, string][]} facts Labels and values for the header.
- * @property {string[]} notices
+ * @property {[string, string, string][]} facts Labels, values and any explanations.
+ * @property {{rank: "serious" | "warning" | "note", text: string}[]} notices In that order.
  * @property {boolean} hasStacks
  * @property {boolean} isDifference Rows of side 1 are then the first profile's.
  * @property {Comparison} [comparison] Of a difference, which has one event and no filters.
  * @property {{name: string, unit: string, showsWeight: boolean}[]} events
+ *     A unit is "nanoseconds", "bytes", "samples" or what is counted, such as "page faults".
  *     With `showsWeight`, the number of samples means nothing to a reader.
  * @property {{path: string[], isKernel: boolean[]}} binaries
  * @property {string[]} files
- * @property {{name: string[], binary: number[]}} functions
- *     One without a binary only groups others in the flame graph.
+ * @property {{name: string[], shortName: string[], scope: number[], binary: number[]}} functions
+ *     `shortName` is empty if it is `name`. Its first `scope` letters precede the function's own
+ *     name. One without a binary only groups others in the flame graph.
  * @property {{fn: number[], file: number[], line: number[], instruction: number[]}} places
  * @property {{up: number[], place: number[]}} stacks
  *     The parent is `up` rows earlier; a stack with none has 0.
@@ -23,7 +25,7 @@
  * @property {Arcs} arcs The calls of a session that has no stacks.
  * @property {Record<number, Record<number, string>>} sources Text by file and line.
  * @property {Record<number, Listing>} listings By function.
- * @property {string} whyNoSource
+ * @property {string[]} whyNoSource By file.
  * @property {string} whyNoAssembly
  */
 
@@ -33,7 +35,7 @@
  * @property {string} key Its name in the address, and its element's ID.
  * @property {string} title
  * @property {string} within The key of the menu that it subdivides, if any.
- * @property {[number, string][]} options Values and labels.
+ * @property {[number, string, string][]} options Values, labels and any details.
  * @property {number[]} ofContext The value of each context.
  */
 

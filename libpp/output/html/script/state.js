@@ -10,16 +10,37 @@ const DEFAULT_STATE = {
   direction: "down",
   zoom: "", // the functions on the way to the zoomed frame: "3.17.4"
   fn: -1,
+  file: -1, // with `line`, a place in the function
   line: 0,
   list: "functions",
   detail: "",
   sort: "", // a column's key, after "-" if descending
-  theme: "",
 };
 
 /** @typedef {typeof DEFAULT_STATE} State */
 
+const NO_PERIOD = { from: 0, to: 0 };
+
+/**
+ * The changes that choose a function, or one of its lines.
+ * @param {number} fn
+ * @returns {Partial<State>}
+ */
+function choiceOf(fn, file = -1, line = 0) {
+  return { fn, file, line, ...(line > 0 && { detail: "source" }) };
+}
+
 class Store {
+  /** A gesture that lasts while a key is held down. */
+  press = {};
+  /** @type {Partial<State>} What is shown where the state leaves the choice to the page. */
+  defaults = {};
+  /** @type {object | undefined} The one that made the current step. */
+  #gesture;
+  /** @type {string | undefined} The address of the step before this one, if it is known. */
+  #previous;
+  #timer = 0;
+
   /**
    * @param {Menu[]} menus
    * @param {() => void} onChange
@@ -27,33 +48,52 @@ class Store {
   constructor(menus, onChange) {
     this.onChange = onChange;
     this.state = Store.fromAddress(menus);
+    addEventListener("keydown", ({ repeat }) => repeat || (this.press = {}), true);
+    addEventListener("click", () => (this.press = {}), true);
     addEventListener("popstate", () => {
+      const left = this.address();
       this.state = Store.fromAddress(menus);
+      // A gesture that ended where it began is no step.
+      if (left === this.#previous && left === this.address() && history.state) history.back();
+      clearTimeout(this.#timer);
+      this.#timer = 0;
+      this.#gesture = this.#previous = undefined;
       onChange();
     });
   }
 
   /**
-   * A step that Back undoes.
+   * One step for Back. Changes in a row with the same `gesture`, such as a drag, are one together.
    * @param {Partial<State>} changes
+   * @param {object} [gesture]
    */
-  go(changes) {
+  go(changes, gesture) {
     const before = this.address();
+    const shown = JSON.stringify({ ...this.state, ...this.defaults });
+    const isSeen = JSON.stringify({ ...this.state, ...this.defaults, ...changes }) !== shown;
+    const continues = gesture !== undefined && gesture === this.#gesture;
+    if (!continues && this.#timer) this.#rewrite();
     Object.assign(this.state, changes);
-    if (this.address() !== before) history.pushState(null, "", this.address());
+    for (const key of Object.keys(changes)) delete this.defaults[/** @type {keyof State} */ (key)];
     this.onChange();
+    if (this.address() === before) return;
+
+    if (continues) {
+      // Browsers limit how often the address may change.
+      this.#timer ||= setTimeout(() => this.#rewrite(), 120);
+    } else if (!isSeen) {
+      this.#rewrite();
+    } else {
+      history[before === this.#previous ? "replaceState" : "pushState"]("step", "", this.address());
+      this.#gesture = gesture;
+      this.#previous = before;
+    }
   }
 
-  /**
-   * One of many small changes, as in typing or dragging. Browsers limit how often the address may
-   * change, so it follows a moment later.
-   * @param {Partial<State>} changes
-   */
-  adjust(changes) {
-    Object.assign(this.state, changes);
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => history.replaceState(null, "", this.address()), 100);
-    this.onChange();
+  #rewrite() {
+    clearTimeout(this.#timer);
+    this.#timer = 0;
+    history.replaceState(history.state, "", this.address());
   }
 
   address() {

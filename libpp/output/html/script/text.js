@@ -1,16 +1,19 @@
-// How numbers and names are shown.
+// How numbers are shown.
+
+const COUNT_FORMAT = new Intl.NumberFormat("en-US");
 
 /** @param {number} count */
 function formatCount(count) {
-  return count.toLocaleString("en-US");
+  return COUNT_FORMAT.format(count);
 }
 
 /**
  * @param {number} count
- * @param {string} noun
+ * @param {string} plural
  */
-function countOf(count, noun) {
-  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+function countOf(count, plural) {
+  const noun = count === 1 ? plural.replace(/(?<=ch|ss)es$|s$/, "") : plural;
+  return `${formatCount(count)} ${noun}`;
 }
 
 /** @param {number} share From 0 to 1. */
@@ -18,19 +21,33 @@ function formatShare(share) {
   return share > 0 && share < 0.00005 ? "<0.01%" : `${(share * 100).toFixed(2)}%`;
 }
 
+/** @type {Record<string, string[] | undefined>} By powers of 1000. Other units count things. */
+const UNIT_SCALES = {
+  nanoseconds: ["ns", "µs", "ms", "s"],
+  bytes: ["B", "kB", "MB", "GB", "TB"],
+};
+
+/**
+ * For a cell of a table, whose heading says what is counted.
+ * @param {number} weight
+ * @param {string} unit
+ */
+function formatAmount(weight, unit) {
+  const rounded = (/** @type {number} */ value) => formatCount(Number(value.toPrecision(3)));
+  if (!UNIT_SCALES[unit] && weight < 1e6)
+    return weight < 100 ? rounded(weight) : formatCount(Math.round(weight));
+  const names = UNIT_SCALES[unit] ?? ["", "", "million", "billion", "trillion"];
+  const step = clamp(Math.floor(Math.log10(weight) / 3), 0, names.length - 1);
+  return `${rounded(weight / 1000 ** step)} ${names[step]}`;
+}
+
 /**
  * @param {number} weight
  * @param {string} unit
  */
 function formatWeight(weight, unit) {
-  if (unit === "samples") return countOf(Math.round(weight), "sample");
-  const names =
-    {
-      nanoseconds: ["ns", "µs", "ms", "s"],
-      bytes: ["B", "kB", "MB", "GB", "TB"],
-    }[unit] ?? ["", "thousand ", "million ", "billion "].map((scale) => scale + unit);
-  const step = clamp(Math.floor(Math.log10(weight) / 3), 0, names.length - 1);
-  return `${formatCount(Number((weight / 1000 ** step).toPrecision(3)))} ${names[step]}`;
+  if (UNIT_SCALES[unit]) return formatAmount(weight, unit);
+  return weight === 1 ? countOf(1, unit) : `${formatAmount(weight, unit)} ${unit}`;
 }
 
 /** @param {number} milliseconds */
@@ -44,41 +61,4 @@ function formatTime(milliseconds) {
 /** @param {string} path */
 function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
-}
-
-/**
- * A C++ name without its template arguments and parameters, for where room is short.
- * @param {string} name
- */
-function shortName(name) {
-  if (/operator|^[<([]/.test(name)) return name;
-  let depth = 0;
-  let kept = "";
-  for (const letter of name.replaceAll("(anonymous namespace)::", "")) {
-    if (letter === "<" || letter === "(") depth++;
-    else if (letter === ">" || letter === ")") depth--;
-    else if (depth === 0) kept += letter;
-  }
-  // In Go's "main.(*T).f", the brackets are part of the name.
-  return depth === 0 && !name.includes(".(") ? kept.replace(/ const$/, "") : name;
-}
-
-/**
- * Marks the names that contain `search`, or match it as a regular expression, in either case.
- * @param {string[]} names
- * @param {string} search
- */
-function matchNames(names, search) {
-  const text = search.toLowerCase();
-  const pattern = patternOf(search);
-  return names.map((name) => name.toLowerCase().includes(text) || Boolean(pattern?.test(name)));
-}
-
-/** @param {string} search */
-function patternOf(search) {
-  try {
-    return new RegExp(search, "i");
-  } catch {
-    return null; // "operator[" is still worth searching for
-  }
 }

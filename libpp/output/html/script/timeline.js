@@ -1,95 +1,74 @@
 // Activity over time. Dragging over it chooses the period that every other view shows.
 
 const AXIS_HEIGHT = 16;
-const KEY_STEPS = 20;
 
 class Timeline {
   /** @type {Scene | undefined} */
   scene;
-  /** @type {number | undefined} Where a drag began, in pixels. */
-  anchor;
-  /** @type {{key: string, columns: Float64Array} | undefined} Kept while only the period changes. */
-  curve;
+  /** The filters that `weights` and `samples`, which are by period, were added up for. */
+  filters = "";
 
   /**
    * @param {Store} store
    * @param {Profile} profile
    */
-  constructor(store, { periods }) {
-    this.store = store;
-    // A period is never split, so a selection ends where one does.
-    this.edges = [...new Set([0, ...periods.begin, ...periods.end])].sort((a, b) => a - b);
-    this.duration = this.edges[this.edges.length - 1];
+  constructor(store, profile) {
+    this.periods = profile.periods;
+    this.weights = new Float64Array(this.periods.begin.length);
+    this.samples = new Float64Array(this.periods.begin.length);
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("timeline").querySelector("canvas"));
-    byId("timeline").hidden = this.edges.length < 3;
-
+    this.picker = new PeriodPicker(store, profile, this.canvas, (from, to) =>
+      this.describe(from, to),
+    );
+    this.duration = this.picker.duration;
+    byId("timeline").hidden = this.picker.edges.length < 3;
     new ResizeObserver(() => this.paint()).observe(this.canvas);
-    this.canvas.addEventListener("pointerdown", (event) => {
-      this.anchor = event.offsetX;
-      this.canvas.setPointerCapture(event.pointerId);
-      store.go({ from: 0, to: 0 });
-    });
-    this.canvas.addEventListener("pointermove", (event) => this.drag(event.offsetX));
-    this.canvas.addEventListener("lostpointercapture", () => (this.anchor = undefined));
-    onKeys(this.canvas, {
-      ArrowLeft: (event) => this.nudge(-1, event.shiftKey),
-      ArrowRight: (event) => this.nudge(1, event.shiftKey),
-      Escape: () => store.go({ from: 0, to: 0 }),
-    });
   }
 
   /** @param {Scene} scene */
   show(scene) {
+    const last = this.scene;
     this.scene = scene;
+    if (scene.view === last?.view && scene.dark === last.dark) return;
+    const filters = JSON.stringify([scene.state.event, scene.state.chosen]);
+    if (filters !== this.filters) this.addUp(scene);
+    this.filters = filters;
     this.paint();
   }
 
-  /** @param {number} x */
-  drag(x) {
-    if (this.anchor === undefined || Math.abs(x - this.anchor) < 3) return;
-    const [from, to] = [Math.min(x, this.anchor), Math.max(x, this.anchor)].map(
-      (end) => (end / this.canvas.clientWidth) * this.duration,
-    );
-    const isFirstMove = this.store.state.from >= this.store.state.to;
-    this.store[isFirstMove ? "go" : "adjust"]({
-      from: this.edges.findLast((edge) => edge <= from) ?? 0,
-      to: this.edges.find((edge) => edge >= to) ?? this.duration,
-    });
+  /** @param {Scene} scene */
+  addUp({ view: { profile }, state }) {
+    const { counts } = profile;
+    const passes = rowFilter(profile, counts, state);
+    this.weights.fill(0);
+    this.samples.fill(0);
+    for (let row = 0; row < counts.period.length; row++) {
+      if (!passes(row)) continue;
+      this.weights[counts.period[row]] += counts.weight[row];
+      this.samples[counts.period[row]] += counts.samples[row];
+    }
   }
 
   /**
-   * @param {number} direction
-   * @param {boolean} resize Moves only the end.
+   * @param {number} from
+   * @param {number} to
    */
-  nudge(direction, resize) {
-    const { edges, store } = this;
-    const last = edges.length - 1;
-    const stride = Math.ceil(last / KEY_STEPS);
-    let from = edges.indexOf(store.state.from);
-    let to = edges.indexOf(store.state.to);
-    if (from < 0 || from >= to) {
-      [from, to] = [0, stride];
-    } else if (resize) {
-      to = clamp(to + direction * stride, from + 1, last);
-    } else {
-      const shift = clamp(direction * stride, -from, last - to);
-      [from, to] = [from + shift, to + shift];
-    }
-    store.adjust({ from: edges[from], to: edges[to] });
+  describe(from, to) {
+    const { begin, end } = this.periods;
+    const within = (/** @type {Float64Array} */ values) =>
+      values.reduce((sum, value, i) => {
+        const overlap = Math.min(end[i], to) - Math.max(begin[i], from);
+        return overlap > 0 ? sum + (value * overlap) / (end[i] - begin[i]) : sum;
+      }, 0);
+    return this.scene ? [this.scene.view.inWords(within(this.weights), within(this.samples))] : [];
   }
 
   /**
    * The weight that falls in each column of pixels.
-   * @param {Scene} scene
    * @param {number} width
    */
-  columns({ view: { profile }, state }, width) {
-    const { counts, periods } = profile;
-    const passes = rowFilter(profile, counts, state);
-    const weights = new Float64Array(periods.begin.length);
-    for (let row = 0; row < counts.period.length; row++) {
-      if (passes(row)) weights[counts.period[row]] += counts.weight[row];
-    }
+  columns(width) {
+    const { weights, periods } = this;
     const columns = new Float64Array(width);
     weights.forEach((weight, period) => {
       const left = (periods.begin[period] / this.duration) * width;
@@ -109,9 +88,7 @@ class Timeline {
     if (!scene || !width) return;
     const pen = startDrawing(this.canvas);
     const floor = height - AXIS_HEIGHT;
-    const key = JSON.stringify([scene.state.event, scene.state.chosen, width]);
-    if (this.curve?.key !== key) this.curve = { key, columns: this.columns(scene, width) };
-    const { columns } = this.curve;
+    const columns = this.columns(width);
     const peak = Math.max(1, ...columns);
     pen.beginPath();
     pen.moveTo(-1, floor);
@@ -122,26 +99,8 @@ class Timeline {
     pen.globalAlpha = 0.22;
     pen.fill();
     pen.globalAlpha = 1;
-    this.paintSelection(pen, scene.state, width, floor);
+    this.picker.paint(pen, scene.state, floor);
     this.paintAxis(pen, width, floor);
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} pen
-   * @param {State} state
-   * @param {number} width
-   * @param {number} floor
-   */
-  paintSelection(pen, { from, to }, width, floor) {
-    if (from >= to) return;
-    const [left, right] = [from, to].map((time) => Math.round((time / this.duration) * width));
-    pen.fillStyle = themeValue("--card");
-    pen.globalAlpha = 0.7;
-    pen.fillRect(0, 0, left, floor + 1);
-    pen.fillRect(right, 0, width - right, floor + 1);
-    pen.globalAlpha = 1;
-    pen.fillStyle = themeValue("--focus");
-    for (const x of [left, right]) pen.fillRect(x - 1, 0, 2, floor);
   }
 
   /**

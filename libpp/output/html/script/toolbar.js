@@ -1,6 +1,4 @@
-// The search box and the filters.
-
-const NO_FILTERS = { chosen: {}, from: 0, to: 0 };
+// The filters, and what they leave.
 
 class Toolbar {
   /**
@@ -8,16 +6,10 @@ class Toolbar {
    * @param {Profile} profile
    */
   constructor(store, profile) {
-    this.search = /** @type {HTMLInputElement} */ (byId("search"));
-    this.search.addEventListener("input", () => store.adjust({ search: this.search.value }));
-    onKeys(this.search, {
-      Escape: () => {
-        store.go({ search: "" });
-        this.search.blur();
-      },
-      Enter: () => byId(store.state.list === "binaries" ? "binaries" : "functions").focus(),
+    byId("clear-filters").addEventListener("click", () => {
+      store.go({ chosen: {}, ...NO_PERIOD });
+      focusPane("list");
     });
-    byId("clear-filters").addEventListener("click", () => store.go(NO_FILTERS));
 
     this.events = /** @type {HTMLSelectElement} */ (byId("event"));
     profile.events.forEach(({ name }, i) => this.events.add(new Option(name, String(i))));
@@ -35,8 +27,6 @@ class Toolbar {
     const select = document.createElement("select");
     select.id = key;
     select.setAttribute("aria-label", title);
-    select.add(new Option(`All ${title}${title.endsWith("s") ? "es" : "s"}`, "-1"));
-    for (const [value, label] of options) select.add(new Option(label, String(value)));
     select.hidden = options.length < 2;
     select.addEventListener("change", () => {
       const chosen = { ...store.state.chosen, [key]: Number(select.value) };
@@ -49,15 +39,37 @@ class Toolbar {
     return select;
   }
 
+  /**
+   * A menu that subdivides another offers only what is in that one's choice.
+   * @param {HTMLSelectElement} select
+   * @param {Profile} profile
+   * @param {Menu} menu
+   * @param {State} state
+   */
+  static fillMenu(select, { menus }, { key, title, within, options, ofContext }, { chosen }) {
+    if (select.dataset.within === String(chosen[within])) return;
+    select.dataset.within = String(chosen[within]);
+    const outer = menus.find((menu) => menu.key === within && within in chosen);
+    const offered = new Set(ofContext.filter((_, i) => outer?.ofContext[i] === chosen[within]));
+    select.replaceChildren(new Option(`All ${title}${title.endsWith("s") ? "es" : "s"}`, "-1"));
+    for (const [value, label, detail] of options) {
+      if (outer && !offered.has(value) && value !== chosen[key]) continue;
+      select.add(Object.assign(new Option(label, String(value)), { title: detail }));
+    }
+  }
+
   /** @param {Scene} scene */
   show({ view, state }) {
-    const { profile, now, before, unit, showsWeight } = view;
-    if (this.search.value !== state.search) this.search.value = state.search;
+    const { profile, now, before, unit } = view;
     this.events.value = String(state.event);
-    for (const select of this.menus) {
+    this.menus.forEach((select, i) => {
+      Toolbar.fillMenu(select, profile, profile.menus[i], state);
       select.value = String(state.chosen[select.id] ?? -1);
       select.classList.toggle("active", select.id in state.chosen);
-    }
+    });
+    const detail = this.menus.map((select) => select.selectedOptions[0]?.title ?? "").join("");
+    byId("menu-detail").textContent = detail;
+    byId("menu-detail").hidden = !detail;
     const timed = state.from < state.to;
     byId("clear-filters").hidden = !timed && Object.keys(state.chosen).length === 0;
 
@@ -69,8 +81,7 @@ class Toolbar {
       );
       return;
     }
-    const parts = showsWeight ? [] : [`${formatCount(now.sampleSum)} samples`];
-    if (unit !== "samples") parts.push(formatWeight(now.sum, unit));
+    const parts = [view.inWords(now.sum, now.sampleSum)];
     if (timed) parts.unshift(`From ${formatTime(state.from)} to ${formatTime(state.to)}`);
     byId("selection").textContent = parts.join(" · ");
   }

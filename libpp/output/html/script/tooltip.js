@@ -1,4 +1,4 @@
-// The box that describes a frame.
+// The box that describes a frame, or a moment.
 
 /**
  * @param {View} view
@@ -29,12 +29,24 @@ function showTooltip(view, branch, x, y) {
       );
     }
   }
+  const { name, shortName, binary } = profile.functions;
+  if (shortName[fn]) lines.push(make("div", "whole-name muted", name[fn]));
+  const origin =
+    name[fn] === "[truncated]" && binary[fn] < 0
+      ? "The outer callers of these stacks are not known; see Cut stacks above."
+      : (profile.binaries.path[binary[fn]] ?? "");
+  const title = make("strong", "", shownName(profile, fn));
+  placeTooltip([title, ...lines, make("div", "muted", origin)], x, y);
+}
+
+/**
+ * @param {HTMLElement[]} lines
+ * @param {number} x In the window.
+ * @param {number} y
+ */
+function placeTooltip(lines, x, y) {
   const tooltip = byId("tooltip");
-  tooltip.replaceChildren(
-    make("strong", "", profile.functions.name[fn] ?? "all"),
-    ...lines,
-    make("div", "muted", profile.binaries.path[profile.functions.binary[fn]] ?? ""),
-  );
+  tooltip.replaceChildren(...lines);
   tooltip.hidden = false;
   const fitsBelow = y + 18 + tooltip.offsetHeight < innerHeight;
   tooltip.style.left = `${clamp(x + 12, 4, innerWidth - tooltip.offsetWidth - 8)}px`;
