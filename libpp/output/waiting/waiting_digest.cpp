@@ -58,9 +58,10 @@ class WaitingDigest {
 
  private:
   std::string name_of(const Function& function) const {
-    if (function.kind == Function::Kind::rest) {
-      return printable(image_name(profile_.profile().images[function.image], false));
-    }
+    const std::string image =
+        printable(image_name(profile_.profile().images[function.image], request_.long_filenames));
+    if (function.kind == Function::Kind::rest) return image;
+    if (function.kind == Function::Kind::unnamed) return function.name + " of " + image;
     return abbreviate(printable(profile_.symbolizer().name(function)), kLongestDigestName);
   }
 

@@ -17,6 +17,8 @@ struct PoolRule {
 constexpr PoolRule kAwaitingWork{3, 10};
 // Sleeping or reading may be the work itself, so these must be many, and hardly ever wake.
 constexpr PoolRule kPerhapsWorking{8, 1};
+// Most threads of a whole system wait like this, but in one program it is how time is lost.
+constexpr PoolRule kOnlyAmongOthers{SIZE_MAX, 1};
 // Threads that wait alone, each in its own place, as a virtual machine's helpers do.
 constexpr size_t kFewestIdleLoners = 4;
 
@@ -27,16 +29,15 @@ const PoolRule* rule_for_wait(const Activity& activity, OwnCallers& callers, Sta
     return &kAwaitingWork;
   }
   const bool is_bare_futex = word == kLock && activity.lock_kind == lock_kind::kFutex;
-  if (word != kNetwork && word != kOther && word != kSleep && word != kPipe && !is_bare_futex) {
-    return nullptr;
-  }
+  if (is_bare_futex || word == kChild || word == lock_kind::kJoin) return &kOnlyAmongOthers;
+  if (word != kNetwork && word != kOther && word != kSleep && word != kPipe) return nullptr;
   for (const FrameId frame : callers.runtime_end(stack)) {
     const std::string& name = callers.symbolizer().function(frame).name;
     for (const char* part : {"accept", "sigwait", "sigtimedwait", "sigsuspend", "pause"}) {
       if (name.find(part) != std::string::npos) return &kAwaitingWork;
     }
   }
-  return is_bare_futex || word == kOther ? nullptr : &kPerhapsWorking;
+  return word == kOther ? &kOnlyAmongOthers : &kPerhapsWorking;
 }
 
 struct ThreadHabits {
@@ -45,6 +46,7 @@ struct ThreadHabits {
   uint64_t running_ns = 0;
   uint64_t runnable_ns = 0;
   int32_t pid = kMerged;
+  uint64_t longest_ns = 0;  // in one context, whose application it goes by
   ImageId application = 0;
   bool holds_a_lock = false;
   // Its waits that may be for work, by where they were.
@@ -62,6 +64,10 @@ HabitsByThread observe_threads(const Selection& selection, OwnCallers& callers) 
     if (activity.state.empty() || context.tid == kMerged || weight == 0) continue;
     ThreadHabits& thread = threads[thread_of(context)];
     thread.pid = context.pid;
+    if (weight > thread.longest_ns) {
+      thread.longest_ns = weight;
+      thread.application = context.application;
+    }
     thread.total_ns += weight;
     if (activity.is_running()) thread.running_ns += weight;
     if (activity.state == thread_state::kRunnable) thread.runnable_ns += weight;
@@ -78,18 +84,19 @@ HabitsByThread observe_threads(const Selection& selection, OwnCallers& callers) 
     if (rule == nullptr || thread == threads.end()) continue;
     const FrameId frame = profile.stacks[callers.own_end(key.second)].frame;
     thread->second.waits[{&callers.symbolizer().function(frame), rule}] += weight;
-    thread->second.application = context.application;
   }
   return threads;
 }
 
-// Null unless nearly all its time went to one wait for work.
+// Null unless nearly all its time went to waits for work; else the longest of them.
 const auto* idle_wait(const ThreadHabits& thread) {
   const auto longest = std::ranges::max_element(thread.waits, {}, [](auto& w) { return w.second; });
+  uint64_t waits_ns = 0;
+  for (const auto& [wait, ns] : thread.waits) waits_ns += ns;
   const bool is_idle =
       longest != thread.waits.end() && !thread.holds_a_lock &&
       thread.runnable_ns * 2 < thread.total_ns &&
-      longest->second * 100 >= (thread.total_ns - thread.runnable_ns) * 95 &&
+      waits_ns * 100 >= (thread.total_ns - thread.runnable_ns) * 95 &&
       thread.running_ns * 1000 <= thread.total_ns * longest->first.second->most_running_per_mille;
   return is_idle ? &longest->first : nullptr;
 }
@@ -101,7 +108,7 @@ class PoolFinder {
     for (const auto& [key, thread] : threads_) {
       Process& process = processes_[{key.run, thread.pid}];
       process.longest_ns = std::max(process.longest_ns, thread.total_ns);
-      process.running_ns += thread.running_ns;
+      process.busy_ns += thread.running_ns + thread.runnable_ns;
       if (key.tid == thread.pid) first_pids_.try_emplace({key.run, thread.application}, key.tid);
     }
   }
@@ -118,7 +125,7 @@ class PoolFinder {
     std::map<Scope, IdlePool> loners;
     for (auto& [likeness, members] : alike) {
       const auto& [scope, place, rule] = likeness;
-      if (members.size() >= rule->fewest_threads) {
+      if (members.size() >= rule->fewest_threads && !is_whole_system(std::get<0>(scope))) {
         pools.push_back({std::move(members), place});
         continue;
       }
@@ -142,7 +149,7 @@ class PoolFinder {
   using Scope = std::tuple<int32_t, ImageId, int32_t>;  // run, application, and perhaps process
   struct Process {
     uint64_t longest_ns = 0;
-    uint64_t running_ns = 0;
+    uint64_t busy_ns = 0;
   };
 
   Scope scope_of(ThreadKey key, const ThreadHabits& thread) const {
@@ -162,7 +169,7 @@ class PoolFinder {
   // A short-lived thread was started for a task. Of a program's main threads, only those of the
   // workers that it forked may go.
   bool may_be_folded(ThreadKey key, const ThreadHabits& thread) const {
-    if (thread.total_ns * 2 < processes_.at({key.run, thread.pid}).longest_ns) return false;
+    if (thread.total_ns * 4 < processes_.at({key.run, thread.pid}).longest_ns) return false;
     if (key.tid != thread.pid || is_whole_system(key.run)) return true;
     return first_pids_.at({key.run, thread.application}) != key.tid;
   }
@@ -171,7 +178,7 @@ class PoolFinder {
   bool is_spare_helper(ThreadKey key) const {
     const ThreadHabits& thread = threads_.at(key);
     const Process& process = processes_.at({key.run, thread.pid});
-    return key.tid != thread.pid && process.running_ns * 10 >= process.longest_ns;
+    return key.tid != thread.pid && process.busy_ns * 10 >= process.longest_ns;
   }
 
   const Selection& selection_;
@@ -182,6 +189,7 @@ class PoolFinder {
 };
 
 std::string idle_pool_label(const IdlePool& pool) {
+  if (pool.spans_programs) return fmt::format("[idle: {} threads, as one]", pool.threads.size());
   return pool.place.empty()
              ? fmt::format("[idle: {} other threads, as one]", pool.threads.size())
              : fmt::format("[idle: {} threads in {}, as one]", pool.threads.size(), pool.place);

@@ -16,10 +16,9 @@ using TimeByPlace = std::map<std::pair<std::string_view, const Function*>, uint6
 struct ThreadRecord {
   std::map<std::string_view, uint64_t> ns_by_state;
   TimeByPlace places;
-  // Its name and program may change, so they are taken from where it spent most.
+  const Count* latest = nullptr;  // its name and program may have changed
   uint64_t longest_ns = 0;
-  ContextId context = 0;
-  StackId stack = 0;
+  StackId stack = 0;  // where it spent that
 };
 
 // Threads whose numbers were not kept are told apart by their program alone.
@@ -28,23 +27,28 @@ using ThreadRecords = std::map<std::pair<ThreadKey, ImageId>, ThreadRecord>;
 ThreadRecords record_threads(const Selection& selection, OwnCallers& callers) {
   const Profile& profile = selection.profile;
   std::map<std::pair<ContextId, StackId>, uint64_t> weights;
-  for (const Count& count : profile.counts) {
-    if (is_wall_clock(selection, count)) weights[{count.context, count.stack}] += count.weight;
-  }
   ThreadRecords threads;
+  const auto record_of = [&](const Context& context) -> ThreadRecord& {
+    return threads[{thread_of(context), context.tid == kMerged ? context.application : 0}];
+  };
+  const auto lateness = [](const Count& c) { return std::pair(c.bucket().end_ns, c.weight); };
+  for (const Count& count : profile.counts) {
+    if (!is_wall_clock(selection, count)) continue;
+    weights[{count.context, count.stack}] += count.weight;
+    const Count*& latest = record_of(profile.contexts[count.context]).latest;
+    if (latest == nullptr || lateness(count) > lateness(*latest)) latest = &count;
+  }
   for (const auto& [key, ns] : weights) {
     const auto [context_id, stack] = key;
     const Context& context = profile.contexts[context_id];
     const Activity activity = activity_of(context);
-    ThreadRecord& thread =
-        threads[{thread_of(context), context.tid == kMerged ? context.application : 0}];
+    ThreadRecord& thread = record_of(context);
     const StackId end = activity.is_running() ? stack : callers.own_end(stack);
     const Function& function = callers.symbolizer().function(profile.stacks[end].frame);
     thread.ns_by_state[activity.state_or_wait()] += ns;
     thread.places[{activity.word(), &function}] += ns;
     if (ns <= thread.longest_ns) continue;
     thread.longest_ns = ns;
-    thread.context = context_id;
     thread.stack = stack;
   }
   return threads;
@@ -101,7 +105,7 @@ ThreadSummary summarize_threads(const Selection& selection, OwnCallers& callers,
   std::set<std::pair<int32_t, int32_t>> processes;
   const ThreadRecords threads = record_threads(selection, callers);
   for (const auto& [key, thread] : threads) {
-    const Context& context = profile.contexts[thread.context];
+    const Context& context = profile.contexts[thread.latest->context];
     runs.insert(context.run);
     processes.emplace(context.run, context.pid);
     const bool is_main = context.tid != kMerged && context.tid == context.pid;

@@ -161,6 +161,19 @@ TEST(IdleThreads, HelpersThatWaitAloneAreFoldedBesideAThreadThatWorks) {
   EXPECT_TRUE(folds_any(threads));
 }
 
+TEST(IdleThreads, OfTheWholeSystemAreAllThatDoNothingButAreNotStuck) {
+  ScriptedThreads session;
+  int32_t tid = 100;
+  for (const char* wait : {"child", "other", "poll", "sleep", "disk"}) {
+    session.add({tid++, 0, 1000, calling({wait}, "syscall"), wait});
+  }
+  session.record("the whole system");
+  EXPECT_THAT(session.report({"--format=folded"}),
+              testing::MatchesRegex(".idle.;.idle: 4 threads, as one. 1000000000\n"
+                                    "server;[^\n]*blocked: disk. 1000000000\n"));
+  EXPECT_THAT(session.report({"--format=folded", "server"}), Not(HasSubstr("idle")));
+}
+
 TEST(IdleThreads, ThreadsThatWorkFightOrDoNotLastAreNotIdle) {
   const auto pool_of = [](const auto& life) {
     std::vector<Stretch> threads = {{100, 0, 1000, {"main"}, "running"}};

@@ -47,17 +47,16 @@ void ScriptedThreads::add(const Stretch& stretch) {
                      1, stretch.weight_ms != 0 ? stretch.weight_ms * kMillisecondNs : span_ns});
 }
 
-void ScriptedThreads::record() {
+void ScriptedThreads::record(const std::string& target) {
   const Profile profile = std::move(builder_).finish();
   builder_ = {};
   const SessionDirectory directory(directory_.path(), SessionDirectory::Policy::personal);
-  SessionWriter writer(
-      directory,
-      {.machine = {.cpu_type = "x86-64/generic", .architecture = "x86_64"},
-       .metrics = {wall_clock_metric(kMillisecondNs)},
-       .run = {.recorder = "operf", .target = "./server", .start_ns = kScriptStartNs},
-       .declared = waiting_dimensions()},
-      {.mode = WriterSettings::Mode::staged, .compact = false});
+  SessionWriter writer(directory,
+                       {.machine = {.cpu_type = "x86-64/generic", .architecture = "x86_64"},
+                        .metrics = {wall_clock_metric(kMillisecondNs)},
+                        .run = {.recorder = "operf", .target = target, .start_ns = kScriptStartNs},
+                        .declared = waiting_dimensions()},
+                       {.mode = WriterSettings::Mode::staged, .compact = false});
   const uint64_t samples = total_samples(profile);
   writer.flush(profile, {.received = samples, .attributed = samples});
   writer.finish();

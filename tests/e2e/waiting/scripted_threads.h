@@ -26,7 +26,8 @@ struct Stretch {
 class ScriptedThreads {
  public:
   void add(const Stretch& stretch);
-  void record();  // what was added; the session before it becomes `previous`
+  void record(const std::string& target =
+                  "./server");  // what was added; the session before it becomes `previous`
 
   std::string path(std::string_view name) const { return directory_ / name; }
   Result run_tool(const std::string& program, const Words& arguments) const;
