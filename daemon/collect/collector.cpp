@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/collect/lasting_stacks.h"
 #include "daemon/collect/ready_frames.h"
 #include "daemon/collect/stack_tracer.h"
 #include "daemon/collect/tally.h"
@@ -22,6 +23,8 @@ class Collector::State {
   bool count(const Sample& sample);
   std::optional<KeptStack> keep_stack(const Sample& sample);
   void count_late(const Sample& sample, const KeptTask& task, const KeptStack* stack);
+  std::optional<LastingStack> remember(const Sample& sample, const FrameTest& is_plumbing);
+  void count_subtotal(const Subtotal& subtotal, const KeptTask& task);
   Batch take_batch();
 
  private:
@@ -31,10 +34,18 @@ class Collector::State {
     if (hooks_.on_jit_dump && is_jit_dump(mapping.path)) hooks_.on_jit_dump(mapping);
     processes_.apply(mapping);
   }
-  void follow(const NameRecord& name) { processes_.apply(name); }
+  void follow(const NameRecord& name) {
+    if (name.is_exec) end_program(name.pid, name.tid);
+    processes_.apply(name);
+  }
   void follow(const ForkRecord& fork) { processes_.apply(fork); }
   void follow(const ExitRecord& exit) {
-    if (processes_.apply(exit) && hooks_.on_exit) hooks_.on_exit(exit.pid);
+    if (!processes_.apply(exit)) return;
+    if (hooks_.on_exit) hooks_.on_exit(exit.pid);
+    end_program(exit.pid, exit.tid);
+  }
+  void end_program(int32_t pid, int32_t tid) {
+    for (const auto& watcher : program_watchers_) watcher(pid, tid, processes_.now_ns());
   }
 
   void advance(uint64_t time_ns) {
@@ -56,6 +67,7 @@ class Collector::State {
   ProcessTable::Task task_of(const Sample& sample);
   const Mapping* locate(const Sample& sample, const TrackedProcess& process);
   const Trace& trace(const Sample& sample, const Mapping* leaf, const ProcessTable::Task& task);
+  void enter_in_ledger(const Trace& trace);
   void charge(const Sample& sample, const ProcessTable::Task& task, const Trace& trace);
   void announce_anonymous_code(const Sample& sample, TrackedProcess& process, const Trace& trace);
   bool passes_filter(const TrackedProcess& process, const Binary* leaf) const;
@@ -71,6 +83,8 @@ class Collector::State {
   StackTracer tracer_;
   ReadyFrameTracer ready_tracer_;
   Tally tally_;
+  std::unique_ptr<LastingStacks> lasting_;  // once there are any
+  std::vector<std::function<void(int32_t, int32_t, uint64_t)>> program_watchers_;
   Ledger ledger_;
   int64_t clock_offset_ns_ = 0;
   std::optional<uint64_t> blind_until_ns_;
@@ -162,8 +176,38 @@ const Trace& Collector::State::trace(const Sample& sample, const Mapping* leaf,
                                : ready_tracer_.trace(sample.frames, task.process);
 }
 
-void Collector::State::charge(const Sample& sample, const ProcessTable::Task& task,
-                              const Trace& trace) {
+std::optional<LastingStack> Collector::State::remember(const Sample& sample,
+                                                       const FrameTest& is_plumbing) {
+  advance(sample.time_ns);
+  if (blind_until_ns_) {
+    lose(kProcessRecordsLost, 1);
+    return std::nullopt;
+  }
+  const ProcessTable::Task task = task_of(sample);
+  const Trace& traced = trace(sample, locate(sample, task.process), task);
+  enter_in_ledger(traced);
+  announce_anonymous_code(sample, task.process, traced);
+  if (!lasting_) lasting_ = std::make_unique<LastingStacks>();
+  LastingStack stack = lasting_->add(traced, frames_, is_plumbing);
+  stack.thread_stamp = task.thread.stamp;
+  return stack;
+}
+
+void Collector::State::count_subtotal(const Subtotal& subtotal, const KeptTask& task) {
+  late_process_.application = task.application;
+  TrackedThread thread{task.thread_name, task.stamp, false};
+  const Sample owner{.pid = subtotal.pid, .tid = subtotal.tid, .labels = subtotal.labels};
+  const uint64_t wall_ns = subtotal.time_ns + static_cast<uint64_t>(clock_offset_ns_);
+  tally_.append({.metric = subtotal.metric,
+                 .stack = lasting_->in_batch(subtotal.stack, frames_, tally_),
+                 .context = context_of({late_process_, thread}, owner),
+                 .begin_ns = wall_ns - wall_ns % subtotal.span_ns,
+                 .span_ns = subtotal.span_ns,
+                 .samples = subtotal.samples,
+                 .weight = subtotal.weight});
+}
+
+void Collector::State::enter_in_ledger(const Trace& trace) {
   if (trace.is_mapped) {
     ++ledger_.received;
     ++ledger_.attributed;
@@ -171,7 +215,11 @@ void Collector::State::charge(const Sample& sample, const ProcessTable::Task& ta
   } else {
     lose(loss::kNoMapping, 1);
   }
+}
 
+void Collector::State::charge(const Sample& sample, const ProcessTable::Task& task,
+                              const Trace& trace) {
+  enter_in_ledger(trace);
   const bool is_spread = sample.span_ns != 0;
   const uint64_t span_ns = trace.touches_anonymous && !is_spread
                                ? std::min(kAnonymousBucketNs, settings_.bucket_ns)
@@ -247,6 +295,7 @@ Batch Collector::State::take_batch() {
   batch.profile.contexts = std::exchange(contexts_, {});
   frames_.finish_batch(batch);
   tally_.finish_batch(batch.profile);
+  if (lasting_) lasting_->finish_batch();
   batch.ledger = std::exchange(ledger_, {});
   batch.clock_offset_ns = clock_offset_ns_;
   return batch;
@@ -285,6 +334,23 @@ const AddressSpace& Collector::code_of(int32_t pid) {
 
 SystemProvider& Collector::system() {
   return state_->provider_;
+}
+
+std::optional<LastingStack> Collector::remember(const Sample& sample,
+                                                const FrameTest& is_plumbing) {
+  return state_->remember(sample, is_plumbing);
+}
+
+void Collector::add(const Subtotal& subtotal, const KeptTask& task) {
+  state_->count_subtotal(subtotal, task);
+}
+
+StackId Collector::before_generated_code(StackId lasting) {
+  return state_->lasting_->before_generated_code(lasting);
+}
+
+void Collector::watch_programs(std::function<void(int32_t, int32_t, uint64_t)> on_end) {
+  state_->program_watchers_.push_back(std::move(on_end));
 }
 
 void Collector::follow(uint64_t time_ns, const TaskChange& change) {

@@ -59,6 +59,29 @@ struct KeptTask {
   uint64_t stamp = 0;
 };
 
+// A stack that the collector holds until the recording ends.
+struct LastingStack {
+  StackId id = 0;
+  uint32_t depth = 0;
+  bool is_new = false;
+  bool touches_anonymous = false;
+  uint64_t thread_stamp = 0;  // as in KeptTask
+};
+using FrameTest = std::function<bool(const ReadyFrame&)>;
+
+// What some samples of one lasting stack come to.
+struct Subtotal {
+  MetricId metric = 0;
+  StackId stack = 0;
+  int32_t pid = -1;
+  int32_t tid = -1;
+  std::span<const Label> labels;
+  uint64_t time_ns = 0;
+  uint64_t span_ns = 0;  // of its time bucket
+  uint64_t samples = 0;
+  uint64_t weight = 0;
+};
+
 // Turns samples, and what processes do, into counts. They must come in time order. It reaches the
 // system only through its provider, and one thread owns it.
 class Collector {
@@ -80,6 +103,14 @@ class Collector {
   // What a process has mapped; valid until the collector is next used.
   const AddressSpace& code_of(int32_t pid);
   SystemProvider& system();
+  // For a source that adds samples up itself. The ledger takes the sample now, and no subtotal
+  // changes it. Innermost frames that are plumbing are left out. Nothing if the sample is lost.
+  std::optional<LastingStack> remember(const Sample& sample, const FrameTest& is_plumbing);
+  void add(const Subtotal& subtotal, const KeptTask& task);
+  // JIT code is named by the time of a count, so one of another time must do without it.
+  StackId before_generated_code(StackId lasting);
+  // `on_end` hears of each exec and exit of a process while its old program can still be kept.
+  void watch_programs(std::function<void(int32_t pid, int32_t tid, uint64_t time_ns)> on_end);
   // Mappings of the kernel and of modules are ignored here: they are the provider's to know.
   void follow(uint64_t time_ns, const TaskChange& change);
   // Accounts for samples that were taken but cannot be charged.

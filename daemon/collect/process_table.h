@@ -52,6 +52,7 @@ class ProcessTable {
 
   // Moves the clock on, which retires tasks that ended long enough ago.
   void advance(uint64_t time_ns);
+  uint64_t now_ns() const { return now_ns_; }
 
   void apply(const MappingRecord& record);
   void apply(const NameRecord& record);

@@ -16,9 +16,15 @@ class Tally {
  public:
   // `frames` is innermost first.
   StackId stack(const std::vector<FrameId>& frames, StackId root, int32_t cpu);
+  StackId step(StackId parent, FrameId frame) {
+    return stack_index_.find_or_add(stacks_, Stack{parent, frame});
+  }
+  const std::vector<Stack>& stacks() const { return stacks_; }
 
   // Adds to the row with the same key, if that is of the current time bucket.
   void add(const Count& count, uint64_t bucket_ns);
+  // Without looking for such a row.
+  void append(const Count& count) { counts_.push_back(count); }
 
   size_t rows() const { return stacks_.size() + counts_.size(); }
   void finish_batch(Profile& profile);

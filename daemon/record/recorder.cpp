@@ -131,6 +131,7 @@ Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks h
     notify_("Kernel functions will have no names: kernel.kptr_restrict hides their addresses");
   }
   collector_.set_clock_offset(clock_.epoch_offset_ns());
+  for (const auto& source : sources_) source->meet(collector_);
   // Tracking is on and sampling is not: what changes while /proc is read is replayed over it.
   if (settings_.scope == Scope::command) return;
   for (const pid_t pid : settings_.scope == Scope::system ? list_processes() : settings_.pids) {
@@ -229,6 +230,7 @@ void Recorder::State::start_flush(bool even_if_empty) {
     return;
   }
   note_pause();
+  for (const auto& source : sources_) source->restate(collector_);
   Batch batch = collector_.take_batch();
   collector_.set_clock_offset(clock_.epoch_offset_ns());
   for (const Count& count : batch.profile.counts) {
@@ -272,6 +274,10 @@ Recorder::~Recorder() = default;
 
 RecordingInfo Recorder::describe() const {
   return state_->describe();
+}
+
+void Recorder::edit_environment(Environment& environment) const {
+  for (const auto& source : state_->sources_) source->edit_environment(environment);
 }
 
 Recorder::Connection Recorder::connect(ProfileSink& sink) {

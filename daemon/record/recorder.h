@@ -56,6 +56,9 @@ class Recorder {
   // Ask again at the end for the mean count of events that are sampled at a frequency.
   RecordingInfo describe() const;
 
+  // Before a command starts.
+  void edit_environment(Environment& environment) const;
+
   // End the previous connection first.
   [[nodiscard]] Connection connect(ProfileSink& sink);
 

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,9 @@ struct RecorderSettings {
   // 0 leaves them the count that they have.
   uint64_t default_rate_hz = kFlatRateHz;
   bool precise = false;
+
+  // Set: profile the heap, with this mean interval in bytes. 0 adapts it to the program.
+  std::optional<uint64_t> heap_interval;
 
   UnwindMethod unwind = UnwindMethod::none;
   bool frame_chain = false;  // with dwarf, also the kernel's chain of the user's frame pointers

@@ -9,6 +9,7 @@
 #include "daemon/collect/time_sorter.h"
 #include "daemon/sources/record_clock.h"
 #include "daemon/sources/recorder_settings.h"
+#include "libop/base/environment.h"
 #include "libop/session/session_writer.h"
 
 namespace op {
@@ -32,6 +33,11 @@ class Source {
   virtual void declare(RecordingInfo& recording) const = 0;
   // Tells the collector how to read its stacks, if they need anything.
   virtual void configure(CollectorSettings& /*settings*/) const {}
+  // Sets what a command needs in its environment, just before it starts.
+  virtual void edit_environment(Environment& /*environment*/) const {}
+
+  // Once, before any record is charged.
+  virtual void meet(Collector& /*collector*/) {}
 
   // A source starts as RecorderSettings::starts_sampling() says.
   virtual void set_sampling(bool on) = 0;
@@ -51,6 +57,8 @@ class Source {
   virtual void maintain(Collector& /*collector*/) {}
   // Before a flush: adds the losses and totals that no record tells of.
   virtual void settle(Collector& /*collector*/) {}
+  // Last before a batch is taken: adds every count of its restated metrics.
+  virtual void restate(Collector& /*collector*/) {}
 
   // For a source with buffers of a fixed size: how soon one can fill from empty.
   virtual uint64_t time_to_fill_ns() const { return kEndOfTime; }

@@ -1,5 +1,6 @@
 #include "libop/perf/held_child.h"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
@@ -38,11 +40,42 @@ std::string find_program(const std::string& name) {
        is_runnable(name) ? ". For the one in this directory, write ./" + name : "");
 }
 
-// The parent sends a byte to let it go. A failed exec sends errno back.
+// Comes before the variables, each of which ends in a zero.
+struct EnvironmentSize {
+  size_t variables = 0;
+  size_t bytes = 0;
+};
+
+bool receive_whole(int channel, void* place, size_t bytes) {
+  for (size_t done = 0; done < bytes;) {
+    const ssize_t got =
+        TEMP_FAILURE_RETRY(read(channel, static_cast<char*>(place) + done, bytes - done));
+    if (got <= 0) return false;
+    done += static_cast<size_t>(got);
+  }
+  return true;
+}
+
+// Null if the parent has gone. A child of a process with threads must not use malloc.
+char** receive_environment(int channel) {
+  EnvironmentSize size;
+  if (!receive_whole(channel, &size, sizeof(size))) return nullptr;
+  void* memory = mmap(nullptr, (size.variables + 1) * sizeof(char*) + size.bytes,
+                      PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  auto** variables = static_cast<char**>(memory);
+  auto* text = reinterpret_cast<char*>(variables + size.variables + 1);
+  if (!receive_whole(channel, text, size.bytes)) return nullptr;
+  for (size_t index = 0; index < size.variables; ++index, text += std::strlen(text) + 1) {
+    variables[index] = text;
+  }
+  return variables;
+}
+
+// The parent sends the environment to let it go. A failed exec sends errno back.
 [[noreturn]] void wait_and_exec(int channel, const char* program, char* const* arguments) {
-  char go = 0;
-  if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
-    execvp(program, arguments);
+  if (char** variables = receive_environment(channel)) {
+    execvpe(program, arguments, variables);
     const int error = errno;
     send(channel, &error, sizeof(error), MSG_NOSIGNAL);
   }
@@ -79,8 +112,17 @@ HeldChild::~HeldChild() {
   reap(0);
 }
 
-void HeldChild::release() {
-  if (send(channel_.get(), "g", 1, MSG_NOSIGNAL) != 1) fail_errno("start", program_);
+void HeldChild::release(const Environment& environment) {
+  std::string message(sizeof(EnvironmentSize), '\0');
+  for (const std::string& entry : environment.entries()) message.append(entry).push_back('\0');
+  const EnvironmentSize sizes{environment.entries().size(), message.size() - sizeof(sizes)};
+  std::memcpy(message.data(), &sizes, sizeof(sizes));
+  for (std::string_view left = message; !left.empty();) {
+    const ssize_t sent =
+        TEMP_FAILURE_RETRY(send(channel_.get(), left.data(), left.size(), MSG_NOSIGNAL));
+    if (sent < 0) fail_errno("start", program_);
+    left.remove_prefix(static_cast<size_t>(sent));
+  }
   int error = 0;
   const ssize_t size = TEMP_FAILURE_RETRY(read(channel_.get(), &error, sizeof(error)));
   channel_.reset();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "libop/base/environment.h"
 #include "libop/base/unique_fd.h"
 
 namespace op {
@@ -36,7 +37,7 @@ class HeldChild {
   const std::string& program() const { return program_; }
 
   // Lets it run, and returns once the exec has succeeded. Throws if that fails.
-  void release();
+  void release(const Environment& environment = Environment::of_this_process());
   void signal(int number) const;
 
   // Nothing while it runs. SIGCHLD or watch_process says when to ask.

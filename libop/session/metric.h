@@ -35,6 +35,8 @@ struct Metric {
   Combining combining = Combining::sum;
   bool exact = false;    // nothing was left to chance, so there is no sampling error
   std::string quantity;  // what other profilers call it, such as kCpuTime; may be empty
+  // Each flush has all of a run's counts anew, and replaces those of the flush before.
+  bool restated = false;
 
   // Counts of metrics with the same identity add up. It sorts in OProfile's column order.
   auto identity() const {

@@ -22,6 +22,9 @@ using Mode = WriterSettings::Mode;
 
 // A new session is made here and renamed, so that `current` always has a manifest.
 constexpr char kStagingName[] = ".staging";
+// With a run's number, the level of the files that hold its restated counts. Compaction leaves
+// such levels alone.
+constexpr uint32_t kRestatedLevel = 1 << 16;
 // Any user can have the daemon copy binaries, by running and deleting them.
 constexpr uint64_t kDefaultImageAllowanceBytes = uint64_t{2} << 30;
 constexpr uint64_t kOwnBuildAllowanceBytes = 256 << 20;
@@ -175,26 +178,34 @@ void SessionWriter::begin() {
 SessionWriter::~SessionWriter() = default;
 
 void SessionWriter::flush(const Profile& batch, const Ledger& ledger) {
-  std::vector<size_t> rows(batch.images.size());
-  for (const Count& count : batch.counts) ++rows[batch.contexts[count.context].application];
-  std::vector<std::vector<Count>> by_application(rows.size());
-  for (ImageId id = 0; id < rows.size(); ++id) by_application[id].reserve(rows[id]);
+  const std::vector<Metric>& metrics = state_->manifest.info.metrics;
+  const auto run_number = static_cast<int32_t>(state_->manifest.info.runs.size());
+  // Each application has two lists: the counts that add to its files, then those that are restated.
+  const auto list_of = [&](const Count& count) {
+    return 2 * size_t{batch.contexts[count.context].application} +
+           (metrics[state_->metric_ids.at(count.metric)].restated ? 1 : 0);
+  };
+  std::vector<size_t> rows(2 * batch.images.size());
+  for (const Count& count : batch.counts) ++rows[list_of(count)];
+  std::vector<std::vector<Count>> lists(rows.size());
+  for (size_t list = 0; list < rows.size(); ++list) lists[list].reserve(rows[list]);
   uint64_t end_ns = 0;
-  for (Count count : batch.counts) {
-    count.metric = state_->metric_ids.at(count.metric);
-    by_application[batch.contexts[count.context].application].push_back(count);
+  for (const Count& count : batch.counts) {
+    lists[list_of(count)].emplace_back(count).metric = state_->metric_ids[count.metric];
     end_ns = std::max(end_ns, count.begin_ns + count.span_ns);
   }
   {
     Transaction transaction(state_->session, state_->manifest);
-    ChunkEncoder encoder(batch, static_cast<int32_t>(state_->manifest.info.runs.size()));
-    for (ImageId id = 0; id < rows.size(); ++id) {
-      if (rows[id] == 0) continue;
-      const Image& application = batch.images[id];
-      const auto file =
-          transaction.file_for(image_key(application), 0, base_name(application.path));
+    const uint32_t restated_level = kRestatedLevel + static_cast<uint32_t>(run_number);
+    transaction.drop_files_of_level(restated_level);
+    ChunkEncoder encoder(batch, run_number);
+    for (size_t list = 0; list < rows.size(); ++list) {
+      if (rows[list] == 0) continue;
+      const Image& application = batch.images[list / 2];
+      const auto file = transaction.file_for(
+          image_key(application), list % 2 == 0 ? 0 : restated_level, base_name(application.path));
       transaction.begin_group(file);
-      transaction.append(file, batch, encoder, std::exchange(by_application[id], {}));
+      transaction.append(file, batch, encoder, std::exchange(lists[list], {}));
     }
     RunInfo& run = transaction.manifest().info.runs.back();
     run.ledger += ledger;

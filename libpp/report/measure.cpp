@@ -11,7 +11,7 @@ namespace op {
 Measure::Measure(const Metric& metric)
     : unit_(metric.unit),
       is_weight_(metric.exact || metric.combining == Combining::level ||
-                 (metric.unit != Unit::events && metric.quantity != kCpuTime)) {}
+                 ((metric.unit != Unit::events || !metric.quantity.empty()) && metric.quantity != kCpuTime)) {}
 
 std::string Measure::text(Amount amount) const {
   return is_time() ? milliseconds_text(amount.weight) : std::to_string(of(amount));

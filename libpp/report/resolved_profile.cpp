@@ -217,6 +217,7 @@ Selection select_to_resolve(const Specification& specification, const ProfileReq
   select.every_dimension = options.every_dimension;
   select.most_counts = options.most_counts;
   select.without_time = options.without_time;
+  select.every_reading = options.every_reading;
   if (options.ending != Ending::as_recorded) select.widen_plan = widen_plan_for_shaping;
   return select_samples(specification, select, notify);
 }

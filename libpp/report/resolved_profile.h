@@ -34,6 +34,7 @@ struct ResolveOptions {
   bool every_dimension = false;
   size_t most_counts = 0;
   bool without_time = false;
+  bool every_reading = false;
   // Unless the user chose otherwise.
   Demangling demangling = Demangling::normal;
   OwnLines own_lines = OwnLines::none;

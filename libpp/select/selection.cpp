@@ -157,7 +157,9 @@ Selection select_samples(const Specification& specification, const SelectOptions
   if (selection.merged.contains(dimension::kLibrary)) selection.charging = {false, false, false};
   if (selection.merged.contains(dimension::kUnitMask)) merge_unit_masks(selection);
   selection.apart = dimensions_apart(selection, separated_dimensions(selection, options));
-  keep_highest_readings(selection, grouping_dimensions(selection.dimensions, options.by));
+  if (!options.every_reading) {
+    keep_highest_readings(selection, grouping_dimensions(selection.dimensions, options.by));
+  }
   if (find_dimension(grouping_dimensions(selection.dimensions, options.by), dimension::kTime)) {
     cut_waits_into_steps(selection);
   }

@@ -29,6 +29,7 @@ struct SelectOptions {
   // If not 0, it keeps them only as finely as about this many counts allow.
   size_t most_counts = 0;
   bool without_time = false;  // it keeps only the context
+  bool every_reading = false;  // of a level; otherwise only the highest is kept
   bool no_command_lines = false;
   // Asks for more than the rest of these options do. May be null.
   void (*widen_plan)(const Selection& selection, ReadPlan& plan) = nullptr;

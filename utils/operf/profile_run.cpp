@@ -114,7 +114,9 @@ void ProfileRun::start() {
   if (settings_.sample_from_exec) recorder_.resume();
   tell("Profiler started");
   if (request_.start_paused) tell(fmt::format("Paused; 'kill -USR1 {}' starts sampling", getpid()));
-  target_.start();
+  Environment environment = Environment::of_this_process();
+  recorder_.edit_environment(environment);
+  target_.start(environment);
   started_ns_ = monotonic_ns();
   try {
     // Only a successful exec shows that the earlier session may go.

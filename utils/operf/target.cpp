@@ -67,8 +67,8 @@ void Target::take_signals() {
   if (!signals_) fail_errno("watch for signals");
 }
 
-void Target::start() {
-  if (child_) child_->release();
+void Target::start(const Environment& environment) {
+  if (child_) child_->release(environment);
 }
 
 std::array<pollfd, 2> Target::descriptors() const {

@@ -20,10 +20,12 @@ class Target {
   Target(const OperfRequest& request, const Inheritance& inheritance, const Notify& notify);
 
   const std::vector<pid_t>& pids() const { return pids_; }
+  // The file that a command runs; empty for other targets.
+  std::string program() const { return child_ ? child_->program() : ""; }
   const std::string& description() const { return description_; }
 
   // Lets a command run.
-  void start();
+  void start(const Environment& environment);
   // Those that become readable when is_over() may have changed.
   std::array<pollfd, 2> descriptors() const;
   // The first signal to stop is passed on to a command, which may clean up; the second kills it.

@@ -22,7 +22,8 @@ EventReading read_event(const UniqueFd& event) {
 }
 
 RecordDecoder any_sample_decoder(const SamplingPlan& plan) {
-  const PlannedEvent& first = plan.events().at(0);
+  if (plan.events().empty()) return RecordDecoder(plan.tracking_attr());
+  const PlannedEvent& first = plan.events().front();
   return RecordDecoder(plan.sampling_attr(first, first.event.encodings.at(0)));
 }
 

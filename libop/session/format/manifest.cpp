@@ -81,6 +81,7 @@ void store(const Metric& metric, stored::Metric* to) {
   to->set_combining(static_cast<uint32_t>(metric.combining));
   to->set_exact(metric.exact);
   to->set_quantity(metric.quantity);
+  to->set_restated(metric.restated);
 }
 
 Metric load(const stored::Metric& from) {
@@ -96,7 +97,8 @@ Metric load(const stored::Metric& from) {
           .unit = unit_named(from.unit()),
           .combining = is_level ? Combining::level : Combining::sum,
           .exact = from.exact(),
-          .quantity = from.quantity()};
+          .quantity = from.quantity(),
+          .restated = from.restated()};
 }
 
 void store(const RunInfo& run, stored::Run* to) {

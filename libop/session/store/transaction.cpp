@@ -139,6 +139,11 @@ void Transaction::drop_oldest_groups(FileIndex index, size_t count) {
   }
 }
 
+void Transaction::drop_files_of_level(uint32_t level) {
+  const auto is_dropped = [&](const SampleFile& file) { return file.level == level; };
+  leaves_garbage_ |= std::erase_if(draft_.files, is_dropped) != 0;
+}
+
 void Transaction::commit() {
   std::erase_if(draft_.files, [](const SampleFile& file) { return file.groups.empty(); });
   for (const std::string& name : written_) {

@@ -42,6 +42,7 @@ class Transaction {
   // Empties the file by giving it a new name, and returns what it was.
   SampleFile start_afresh(FileIndex file);
   void drop_oldest_groups(FileIndex file, size_t count);
+  void drop_files_of_level(uint32_t level);  // other files' indexes change
 
   void commit();
 
