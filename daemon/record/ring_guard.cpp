@@ -2,7 +2,7 @@
 
 #include <sys/timerfd.h>
 
-#include "daemon/record/quiet_thread.h"
+#include "daemon/sources/quiet_thread.h"
 #include "libop/base/error.h"
 #include "libop/base/process_limits.h"
 

@@ -1,1 +1,1 @@
-oprofile_library(op_sources op_collect op_perf op_events)
+oprofile_library(op_sources op_collect op_perf op_events op_heap_wire)

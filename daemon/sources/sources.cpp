@@ -1,3 +1,4 @@
+#include "daemon/sources/heap/heap_source.h"
 #include "daemon/sources/kernel/kernel_source.h"
 #include "daemon/sources/source.h"
 
@@ -6,6 +7,7 @@ namespace op {
 std::span<const SourceMaker> all_sources() {
   static constexpr SourceMaker kSources[] = {
       make_kernel_source,  // first: it tells what processes have mapped, which the others rely on
+      make_heap_source,
   };
   return kSources;
 }

@@ -12,6 +12,8 @@ install(TARGETS opagent LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/oprofile)
 install(FILES opagent.h TYPE INCLUDE)
 set_property(GLOBAL APPEND PROPERTY OPROFILE_TOOLS opagent)
 
+add_subdirectory(heap)
+
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()

@@ -20,6 +20,7 @@ Options::About about_operf() {
           "operf ./server && opreport -l          the hottest functions\n"
           "operf -g make && opreport --tree       whole call stacks, children included\n"
           "operf --wall ./job && opreport         where it waits, and for what\n"
+          "operf --heap ./job && opreport         who allocates, and what is never freed\n"
           "operf --repeat=5 ./job                 five runs, so that opdiff can judge noise\n"
           "operf --pid=4242 --duration=10         ten seconds of a running process\n"
           "operf --name=nginx --children          a whole service, until Ctrl-C\n"
@@ -166,6 +167,11 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
   if (request.processes.with_children && request.processes.empty()) {
     fail("--children needs --pid, --name or --cgroup; a command's children are always recorded");
   }
+  if (request.settings.heap_interval && request.command.empty()) {
+    fail(
+        "--heap needs a command: it loads a library into the program as that starts, and cannot "
+        "join one that is running. Start it again as operf --heap COMMAND");
+  }
   if (request.follow && request.command.empty()) fail("--follow needs a command");
   if (request.start_paused && request.delay_ns != 0)
     fail("give only one of --start-paused and --delay");
@@ -193,6 +199,8 @@ void settle_stacks(RecorderSettings& settings, const Choices& choices) {
       choices.callgraph || has_stack_size ? UnwindMethod::dwarf : UnwindMethod::none);
   if (settings.unwind == UnwindMethod::dwarf) {
     settings.default_rate_hz = kLightRateHz;
+  } else if (settings.heap_interval) {
+    fail("--heap unwinds by tables; leave out --unwind=fp");
   } else if (has_stack_size) {
     fail("--stack-size is for --unwind=dwarf; frame pointers need no copy of the stack");
   }
@@ -210,6 +218,12 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   options.begin_additions();
   options.flag({"wall"}, "record where threads wait as well as where they run; implies -g",
                [&] { request.event_lists.emplace_back("WALL_CLOCK"); });
+  options.optional_value(
+      {"heap"}, "BYTES", "record a command's allocations, with stacks; --heap=1 takes every block",
+      [&](const std::string& text) {
+        request.settings.heap_interval = text.empty() ? 0 : parse_size_between(text, 1, 1 << 30);
+        choices.callgraph = true;
+      });
   options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
                request.settings.cpu_wide);
   options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",

@@ -6,7 +6,9 @@
 
 #include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
+#include "daemon/sources/heap/preloading.h"
 #include "libop/base/program.h"
+#include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 #include "libop/session/run_outcome.h"
 #include "utils/operf/summary.h"
@@ -46,7 +48,12 @@ void tell(std::string_view line) {
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
   settings.pids = target.pids();
-  settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
+  if (const auto why = settings.heap_interval ? heap::why_heap_is_hidden(target.program()) : std::nullopt) {
+    fail("--heap cannot see the heap of {}: {}", printable(target.program()), *why);
+  }
+  if (!settings.heap_interval || !request.event_lists.empty() || settings.frequency_hz != 0) {
+    settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
+  }
   add_implied_stacks(settings);
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   return settings;
