@@ -15,7 +15,7 @@ _oprofile_values() {
     ocount--format) echo text brief json ;;
     opdiff--format) echo text markdown json csv folded flamegraph html ;;
     opdiff--per) echo run second ;;
-    opreport--format) echo text xml folded html flamegraph pprof callgrind dot json csv ;;
+    opreport--format) echo text xml folded html flamegraph pprof callgrind massif dot json csv ;;
     opreport--by) echo process thread cpu application binary kernel run event time ;;
     opreport--sort) echo vma sample symbol debug image app-name total ;;
     opreport--tree) echo callers ;;

@@ -35,6 +35,7 @@ struct Format {
   bool binary = false;         // never written to a terminal
   bool one_dimension = false;  // its classes are columns, so they may differ in only one way
   bool merges_rates = false;   // it is drawn one event at a time, whatever each run's rate
+  bool every_metric = false;   // it also has those that other formats show only on request
   bool quiet = false;          // its readers take advice on stderr for a failure
   // Throws for flags that it refuses together. May be null.
   void (*check)(const ReportRequest& request, Flags given) = nullptr;

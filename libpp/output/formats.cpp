@@ -11,6 +11,7 @@
 #include "libpp/output/dot.h"
 #include "libpp/output/flamegraph.h"
 #include "libpp/output/folded.h"
+#include "libpp/output/heap/massif.h"
 #include "libpp/output/html/page.h"
 #include "libpp/output/json.h"
 #include "libpp/output/pprof.h"
@@ -29,6 +30,7 @@ std::span<const Format> formats() {
       flamegraph_format(),
       pprof_format(),
       callgrind_format(),
+      massif_format(),
       dot_format(),
       json_format(),
       csv_format(),

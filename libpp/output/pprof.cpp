@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "libop/base/text.h"
+#include "libop/session/heap_metrics.h"
 #include "libpp/output/gzip.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
@@ -19,13 +20,35 @@ namespace {
 // Run-time addresses are not recorded, so each image is given a place of its own.
 constexpr int kMappingSizeBits = 40;
 
+// Go's heap profile has the first four, in this order, even where they are empty.
+constexpr std::string_view kHeapTypes[] = {"alloc_objects", "alloc_space", "inuse_objects",
+                                           "inuse_space", "peak_space"};
+
+std::vector<MetricId> metrics_to_write(const Selection& selection) {
+  const std::vector<Metric>& metrics = selection.info.metrics;
+  const std::vector<MetricId> sampled = sampled_metrics(selection);
+  std::vector<MetricId> written;
+  std::ranges::copy_if(sampled, std::back_inserter(written),
+                       [&](MetricId id) { return !heap::is_heap_metric(metrics[id]); });
+  for (const std::string_view type : kHeapTypes) {
+    std::optional<MetricId> best;
+    for (MetricId id = 0; id < metrics.size(); ++id) {
+      if (metrics[id].quantity != type || !selects_metric(selection.specification, metrics[id]))
+        continue;
+      if (!best || std::ranges::count(sampled, id) != 0) best = id;
+    }
+    if (best) written.push_back(*best);
+  }
+  return written;
+}
+
 class PprofWriter {
  public:
   PprofWriter(const ResolvedProfile& resolved, OutputStream& out)
       : resolved_(resolved),
         selection_(resolved.selection()),
         profile_(resolved.profile()),
-        events_(sampled_metrics(selection_)),
+        events_(metrics_to_write(selection_)),
         labelled_(labelled_dimensions(selection_, /*with_classic=*/false)),
         mappings_(profile_.images.size()),
         location_ids_(profile_.frames.size()),
@@ -60,6 +83,10 @@ class PprofWriter {
     absl::flat_hash_map<std::string, int> uses;
     for (const MetricId event : events_) {
       const Metric& info = selection_.info.metrics[event];
+      if (heap::is_heap_metric(info)) {
+        describe_heap_metric(info);
+        continue;
+      }
       const bool alone = events_.size() == 1;
       std::string name = alone && !info.quantity.empty() ? info.quantity : info.name;
       if (const int use = ++uses[name]; use > 1) name += fmt::format("_{}", use);
@@ -75,6 +102,16 @@ class PprofWriter {
     out_.set_time_nanos(static_cast<int64_t>(time.begin_ns));
     out_.set_duration_nanos(static_cast<int64_t>(time.end_ns - time.begin_ns));
     out_.add_comment(text(profile_title(selection_)));
+  }
+
+  void describe_heap_metric(const Metric& metric) {
+    const bool is_size = metric.unit == Unit::bytes;
+    add_sample_type(metric.quantity, is_size ? "bytes" : "count");
+    if (!heap::is_heap_metric(selection_.info.metrics[events_.front()])) return;
+    out_.mutable_period_type()->set_type(text("space"));
+    out_.mutable_period_type()->set_unit(text("bytes"));
+    if (is_size) out_.set_period(static_cast<int64_t>(metric.count));
+    if (metric.name == heap::kUnfreedBytes) out_.set_default_sample_type(text(metric.quantity));
   }
 
   pprof::Mapping& mapping(ImageId id) {
@@ -186,7 +223,9 @@ class PprofWriter {
     for (const FrameId frame : unrolled.frames) sample.add_location_id(location_ids_[frame]);
     if (unrolled.truncated) sample.add_location_id(truncated_id_);
     for (const MetricId event : events_) {
-      sample.add_value(static_cast<int64_t>(by_event[event].samples));
+      if (!heap::is_heap_metric(selection_.info.metrics[event])) {
+        sample.add_value(static_cast<int64_t>(by_event[event].samples));
+      }
       sample.add_value(static_cast<int64_t>(by_event[event].weight));
     }
 
@@ -250,7 +289,8 @@ Format pprof_format() {
                      .write = write_pprof}},
           .needs = {.callers = true, .every_dimension = true, .without_time = true},
           .binary = true,
-          .merges_rates = true};
+          .merges_rates = true,
+          .every_metric = true};
 }
 
 }  // namespace op

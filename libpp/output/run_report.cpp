@@ -90,7 +90,8 @@ class ReportRun {
     notify_all(notices);
   }
 
-  ResolvedProfile load(const Specification& specification) const {
+  ResolvedProfile load(Specification specification) const {
+    if (format_.every_metric && specification.events.empty()) specification.events = {"*"};
     Selection selection = select_to_resolve(specification, profile_, needs_, notify_);
     if (format_.one_dimension && !request_.locks)
       column_dimension(selection);  // refuses before the slow part

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libop/session/heap_metrics.h"
 #include "libop/session/waiting.h"
 
 namespace op {
@@ -11,7 +12,9 @@ namespace op {
 Measure::Measure(const Metric& metric)
     : unit_(metric.unit),
       is_weight_(metric.exact || metric.combining == Combining::level ||
-                 ((metric.unit != Unit::events || !metric.quantity.empty()) && metric.quantity != kCpuTime)) {}
+                 ((metric.unit != Unit::events || !metric.quantity.empty()) &&
+                  metric.quantity != kCpuTime)),
+      title_(heap::column_title(metric)) {}
 
 std::string Measure::text(Amount amount) const {
   return is_time() ? milliseconds_text(amount.weight) : std::to_string(of(amount));
@@ -23,7 +26,7 @@ std::string Measure::in_words(Amount amount) const {
 
 size_t Measure::extra_width(Amount largest, size_t usual) const {
   if (!is_weight_) return 0;
-  return std::max({usual, text_unit().size(), text(largest).size()}) - usual;
+  return std::max({usual, title().size(), text(largest).size()}) - usual;
 }
 
 std::string milliseconds_text(uint64_t ns) {

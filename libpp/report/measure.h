@@ -21,6 +21,7 @@ class Measure {
   // For people, who get times in milliseconds.
   std::string text(Amount amount) const;
   std::string_view text_unit() const { return is_time() ? "ms" : unit(); }
+  std::string_view title() const { return title_.empty() ? text_unit() : title_; }  // of a column
   std::string in_words(Amount amount) const;  // "12 samples", "4096 bytes", "1.5 ms"
 
   // Samples keep OProfile's widths. For a weight, this is what a column of `usual` characters must
@@ -32,6 +33,7 @@ class Measure {
 
   Unit unit_;
   bool is_weight_;
+  std::string_view title_;
 };
 
 std::string milliseconds_text(uint64_t ns);  // "1234.5"

@@ -5,6 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
+#include "libop/session/heap_metrics.h"
 #include "libop/session/image_traits.h"
 #include "libop/session/waiting.h"
 #include "libpp/select/image_patterns.h"
@@ -64,6 +65,7 @@ std::string_view remedy_for_loss(std::string_view cause, SampledBy recorder) {
         return " Sample less often, or raise perf record --mmap-pages.";
     }
   }
+  if (cause == heap::kBufferFull) return " operf was stopped, or could not keep up.";
   if (cause == loss::kWriteFailed) return " Make room in the session directory.";
   return "";
 }
@@ -94,6 +96,21 @@ void note_losses(const Selection& selection, Notices& notices) {
     notices.emplace_back(
         "warning: the kernel throttled sampling, so busy code may be under-counted. Sample less "
         "often, or raise kernel.perf_event_max_sample_rate.");
+  }
+}
+
+void note_heap_gaps(const Selection& selection, Notices& notices) {
+  const Ledger::Counters incidents = selection.info.ledger().incidents;
+  if (const uint64_t frees = counter(incidents, heap::kFreesLost); frees != 0) {
+    notices.push_back(
+        fmt::format("warning: {} frees could not be recorded, so the peak and what is unfreed may "
+                    "be too large.",
+                    frees));
+  }
+  if (const uint64_t programs = counter(incidents, heap::kHiddenHeaps); programs != 0) {
+    notices.push_back(fmt::format(
+        "warning: the heap of {} program{} could not be seen; operf said why as it recorded.",
+        programs, programs == 1 ? "" : "s"));
   }
 }
 
@@ -270,6 +287,7 @@ Notices doubts_about_samples(const Selection& selection) {
         selection.session_samples, selection.session_samples == 1 ? "" : "s"));
   }
   note_losses(selection, notices);
+  note_heap_gaps(selection, notices);
   return notices;
 }
 

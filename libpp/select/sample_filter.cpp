@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "libop/session/heap_metrics.h"
 #include "libop/session/waiting.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/task_names.h"
@@ -66,7 +67,8 @@ bool selects_metric(const Specification& specification, const Metric& metric) {
   const auto allows = [](const Specification::Numbers& numbers, uint64_t number) {
     return numbers.empty() || std::ranges::count(numbers, static_cast<int64_t>(number)) != 0;
   };
-  return (specification.events.empty() || std::ranges::any_of(specification.events, fits)) &&
+  return (specification.events.empty() ? !heap::is_on_request(metric)
+                                       : std::ranges::any_of(specification.events, fits)) &&
          allows(specification.counts, metric.count) &&
          allows(specification.unit_masks, metric.unit_mask);
 }

@@ -28,7 +28,7 @@ struct SelectOptions {
   bool every_dimension = false;
   // If not 0, it keeps them only as finely as about this many counts allow.
   size_t most_counts = 0;
-  bool without_time = false;  // it keeps only the context
+  bool without_time = false;   // it keeps only the context
   bool every_reading = false;  // of a level; otherwise only the highest is kept
   bool no_command_lines = false;
   // Asks for more than the rest of these options do. May be null.

@@ -48,7 +48,8 @@ void tell(std::string_view line) {
 RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
   RecorderSettings settings = request.settings;
   settings.pids = target.pids();
-  if (const auto why = settings.heap_interval ? heap::why_heap_is_hidden(target.program()) : std::nullopt) {
+  if (const auto why =
+          settings.heap_interval ? heap::why_heap_is_hidden(target.program()) : std::nullopt) {
     fail("--heap cannot see the heap of {}: {}", printable(target.program()), *why);
   }
   if (!settings.heap_interval || !request.event_lists.empty() || settings.frequency_hz != 0) {
@@ -245,7 +246,8 @@ void ProfileRun::add_to_series() {
     series_.notices.push_back(std::move(notice));
   const bool command_has_ended = target_.ending() && !target_.was_stopped();
   series_.circumstances = {.command_is_off_limits = target_.is_off_limits(),
-                           .was_never_resumed = request_.start_paused && !was_resumed_};
+                           .was_never_resumed = request_.start_paused && !was_resumed_,
+                           .is_heap_only = settings_.events.empty()};
   if (command_has_ended) {
     std::ranges::copy_if(recorder_.running_processes(),
                          std::back_inserter(series_.circumstances.left_running), is_running);

@@ -8,6 +8,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
+#include "libop/session/heap_metrics.h"
 #include "utils/operf/process_choice.h"
 
 namespace op {
@@ -22,6 +23,9 @@ std::string local_time(uint64_t epoch_ns) {
 }
 
 std::string describe_event(const Metric& event) {
+  if (heap::is_heap_metric(event)) {
+    return fmt::format("  event: {}, {}\n", event.name, event.exact ? "exact" : "sampled by bytes");
+  }
   const std::string rate = event.frequency_hz != 0
                                ? fmt::format("{} times a second", event.frequency_hz)
                                : fmt::format("every {} {}", event.count, unit_name(event.unit));
@@ -71,6 +75,11 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
     doubts.push_back(*coverage);
   } else if (circumstances.was_never_resumed) {
     doubts.emplace_back("No samples were taken: no SIGUSR1 came to end the pause");
+  } else if (ledger.received == 0 && circumstances.is_heap_only) {
+    doubts.push_back(fmt::format(
+        "No samples were taken: the command called malloc {} times{}",
+        counter(ledger.incidents, heap::kCalls),
+        ledger.incidents.contains(heap::kCalls) ? ". --heap=1 records every block" : ""));
   } else if (ledger.received == 0 && ledger.cpu_ns >= kNotableCpuNs) {
     doubts.emplace_back(
         "No samples were taken: the event never reached its count. Lower the count, or run for "

@@ -16,6 +16,7 @@ std::string describe_ending(const Ending& ending);
 struct Circumstances {
   bool command_is_off_limits = false;
   bool was_never_resumed = false;
+  bool is_heap_only = false;
   std::vector<pid_t> left_running;  // by a command that has ended
 };
 

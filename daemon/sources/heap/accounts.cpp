@@ -39,10 +39,11 @@ void Accounts::allocate(const Record& record, const LastingStack& stack, Collect
     bytes = static_cast<uint64_t>(many * static_cast<double>(head.size) + chance);
     blocks = static_cast<uint64_t>(many + chance);
   }
-  if (site.fresh.samples == 0) fresh_sites_.push_back(id);
-  site.fresh += {1, bytes};
-  site.fresh_blocks += blocks;
-  memory_of(head.pid).add(site.allocator, head.address, {id, bytes, head.time_ns});
+  if (site.fresh.held.samples == 0) fresh_sites_.push_back(id);
+  site.fresh.held += {1, bytes};
+  site.fresh.number += blocks;
+  memory_of(head.pid).add(site.allocator, head.address,
+                          {id, static_cast<uint32_t>(blocks), bytes, head.time_ns});
 }
 
 void Accounts::release(const Record& record) {
@@ -103,13 +104,17 @@ Subtotal Accounts::subtotal_of(const Site& site, MetricIndex metric, uint64_t ti
           .weight = held.bytes};
 }
 
+void Accounts::charge(const Site& site, const Blocks& blocks, MetricIndex of_bytes,
+                      MetricIndex of_number, uint64_t time_ns, Collector& collector) const {
+  collector.add(subtotal_of(site, of_bytes, time_ns, blocks.held), site.owner->task);
+  collector.add(subtotal_of(site, of_number, time_ns, {blocks.held.samples, blocks.number}),
+                site.owner->task);
+}
+
 void Accounts::charge_fresh(Collector& collector) {
   for (const SiteId id : fresh_sites_) {
-    Site& site = sites_[id];
-    const Held bytes = std::exchange(site.fresh, {});
-    const Held blocks{bytes.samples, std::exchange(site.fresh_blocks, 0)};
-    collector.add(subtotal_of(site, allocated_bytes, fresh_since_ns_, bytes), site.owner->task);
-    collector.add(subtotal_of(site, allocations, fresh_since_ns_, blocks), site.owner->task);
+    const Blocks fresh = std::exchange(sites_[id].fresh, {});
+    charge(sites_[id], fresh, allocated_bytes, allocations, fresh_since_ns_, collector);
   }
   fresh_sites_.clear();
 }
@@ -124,7 +129,9 @@ void Accounts::add_by_birth(const Piece& piece, ByBirth& totals) const {
   const uint64_t past_bucket_ns = site.touches_anonymous ? 0 : piece.time_ns % bucket_ns_;
   // The middle is nearest to all of its times, once it has been moved to the wall clock's buckets.
   const uint64_t middle_ns = site.touches_anonymous ? 0 : bucket_ns_ / 2;
-  totals[{piece.site, piece.time_ns - past_bucket_ns + middle_ns}] += {1, piece.bytes};
+  Blocks& blocks = totals[{piece.site, piece.time_ns - past_bucket_ns + middle_ns}];
+  blocks.held += {1, piece.bytes};
+  blocks.number += piece.blocks;
 }
 
 void Accounts::restate(Collector& collector) {
@@ -142,13 +149,12 @@ void Accounts::restate_unfreed(Collector& collector, std::vector<bool>& is_neede
     memory.for_each([&](Allocator, const Piece& piece) { add_by_birth(piece, live); });
     memory.for_each_undoable([&](const Piece& piece) { is_needed[piece.site] = true; });
   }
-  std::vector<std::pair<ByBirth::key_type, Held>> rows(live.begin(), live.end());
+  std::vector<std::pair<ByBirth::key_type, Blocks>> rows(live.begin(), live.end());
   rows.insert(rows.end(), left_by_ended_.begin(), left_by_ended_.end());
   std::ranges::sort(rows, {}, [](const auto& row) { return row.first; });
-  for (const auto& [key, held] : rows) {
-    const Site& site = sites_[key.first];
+  for (const auto& [key, blocks] : rows) {
     is_needed[key.first] = true;
-    collector.add(subtotal_of(site, unfreed_bytes, key.second, held), site.owner->task);
+    charge(sites_[key.first], blocks, unfreed_bytes, unfreed_blocks, key.second, collector);
   }
 }
 

@@ -12,7 +12,7 @@
 
 namespace op::heap {
 
-// Turns the shims' records into the four metrics. They must come in time order.
+// Turns the shims' records into the heap's metrics. They must come in time order.
 class Accounts {
  public:
   Accounts(MetricId first_metric, uint64_t bucket_ns)
@@ -37,22 +37,26 @@ class Accounts {
     int32_t tid = 0;
     KeptTask task;
   };
+  struct Blocks {
+    Held held;
+    uint64_t number = 0;  // that the samples stand for
+  };
   struct Site {
     std::shared_ptr<const Owner> owner;  // null while the site is not in use
     StackId stack = 0;
     Allocator allocator = Allocator::malloc;
     bool touches_anonymous = false;
-    // Not yet charged.
-    Held fresh;
-    uint64_t fresh_blocks = 0;
+    Blocks fresh;  // not yet charged
   };
   using SiteKey = std::tuple<uint64_t, StackId, Allocator>;  // with the thread's stamp
-  using ByBirth = absl::flat_hash_map<std::pair<SiteId, uint64_t>, Held>;
+  using ByBirth = absl::flat_hash_map<std::pair<SiteId, uint64_t>, Blocks>;
 
   SiteId site_for(const Record& record, const LastingStack& stack, Collector& collector);
   LiveMemory& memory_of(int32_t pid) { return memories_.try_emplace(pid, history_).first->second; }
   uint64_t span_of(const Site& site) const;
   Subtotal subtotal_of(const Site& site, MetricIndex metric, uint64_t time_ns, Held held) const;
+  void charge(const Site& site, const Blocks& blocks, MetricIndex of_bytes, MetricIndex of_number,
+              uint64_t time_ns, Collector& collector) const;
   void charge_fresh(Collector& collector);
   void add_by_birth(const Piece& piece, ByBirth& totals) const;
   void restate_unfreed(Collector& collector, std::vector<bool>& is_needed);

@@ -36,9 +36,9 @@ bool is_plumbing_name(std::string_view name) {
                                                  "_ZN63_$LT$alloc..alloc..Global",
                                                  "_ZN3std3sys5alloc",
                                                  "_ZN3std3sys4unix5alloc"};
-  static constexpr std::string_view kRustParts[] = {"__rust_alloc",  "__rust_realloc", "__rdl_alloc",
-                                                    "__rdl_realloc", "__rg_alloc",     "__rg_realloc",
-                                                    "_5alloc7raw_vec", "_5alloc5alloc"};
+  static constexpr std::string_view kRustParts[] = {
+      "__rust_alloc", "__rust_realloc", "__rdl_alloc",     "__rdl_realloc",
+      "__rg_alloc",   "__rg_realloc",   "_5alloc7raw_vec", "_5alloc5alloc"};
   if (name.starts_with("_Z")) {
     return std::ranges::any_of(kStarts, [&](auto start) { return name.starts_with(start); });
   }
@@ -78,8 +78,9 @@ bool AllocatorCode::is_plumbing(const ReadyFrame& frame) {
   if (file == nullptr) return false;
   const std::optional<LinkAddress> address =
       file->segments().address_of(FileOffset(frame.place - (frame.is_return_address ? 1 : 0)));
-  return address && std::ranges::any_of(functions_of(frame.binary).plumbing,
-                                        [&](AddressRange range) { return range.contains(*address); });
+  return address &&
+         std::ranges::any_of(functions_of(frame.binary).plumbing,
+                             [&](AddressRange range) { return range.contains(*address); });
 }
 
 const std::string& AllocatorCode::built_in_malloc(const std::shared_ptr<Binary>& binary) {

@@ -35,6 +35,7 @@ class HeapSource final : public Source {
   }
   void meet(Collector& collector) override {
     collector.watch_programs([this, &collector](int32_t pid, int32_t tid, uint64_t time_ns) {
+      if (!std::exchange(has_command_begun_, true)) return;  // the first to end is operf's fork
       accounts_.end_program(pid, time_ns);
       check_ended_program(collector.keep(pid, tid).application, collector);
     });
@@ -76,12 +77,13 @@ class HeapSource final : public Source {
   std::deque<LaneQueue> lanes_;
   std::vector<RecordQueue*> queues_;
   Accounts accounts_{context_.first_metric, context_.settings.bucket_ns};
-  Pace pace_;
+  Pace pace_{first_ns_};
   AllocatorCode code_;
   const FrameTest is_plumbing_ = [this](const ReadyFrame& frame) {
     return code_.is_plumbing(frame);
   };
   bool sampling_ = false;
+  bool has_command_begun_ = false;
   uint64_t refreshed_ns_ = 0;
   uint64_t drained_ns_ = 0;  // every record from before this has been charged
 
@@ -98,7 +100,6 @@ class HeapSource final : public Source {
 HeapSource::HeapSource(const SourceContext& context) : context_(context) {
   exchange_->stack_bytes = stack_bytes_;
   exchange_->interval = interval_ != 0 ? interval_ : pace_.interval();
-  pace_.review(0, first_ns_);
   for (Lane& lane : exchange_->lanes) {
     queues_.push_back(&lanes_.emplace_back(lane, [this] { exchange_.announce_progress(); }));
   }
@@ -123,9 +124,13 @@ void HeapSource::read_totals() {
 std::span<RecordQueue* const> HeapSource::refresh() {
   exchange_.answer();
   const auto read_clock = [&] {
-    return LaneQueue::Times{first_ns_, context_.clock.now_ns(), context_.clock.namespace_offset_ns()};
+    return LaneQueue::Times{first_ns_, context_.clock.now_ns(),
+                            context_.clock.namespace_offset_ns()};
   };
-  for (LaneQueue& lane : lanes_) lane.refresh(read_clock);
+  for (LaneQueue& lane : lanes_) {
+    lane.refresh(read_clock);
+    if (lane.is_crowded()) pace_.note_waiting();
+  }
   drained_ns_ = std::exchange(refreshed_ns_, context_.clock.now_ns());
   return queues_;
 }
@@ -134,7 +139,8 @@ void HeapSource::charge(size_t /*queue*/, const TimedRecord& timed, Collector& c
   const std::optional<Record> record = decode(timed);
   if (!record) return collector.lose(loss::kMalformed, 1);
   if (record->head.kind == RecordKind::start) {
-    check_started_program(collector.keep(record->head.pid, record->head.tid).application, collector);
+    check_started_program(collector.keep(record->head.pid, record->head.tid).application,
+                          collector);
   } else if (accounts_.is_allocation(*record)) {
     trace(*record, collector);
   } else {
@@ -169,7 +175,6 @@ void HeapSource::check_started_program(const std::shared_ptr<Application>& appli
 
 void HeapSource::check_ended_program(const std::shared_ptr<Application>& application,
                                      Collector& collector) {
-  // A command has none until its exec.
   if (!application->binary || !checked_.insert(application).second) return;
   const std::string& program = application->binary->path();
   if (hidden_.contains(program)) return;

@@ -79,7 +79,8 @@ void History::close_stretch() {
   mark(highs_[kOfStretch], stretch_end_ns_);
   std::erase_if(listed_, [&](SiteId site) {
     Level& level = levels_[site];
-    level.is_listed = level.live.samples + at_high(level, 0).samples + at_high(level, 1).samples != 0;
+    level.is_listed =
+        level.live.samples + at_high(level, 0).samples + at_high(level, 1).samples != 0;
     return !level.is_listed;
   });
 
@@ -89,7 +90,8 @@ void History::close_stretch() {
                        (closed_.size() >= 2 * kFewestReadings && rows > kMostReadingRows);
   if (is_full && closed_.size() % 2 == 0) {
     for (size_t first = 0; first < closed_.size(); first += 2) {
-      closed_[first / 2] = closed_[first + (closed_[first + 1].bytes > closed_[first].bytes ? 1 : 0)];
+      closed_[first / 2] =
+          closed_[first + (closed_[first + 1].bytes > closed_[first].bytes ? 1 : 0)];
     }
     closed_.resize(closed_.size() / 2);
     stretch_ns_ *= 2;

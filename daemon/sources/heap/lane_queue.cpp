@@ -24,9 +24,9 @@ std::optional<TimedRecord> LaneQueue::front() {
       uint64_t time_ns = front_.time_ns - times_.offset_ns;
       if (time_ns < times_.first_ns || time_ns > times_.now_ns) {
         if (tail_ >= retimed_head_) {
- retimed_head_ = head_;
- retimed_ns_ = times_.now_ns;
-}
+          retimed_head_ = head_;
+          retimed_ns_ = times_.now_ns;
+        }
         time_ns = retimed_ns_;
       }
       return TimedRecord{time_ns, {place, front_.bytes}};

@@ -44,7 +44,7 @@ size_t LiveMemory::unmap(uint64_t start, uint64_t end, Removal* removal) {
     next = mappings_.erase(next);
     history_.remove(piece.site, Allocator::mmap, {1, piece.bytes});
     const auto part = [whole = piece](uint64_t part_start, uint64_t part_end) {
-      return std::pair(part_start, Piece{whole.site, part_end - part_start, whole.time_ns});
+      return std::pair(part_start, Piece{whole.site, 1, part_end - part_start, whole.time_ns});
     };
     const auto keep = [&](const std::pair<uint64_t, Piece>& kept) {
       mappings_.insert(kept);
@@ -52,7 +52,8 @@ size_t LiveMemory::unmap(uint64_t start, uint64_t end, Removal* removal) {
     };
     if (from < start) keep(part(from, start));
     if (end < to) keep(part(end, to));
-    if (removal != nullptr) removal->pieces.push_back(part(std::max(from, start), std::min(to, end)));
+    if (removal != nullptr)
+      removal->pieces.push_back(part(std::max(from, start), std::min(to, end)));
   }
   return touched;
 }

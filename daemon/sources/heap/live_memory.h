@@ -13,7 +13,8 @@ namespace op::heap {
 // A sampled block, or what is left of a mapping.
 struct Piece {
   SiteId site = 0;
-  uint64_t bytes = 0;  // that it stands for
+  uint32_t blocks = 1;  // that it stands for
+  uint64_t bytes = 0;
   uint64_t time_ns = 0;
 };
 

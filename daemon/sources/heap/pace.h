@@ -19,6 +19,8 @@ class Pace {
     bool held_thread = false;
   };
 
+  explicit Pace(uint64_t time_ns) : since_ns_(time_ns) {}
+
   uint64_t interval() const { return interval_; }
 
   void note_sample(uint64_t chosen_by, const Cost& cost, uint64_t time_ns) {
@@ -26,12 +28,15 @@ class Pace {
     spent_ += 1 + cost.frames / 8 + cost.stack_bytes / 4096 + (cost.is_new_stack ? 24 : 0) +
               (cost.held_thread ? 64 : 0);
     if (spent_ < kAllowance) return;
-    restart(time_ns < since_ns_ + kAllowanceNs ? 2 * interval_ : interval_, time_ns);
+    restart(was_waited_for_ || time_ns < since_ns_ + kAllowanceNs ? 2 * interval_ : interval_,
+            time_ns);
   }
+
+  // A program that waits for the recorder only seems to allocate slowly.
+  void note_waiting() { was_waited_for_ = true; }
 
   // Now and then. A large heap needs no more than some thousands of live samples.
   void review(uint64_t live_bytes, uint64_t time_ns) {
-    if (since_ns_ == 0) since_ns_ = time_ns;
     if (time_ns > since_ns_ + 5 * kAllowanceNs) restart(interval_ / 2, time_ns);
     while (interval_ < std::min(live_bytes / kMostLiveSamples, kLongest)) interval_ *= 2;
   }
@@ -47,12 +52,14 @@ class Pace {
   void restart(uint64_t interval, uint64_t time_ns) {
     interval_ = std::clamp(interval, kShortest, kLongest);
     spent_ = 0;
+    was_waited_for_ = false;
     since_ns_ = time_ns;
   }
 
   uint64_t interval_ = kShortest;
   uint64_t spent_ = 0;
   uint64_t since_ns_ = 0;
+  bool was_waited_for_ = false;
 };
 
 }  // namespace op::heap

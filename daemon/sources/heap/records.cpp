@@ -14,8 +14,8 @@ Sample Record::sample() const {
           .address = RuntimeAddress(capture.registers[kPcIndex]),
           .register_abi = PERF_SAMPLE_REGS_ABI_64,
           .register_mask = kRegisterMask,
-          .registers = WordView({reinterpret_cast<const char*>(capture.registers.data()),
-                                 sizeof(capture.registers)}),
+          .registers = WordView(
+              {reinterpret_cast<const char*>(capture.registers.data()), sizeof(capture.registers)}),
           .stack = stack,
           .stack_filled = (head.flags & kStackFilled) != 0};
 }

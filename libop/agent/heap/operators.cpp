@@ -23,27 +23,26 @@ constexpr int kNothrow = 4;
 constexpr int kDelete = 8;
 constexpr int kSizedDelete = 16;
 
-constexpr std::array<const char*, 20> kOperatorNames = {
-    "_Znwm",
-    "_Znam",
-    "_ZnwmSt11align_val_t",
-    "_ZnamSt11align_val_t",
-    "_ZnwmRKSt9nothrow_t",
-    "_ZnamRKSt9nothrow_t",
-    "_ZnwmSt11align_val_tRKSt9nothrow_t",
-    "_ZnamSt11align_val_tRKSt9nothrow_t",
-    "_ZdlPv",
-    "_ZdaPv",
-    "_ZdlPvSt11align_val_t",
-    "_ZdaPvSt11align_val_t",
-    "_ZdlPvRKSt9nothrow_t",
-    "_ZdaPvRKSt9nothrow_t",
-    "_ZdlPvSt11align_val_tRKSt9nothrow_t",
-    "_ZdaPvSt11align_val_tRKSt9nothrow_t",
-    "_ZdlPvm",
-    "_ZdaPvm",
-    "_ZdlPvmSt11align_val_t",
-    "_ZdaPvmSt11align_val_t"};
+constexpr std::array<const char*, 20> kOperatorNames = {"_Znwm",
+                                                        "_Znam",
+                                                        "_ZnwmSt11align_val_t",
+                                                        "_ZnamSt11align_val_t",
+                                                        "_ZnwmRKSt9nothrow_t",
+                                                        "_ZnamRKSt9nothrow_t",
+                                                        "_ZnwmSt11align_val_tRKSt9nothrow_t",
+                                                        "_ZnamSt11align_val_tRKSt9nothrow_t",
+                                                        "_ZdlPv",
+                                                        "_ZdaPv",
+                                                        "_ZdlPvSt11align_val_t",
+                                                        "_ZdaPvSt11align_val_t",
+                                                        "_ZdlPvRKSt9nothrow_t",
+                                                        "_ZdaPvRKSt9nothrow_t",
+                                                        "_ZdlPvSt11align_val_tRKSt9nothrow_t",
+                                                        "_ZdaPvSt11align_val_tRKSt9nothrow_t",
+                                                        "_ZdlPvm",
+                                                        "_ZdaPvm",
+                                                        "_ZdlPvmSt11align_val_t",
+                                                        "_ZdaPvmSt11align_val_t"};
 
 enum class Route : uint8_t {
   unknown,
@@ -120,7 +119,7 @@ size_t alignment_among([[maybe_unused]] First first, Rest... rest) {
 
 __attribute__((noinline)) void* new_by_route(Route route, size_t size, size_t alignment) {
   if (route == Route::replaced) {
-    return alignment == 0 ? ::operator new(size) : ::operator new(size, align_val_t{alignment});
+    return alignment == 0 ? ::operator new(size) : ::operator new (size, align_val_t{alignment});
   }
   if (route == Route::standard) {
     size = std::max<size_t>(size, 1);
@@ -133,7 +132,7 @@ __attribute__((noinline)) void* new_by_route(Route route, size_t size, size_t al
 __attribute__((noinline)) void delete_by_route(Route route, void* block, size_t alignment) {
   if (route == Route::allocator) return release(block);
   if (route == Route::standard) return free(block);
-  alignment == 0 ? ::operator delete(block) : ::operator delete(block, align_val_t{alignment});
+  alignment == 0 ? ::operator delete(block) : ::operator delete (block, align_val_t{alignment});
 }
 
 template <int kWhich, typename... Arguments>

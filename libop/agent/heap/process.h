@@ -45,11 +45,11 @@ struct LoadedObject {
 LoadedObject object_at(const void* address);
 
 struct ProcessState {
-  Exchange* exchange = nullptr;       // null if nobody records
+  Exchange* exchange = nullptr;         // null if nobody records
   std::atomic<int32_t>* pid = nullptr;  // the kernel clears it in the child of any kind of fork
-  LoadedObject allocator;             // that has the next malloc
-  uintptr_t first_thread = 0;         // its pthread_t
-  bool is_held = false;               // see Exchange::holds_interpreters
+  LoadedObject allocator;               // that has the next malloc
+  uintptr_t first_thread = 0;           // its pthread_t
+  bool is_held = false;                 // see Exchange::holds_interpreters
 };
 extern ProcessState process;
 

@@ -44,7 +44,8 @@ void draw_distance() {
 }  // namespace
 
 void start_sampling() {
-  if (is_followed()) thread.random = now_ns() * 0x2545f4914f6cdd1d + static_cast<uint32_t>(thread.tid);
+  if (is_followed())
+    thread.random = now_ns() * 0x2545f4914f6cdd1d + static_cast<uint32_t>(thread.tid);
   draw_distance();
 }
 

@@ -70,7 +70,7 @@ class GroupTextWriter {
     for (const Amounts::Entry& entry : groups_.totals) {
       const Measure& measure = measures_[entry.sample_class];
       count_width_ = std::max(
-          {count_width_, measure.text(entry.amount).size() + 2, measure.text_unit().size() + 2});
+          {count_width_, measure.text(entry.amount).size() + 2, measure.title().size() + 2});
     }
   }
 
@@ -94,7 +94,7 @@ class GroupTextWriter {
 
   void write_amount_titles() {
     for (const Measure& measure : measures_) {
-      out_.field(measure.text_unit(), count_width_);
+      out_.field(measure.title(), count_width_);
       out_.field("%", FieldWriter::kNumberWidth);
     }
   }

@@ -1,6 +1,8 @@
 #include "libpp/output/text/digest.h"
 
+#include "libop/session/heap_metrics.h"
 #include "libop/session/waiting.h"
+#include "libpp/output/heap/heap_digest.h"
 #include "libpp/output/waiting/waiting_text.h"
 #include "libpp/select/classes.h"
 
@@ -9,6 +11,7 @@ namespace {
 
 constexpr Digest kDigests[] = {
     {is_wall_clock, write_waiting_digest},
+    {heap::is_heap_metric, write_heap_digest},
 };
 
 }  // namespace

@@ -81,8 +81,8 @@ void SymbolTableWriter::heading(uint64_t lines) {
   const bool compares = report_.baseline != nullptr;
   title(has_addresses_, "vma", kAddressWidth);
   for (ClassId id = 0; id < classes_; ++id) {
-    title(true, measures_[id].text_unit(), count_width(id));
-    title(request_.accumulated, fmt::format("cum. {}", measures_[id].text_unit()),
+    title(true, measures_[id].title(), count_width(id));
+    title(request_.accumulated, fmt::format("cum. {}", measures_[id].title()),
           count_width(id, kRunningCountWidth));
     title(true, "%", FieldWriter::kNumberWidth);
     title(request_.accumulated, "cum. %", kRunningShareWidth);

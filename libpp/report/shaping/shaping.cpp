@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/base/clock.h"
+#include "libop/session/heap_metrics.h"
 #include "libop/session/waiting.h"
 #include "libpp/report/symbol_patterns.h"
 #include "libpp/report/waiting/activity.h"
@@ -30,6 +31,9 @@ const QuantityShape* shape_of(const Metric& metric) {
        .goes_to_caller = [](const Context& each) { return !activity_of(each).is_running(); },
        .dimensions = {kRun, kProcess, kThread, kState, kWait, kLock, kLockKind, kHolder}},
   };
+  // The recorder has taken the allocators' own frames off.
+  static const QuantityShape of_heap{.dimensions = {heap::kAllocator}};
+  if (heap::is_heap_metric(metric)) return &of_heap;
   const auto* found = std::ranges::find(table, metric.quantity, &QuantityShape::quantity);
   return found == std::end(table) ? nullptr : found;
 }
