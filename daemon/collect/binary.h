@@ -44,6 +44,8 @@ class Binary {
   // Null unless the running kernel's list of symbols can name its code.
   virtual const KernelPlace* kernel_place() const { return nullptr; }
 
+  void mark_as_interpreter() { is_interpreter_ = true; }
+
   // For the thread that writes, once it is identified. `sink_number` tells one sink from the next.
   virtual void note_sampled(uint64_t /*sink_number*/) {}
   // Gives the sink a copy if it has samples of this binary and a report would not find it.
@@ -56,6 +58,7 @@ class Binary {
   friend class FrameTable;
   const ImageTraits& traits_;
   uint64_t serial_ = 0;
+  bool is_interpreter_ = false;
 };
 
 // Whether a mapping of this name is memory that no file backs: //anon, [heap] and so on.

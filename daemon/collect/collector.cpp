@@ -6,6 +6,7 @@
 #include "daemon/collect/ready_frames.h"
 #include "daemon/collect/stack_tracer.h"
 #include "daemon/collect/tally.h"
+#include "daemon/collect/weaver.h"
 #include "libop/base/text.h"
 
 namespace op {
@@ -16,7 +17,7 @@ class Collector::State {
       : settings_(std::move(settings)),
         hooks_(std::move(hooks)),
         provider_(provider),
-        processes_(provider),
+        processes_(provider, settings_.interpreters),
         tracer_(settings_, provider, frames_),
         ready_tracer_(settings_, frames_, tracer_.unknown()) {}
 
@@ -86,6 +87,7 @@ class Collector::State {
   std::unique_ptr<LastingStacks> lasting_;  // once there are any
   std::vector<std::function<void(int32_t, int32_t, uint64_t)>> program_watchers_;
   Ledger ledger_;
+  Weaver weaver_{settings_, frames_, ledger_};
   int64_t clock_offset_ns_ = 0;
   std::optional<uint64_t> blind_until_ns_;
   bool shed_samples_ = false;
@@ -172,8 +174,12 @@ const Mapping* Collector::State::locate(const Sample& sample, const TrackedProce
 
 const Trace& Collector::State::trace(const Sample& sample, const Mapping* leaf,
                                      const ProcessTable::Task& task) {
-  return sample.frames.empty() ? tracer_.trace(sample, leaf, task.process, sample.time_ns)
-                               : ready_tracer_.trace(sample.frames, task.process);
+  if (!sample.frames.empty()) return ready_tracer_.trace(sample.frames, task.process);
+  const Trace& native = tracer_.trace(sample, leaf, task.process, sample.time_ns);
+  const Interpreter* interpreter = task.process.interpreter.get();
+  return interpreter != nullptr && task.thread.running
+             ? weaver_.weave(native, *interpreter, sample.interpreted)
+             : native;
 }
 
 std::optional<LastingStack> Collector::State::remember(const Sample& sample,
@@ -296,6 +302,7 @@ Batch Collector::State::take_batch() {
   frames_.finish_batch(batch);
   tally_.finish_batch(batch.profile);
   if (lasting_) lasting_->finish_batch();
+  if (settings_.interpreters != nullptr) join_script_images(batch.profile);
   batch.ledger = std::exchange(ledger_, {});
   batch.clock_offset_ns = clock_offset_ns_;
   return batch;

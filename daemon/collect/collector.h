@@ -19,6 +19,8 @@ namespace op {
 // JIT code comes and goes, so counts that touch anonymous memory get buckets no wider than this.
 inline constexpr uint64_t kAnonymousBucketNs = kMillisecondNs;
 
+class Interpreters;
+
 struct CollectorSettings {
   // frame_pointers takes the whole stack from the sample's call chain; dwarf takes only the
   // kernel's part from there, and unwinds the rest from the registers and the stack copy.
@@ -29,6 +31,7 @@ struct CollectorSettings {
   uint64_t bucket_ns = 10 * kMillisecondNs;
   // If not empty, only samples in these images, or of these applications, are kept.
   std::vector<std::string> image_filter;
+  Interpreters* interpreters = nullptr;  // if any are looked for; it must outlive the collector
 };
 
 // For whoever names JIT code or processes. Each is optional, and is called on the collector's

@@ -26,7 +26,10 @@ void FrameTable::finish_batch(Batch& batch) {
   ++batch_;
   image_ids_.clear();
   // Later records may have cast doubt on what a binary is.
-  for (size_t id = 0; id < images_.size(); ++id) images_[id] = binaries_[id]->identify();
+  for (size_t id = 0; id < images_.size(); ++id) {
+    images_[id] = binaries_[id]->identify();
+    images_[id].is_interpreter = binaries_[id]->is_interpreter_;
+  }
   batch.binaries = std::exchange(binaries_, {});
   batch.profile.images = std::exchange(images_, {});
   batch.profile.frames = std::exchange(frames_, {});

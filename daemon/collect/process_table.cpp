@@ -105,6 +105,7 @@ void ProcessTable::apply(const ForkRecord& record) {
   TrackedProcess& child = restart(record.pid);
   child.space = parent.process.space;
   child.covered = parent.process.covered;
+  if (parent.process.interpreter) child.interpreter = parent.process.interpreter->fork(record.pid);
   inherit_names(child, parent.process, record.parent_pid, now_ns_);
   if (parent.process.application->binary) child.application = parent.process.application;
   child.application_is_certain = parent.process.application_is_certain;
@@ -119,7 +120,10 @@ bool ProcessTable::apply(const ExitRecord& record) {
   if (thread == owner.threads.end() || !thread->second.running) return false;
   thread->second.running = false;
   retirements_.push_back({now_ns_, record.pid, record.tid});
-  return --owner.running_threads == 0;
+  if (owner.interpreter) owner.interpreter->forget_thread(record.tid);
+  if (--owner.running_threads != 0) return false;
+  owner.interpreter.reset();
+  return true;
 }
 
 ProcessTable::Task ProcessTable::find(int32_t pid, int32_t tid) {
@@ -190,6 +194,11 @@ std::shared_ptr<Binary> ProcessTable::map(TrackedProcess& process, const Mapping
   } else if (is_file_binary(*mapping.binary)) {
     mapping.offset = record.offset - mapping.binary->start_in_file().value;
     process.covered.forget(mapping.start, mapping.end);
+    // A loader may map a library's code more than once, and the last is the one that runs.
+    if (auto found =
+            interpreters_ != nullptr ? interpreters_->recognize(record.pid, mapping) : nullptr) {
+      process.interpreter = std::move(found);
+    }
   }
   // A file of huge pages that holds a copy of the program's start looks like a binary itself.
   const bool is_generated = mapping.binary->traits().is_generated;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/collect/covered_code.h"
+#include "daemon/collect/interpreters.h"
 #include "daemon/collect/system_provider.h"
 
 namespace op {
@@ -37,6 +38,7 @@ struct TrackedProcess {
   uint64_t known_since_ns = 0;
   std::vector<Forebear> forebears;  // the nearest first
   CoveredCode covered;
+  std::shared_ptr<Interpreter> interpreter;
 };
 
 // Follows processes, threads and mappings through their records.
@@ -48,7 +50,8 @@ class ProcessTable {
     TrackedThread& thread;
   };
 
-  explicit ProcessTable(SystemProvider& provider) : provider_(provider) {}
+  explicit ProcessTable(SystemProvider& provider, Interpreters* interpreters = nullptr)
+      : provider_(provider), interpreters_(interpreters) {}
 
   // Moves the clock on, which retires tasks that ended long enough ago.
   void advance(uint64_t time_ns);
@@ -84,6 +87,7 @@ class ProcessTable {
                           std::shared_ptr<Binary> binary);
 
   SystemProvider& provider_;
+  Interpreters* interpreters_;
   absl::flat_hash_map<int32_t, std::unique_ptr<TrackedProcess>> processes_;
   // Files of raw code, by path.
   absl::flat_hash_map<std::string, std::weak_ptr<Binary>> code_files_;

@@ -13,6 +13,8 @@
 
 namespace op {
 
+struct InterpretedStack;
+
 // A frame that needs no unwinding.
 struct ReadyFrame {
   // Null: `place` is an address in the sample's process. Otherwise it is an offset in this.
@@ -68,6 +70,9 @@ struct Sample {
   std::string_view stack;     // from the user stack pointer up: the part that could be copied
   bool stack_filled = false;  // the copy stopped at the size asked for, so there may be more
   bool is_asleep = false;     // so few of its registers are known
+
+  // In a process with an interpreter: its frames, if they were read while the thread stood still.
+  const InterpretedStack* interpreted = nullptr;
 
   // For a sample that is read in place: set once the bytes behind the views may be written over.
   const std::atomic<bool>* recalled = nullptr;

@@ -73,6 +73,7 @@ const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
                                 const TrackedProcess& process, uint64_t time_ns) {
   prefetch_stack(sample.stack);
   trace_.frames.clear();
+  trace_.stack_pointers.clear();
   trace_.cut = nullptr;
   trace_.is_mapped = leaf != nullptr;
   trace_.touches_anonymous = false;
@@ -155,6 +156,7 @@ const char* StackTracer::add_callers_after_skid(Sample sample, RuntimeAddress in
     cut = cut::kBadFrame;
   }
   trace_.frames.insert(trace_.frames.begin(), leaf_frame);
+  trace_.stack_pointers.clear();
   return cut;
 }
 
@@ -242,6 +244,10 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
     FrameTable::Entry& entry = add_user_frame(*mapping, address, is_return_address);
     // The sampled frame is there already.
     if (std::exchange(has_leaf, false)) trace_.frames.pop_back();
+    if (process.interpreter) {
+      trace_.stack_pointers.resize(trace_.frames.size());
+      trace_.stack_pointers.back() = walker.registers().values[abi_of(*architecture).stack_pointer];
+    }
     if (!entry.rule.is_set()) entry.rule = lookup.rule_at(*mapping, address, is_return_address);
     doubtful_callee.reset();
     if (entry.rule.is_inferred || delivers_exceptions(entry.rule)) doubtful_callee = entry.rule;

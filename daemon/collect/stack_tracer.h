@@ -14,6 +14,8 @@ struct Trace {
   const char* cut = nullptr;    // why the outer callers are missing: one of the names in op::cut
   bool is_mapped = true;        // false if the sampled address itself is unknown
   bool touches_anonymous = false;
+  // In a process with an interpreter, that of each frame if they are all known; 0 in the kernel.
+  std::vector<uint64_t> stack_pointers;
 };
 
 // Turns a sample's addresses into frames: the kernel's part, then the user's.

@@ -87,6 +87,7 @@ DaemonSettings parse_daemonrc(std::string_view text) {
   settings.callgraph_depth = file.number("CALLGRAPH");
   settings.kernel_range = file.text("KERNEL_RANGE");
   settings.max_bytes = file.number<uint64_t>("MAX_SIZE");
+  settings.python = file.number("PYTHON") != 0;
   return settings;
 }
 
@@ -116,6 +117,7 @@ std::string format_daemonrc(const DaemonSettings& settings) {
   if (!settings.kernel_range.empty()) text("KERNEL_RANGE", settings.kernel_range);
   text("XENIMAGE", "none");
   if (settings.max_bytes != 0) number("MAX_SIZE", settings.max_bytes);
+  if (settings.python) number("PYTHON", 1);
   return file;
 }
 
@@ -139,6 +141,7 @@ std::string describe(const DaemonSettings& settings) {
   line_if_set("CPU buffer watershed", settings.buffer_watershed);
   line_if_set("CPU buffer size", settings.cpu_buffer_size);
   line_if_set("Size limit in bytes", settings.max_bytes);
+  if (settings.python) line("Python functions", "recorded");
   return text;
 }
 

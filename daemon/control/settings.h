@@ -26,6 +26,7 @@ struct DaemonSettings {
   uint32_t callgraph_depth = 0;
   std::string kernel_range;
   uint64_t max_bytes = 0;
+  bool python = false;
 
   bool operator==(const DaemonSettings&) const = default;
 };

@@ -34,6 +34,7 @@ RecorderSettings recorder_settings_for(DaemonSettings& settings, const Notify& n
   add_implied_stacks(recorder);
   recorder.no_vmlinux = settings.vmlinux == kVmlinuxNone;
   if (!recorder.no_vmlinux) recorder.vmlinux = settings.vmlinux;
+  recorder.python = settings.python;
   recorder.image_filter = settings.images;
   recorder.frame_chain = needs_frame_chain(recorder, {});
   recorder.ring_samples = settings.cpu_buffer_size;

@@ -9,6 +9,7 @@
 #include "daemon/record/ring_guard.h"
 #include "daemon/record/source_set.h"
 #include "daemon/record/system/live_system.h"
+#include "daemon/runtimes/python/python_runtime.h"
 #include "libop/base/process_limits.h"
 #include "libop/base/version.h"
 #include "libop/events/cpu_info.h"
@@ -48,11 +49,13 @@ KernelImages::Settings kernel_settings(const RecorderSettings& settings, const S
           settings.vmlinux};
 }
 
-CollectorSettings collector_settings(const RecorderSettings& settings, const SourceSet& sources) {
+CollectorSettings collector_settings(const RecorderSettings& settings, const SourceSet& sources,
+                                     Interpreters* interpreters) {
   CollectorSettings collector{.unwind = settings.unwind,
                               .max_depth = std::clamp(settings.max_depth, 1U, kMaxStackDepth),
                               .bucket_ns = settings.bucket_ns,
-                              .image_filter = settings.image_filter};
+                              .image_filter = settings.image_filter,
+                              .interpreters = interpreters};
   for (const auto& source : sources) source->configure(collector);
   return collector;
 }
@@ -93,6 +96,7 @@ class Recorder::State {
   const RecorderSettings settings_;
   const Notify notify_;
   const RecordClock clock_;
+  const std::unique_ptr<Interpreters> interpreters_ = make_python_runtime(settings_, notify_);
   SourceSet sources_;
   RingGuard guard_;
   LiveSystem system_;
@@ -116,11 +120,12 @@ Recorder::State::State(RecorderSettings settings, Notify notify, RecorderHooks h
                        std::span<const SourceMaker> sources)
     : settings_(std::move(settings)),
       notify_(notify ? std::move(notify) : [](std::string_view) {}),
-      sources_(sources, {settings_, notify_, clock_}),
+      sources_(sources, {settings_, notify_, clock_, 0, interpreters_.get()}),
       guard_([this] { std::ranges::for_each(sources_, &Source::rescue); },
              guard_interval_ns(sources_)),
       system_(clock_, kernel_settings(settings_, sources_)),
-      collector_(collector_settings(settings_, sources_), system_, std::move(hooks.processes)),
+      collector_(collector_settings(settings_, sources_, interpreters_.get()), system_,
+                 std::move(hooks.processes)),
       flusher_(std::move(hooks.edit_batch)),
       totals_(sources_.declared().metrics.size()),
       next_flush_ns_(monotonic_ns() + (settings_.first_flush_ns != 0

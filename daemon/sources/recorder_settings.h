@@ -47,6 +47,7 @@ struct RecorderSettings {
   bool frame_chain = false;  // with dwarf, also the kernel's chain of the user's frame pointers
   uint32_t stack_copy_bytes = 0;  // 0 is the default
   uint32_t max_depth = kMaxStackDepth;
+  bool python = false;  // read the frames of CPython from its memory
 
   // With neither, kernel symbols come from /proc/kallsyms.
   bool no_vmlinux = false;

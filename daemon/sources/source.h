@@ -18,8 +18,9 @@ namespace op {
 struct SourceContext {
   const RecorderSettings& settings;
   const Notify& notify;
-  const RecordClock& clock;   // that times every source's records
-  MetricId first_metric = 0;  // its samples number its metrics from here
+  const RecordClock& clock;              // that times every source's records
+  MetricId first_metric = 0;             // its samples number its metrics from here
+  Interpreters* interpreters = nullptr;  // null unless their frames are wanted
 };
 
 // Captures something about the profiled programs, and turns it into samples. What it captures waits

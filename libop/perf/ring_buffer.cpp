@@ -37,6 +37,12 @@ void RingReader::pop() {
   __atomic_store_n(&control_.data_tail, tail_, __ATOMIC_RELEASE);
 }
 
+uint64_t RingReader::word_at(uint64_t position) const {
+  uint64_t word = 0;
+  std::memcpy(&word, data_.data() + (position & (data_.size() - sizeof(word))), sizeof(word));
+  return word;
+}
+
 std::unique_ptr<RingBuffer> RingBuffer::create(int cpu, size_t bytes, size_t wakeup_bytes) {
   perf_event_attr attr = dummy_event();
   attr.use_clockid = 1;

@@ -28,6 +28,11 @@ class RingReader {
   std::string_view front(std::string& joined);
   void pop();
 
+  // For another thread, which looks at records without taking them. Positions only grow.
+  uint64_t written() const { return __atomic_load_n(&control_.data_head, __ATOMIC_ACQUIRE); }
+  uint64_t released() const { return __atomic_load_n(&control_.data_tail, __ATOMIC_ACQUIRE); }
+  uint64_t word_at(uint64_t position) const;
+
  private:
   perf_event_mmap_page& control_;
   std::string_view data_;

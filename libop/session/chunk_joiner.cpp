@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libop/base/clock.h"
+#include "libop/session/interpreter_frames.h"
 
 namespace op {
 namespace {
@@ -49,6 +50,7 @@ void ChunkJoiner::add(Profile& chunk) {
              (plan_.period && !plan_.period->touches(count.bucket()));
     });
   }
+  if (!plan_.interpreter_frames) hide_interpreter_frames(chunk);
   if (!plan_.callers) {
     drop_callers(chunk);
     // Whether a name on the command line is an image's must not depend on the view.

@@ -37,6 +37,7 @@ struct ImageTraits {
   Charge charge = Charge::as_library;
   bool is_kernel = false;
   bool is_generated = false;       // made at run time, so it has no unwind tables
+  bool is_script = false;          // its path is a source file, and its addresses are lines
   bool is_marker = false;          // stands for something other than code
   bool is_attributed = true;       // false if its samples count as lost
   bool is_its_own_symbol = false;  // what has no name goes by the image's

@@ -64,6 +64,11 @@ namespace incident {
 inline constexpr char kThrottled[] = "throttled by the kernel";
 inline constexpr char kJitOverlap[] = "overlapping JIT map entries";
 inline constexpr char kSwitchesLostUs[] = "microseconds without switch records";
+// Samples of Python that have only their native frames.
+inline constexpr char kPythonMovedOn[] = "Python stacks not read in time";
+inline constexpr char kPythonTorn[] = "Python stacks that failed their checks";
+inline constexpr char kPythonMisfit[] = "Python stacks that did not fit the native one";
+inline constexpr char kPythonUnreadable[] = "Python stacks that could not be read";
 }  // namespace incident
 
 }  // namespace op

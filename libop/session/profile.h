@@ -30,6 +30,7 @@ enum class ImageKind : uint8_t {
   task = 7,       // the name of a task without an executable; only ever an application
   unsampled = 8,  // "[unsampled]", CPU time of an application that no sample fell in; offsets are 0
   guest = 9,      // "[guest]", time in a KVM guest; offsets are 0
+  script = 10,    // an interpreted source file; a made-up space in which each line is a byte
 };
 
 // Tells one build of a file from another.
@@ -56,7 +57,7 @@ struct SavedSymbol {
   FileOffset offset;
   uint64_t size = 0;
   std::string name;
-  RuntimeAddress address;        // JIT only: where it ran
+  RuntimeAddress address;        // where JIT code ran; the first line of a script's function
   std::string code;              // JIT only: its bytes, if known
   std::vector<SavedLine> lines;  // JIT only
 
@@ -79,6 +80,7 @@ struct Image {
   ImageIdentity identity;
   std::vector<SavedSymbol> symbols;       // those that were hit, by ascending offset
   std::optional<AnonymousRegion> region;  // anonymous images only
+  bool is_interpreter = false;            // it runs the frames of scripts
 
   bool operator==(const Image&) const = default;
 };

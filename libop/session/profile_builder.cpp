@@ -97,6 +97,7 @@ ImageId ProfileBuilder::image(const Image& image) {
   const size_t known = profile_.images.size();
   const ImageId id = intern(images_, key, profile_.images, image);
   if (id < known) add_symbols(profile_.images[id].symbols, image.symbols);
+  profile_.images[id].is_interpreter |= image.is_interpreter;
   return id;
 }
 

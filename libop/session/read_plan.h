@@ -12,6 +12,7 @@ namespace op {
 // what is shown and not the session's length. As it stands, a plan asks for everything.
 struct ReadPlan {
   bool callers = true;  // otherwise each stack is its sampled frame alone, under kStackRoot
+  bool interpreter_frames = true;  // otherwise as hide_interpreter_frames() leaves them
   // Counts that differ only in other dimensions are added up. Their time buckets are then 0 and 0,
   // and their contexts as keep_only() leaves them.
   std::optional<DimensionSet> dimensions;

@@ -28,6 +28,7 @@ inline constexpr char kBlocked[] = "blocked";
 
 namespace wait_reason {
 inline constexpr char kLock[] = "lock";
+inline constexpr char kGil[] = "gil";  // Python's global interpreter lock
 inline constexpr char kSleep[] = "sleep";
 inline constexpr char kDisk[] = "disk";
 inline constexpr char kNetwork[] = "network";

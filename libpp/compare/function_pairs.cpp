@@ -149,7 +149,7 @@ class Pairing {
 
   uint32_t name_of(const Function& function, const Image& image, PairedImage& paired) {
     const bool is_nameless = function.kind == Function::Kind::rest;
-    const bool is_generated = traits_of(image).is_generated;
+    const bool is_generated = traits_of(image).is_generated || traits_of(image).is_script;
     std::string_view symbol = function.name;
     // Its own name may hold a path or a process's number.
     if (is_nameless) {

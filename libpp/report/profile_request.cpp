@@ -111,6 +111,11 @@ void declare_idle_option(Options& options, ProfileRequest& request) {
                request.show_idle);
 }
 
+void declare_interpreter_option(Options& options, ProfileRequest& request) {
+  options.flag({"show-interpreter"}, "keep the Python interpreter's own frames and samples",
+               request.select.interpreter_frames);
+}
+
 void declare_separate_option(Options& options, ProfileRequest& request) {
   options.list({"separate"}, "LIST",
                "keep lib, kernel, cpu, tid, tgid, run, state or wait apart in any recording",

@@ -44,6 +44,7 @@ void declare_threshold_option(Options& options, std::string help, double& thresh
 // Ours, so call them after begin_additions().
 void declare_debuginfod_option(Options& options, ProfileRequest& request);
 void declare_command_lines_option(Options& options, ProfileRequest& request);
+void declare_interpreter_option(Options& options, ProfileRequest& request);
 void declare_separate_option(Options& options, ProfileRequest& request);
 void declare_idle_option(Options& options, ProfileRequest& request);
 // --own-lines and --library-files.

@@ -38,7 +38,7 @@ DimensionSet dimensions_in_use(const Selection& selection, const SelectOptions& 
 
 ReadPlan plan_reading(const Selection& selection, const SelectOptions& options) {
   const Specification& wanted = selection.specification;
-  ReadPlan plan{.callers = options.whole_stacks};
+  ReadPlan plan{.callers = options.whole_stacks, .interpreter_frames = options.interpreter_frames};
   // The error for a misspelt tag lists what the session holds in that tag's dimension.
   if (std::ranges::any_of(wanted.any_images, looks_like_a_tag)) return plan;
 

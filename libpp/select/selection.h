@@ -24,6 +24,7 @@ struct SelectOptions {
   // For views of whole stacks: callers are read, and naming an application also selects what it
   // ran in libraries and the kernel, although the session charges those to themselves.
   bool whole_stacks = false;
+  bool interpreter_frames = false;  // keeps an interpreter's own frames among its scripts'
   // Keeps each count's time and context, even if nothing selects or separates by them.
   bool every_dimension = false;
   // If not 0, it keeps them only as finely as about this many counts allow.

@@ -15,7 +15,10 @@
 namespace op {
 namespace {
 
-SourceLine saved_line(const SavedSymbol& symbol, uint64_t offset) {
+SourceLine saved_line(const Image& image, const SavedSymbol& symbol, uint64_t offset) {
+  if (traits_of(image).is_script) {
+    return {image.path, static_cast<uint32_t>(symbol.address.value + offset)};
+  }
   const SavedLine* best = nullptr;
   for (const SavedLine& line : symbol.lines) {
     if (line.offset <= offset && (best == nullptr || line.offset >= best->offset)) best = &line;
@@ -243,7 +246,7 @@ SourceLine ImageSymbolizer::line_at(FileOffset offset) {
   }
   state_->lines();
   const SavedSymbol* saved = find_saved_symbol(image(), offset);
-  return saved != nullptr ? saved_line(*saved, offset - saved->offset) : SourceLine();
+  return saved != nullptr ? saved_line(image(), *saved, offset - saved->offset) : SourceLine();
 }
 
 SourceLine ImageSymbolizer::line_at(const Function& function, LinkAddress address) {
@@ -252,7 +255,7 @@ SourceLine ImageSymbolizer::line_at(const Function& function, LinkAddress addres
   }
   DebugInfo* lines = state_->lines();
   if (const auto piece = state_->saved_piece_of(function, address)) {
-    return saved_line(*piece->symbol, address - piece->range.start);
+    return saved_line(image(), *piece->symbol, address - piece->range.start);
   }
   return lines != nullptr ? lines->line_at(address) : SourceLine();
 }
@@ -280,7 +283,7 @@ SourceLine ImageSymbolizer::location_of(const Function& function) {
   DebugInfo* lines = state_->lines();
   if (const auto piece = state_->saved_piece_of(function, function.address)) {
     const SavedSymbol* saved = piece->symbol;
-    return saved->lines.empty() ? SourceLine() : saved_line(*saved, saved->lines.front().offset);
+    return saved_line(image(), *saved, saved->lines.empty() ? 0 : saved->lines.front().offset);
   }
   if (lines == nullptr || function.kind == Function::Kind::rest) return {};
   if (function.kind == Function::Kind::inlined) {

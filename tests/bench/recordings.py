@@ -47,7 +47,7 @@ def workload_command(runner: Runner, name: str) -> Command:
 def record(runner: Runner, workload: str, stacks: bool = False, suffix: str = "") -> Recordings:
     session = workload + ("-stacks" if stacks else "-flat") + suffix
     command = workload_command(runner, workload)
-    operf = ["operf", "-d", session, "-e", EVENT, *(["-g"] if stacks else [])]
+    operf = ["operf", "--no-python", "-d", session, "-e", EVENT, *(["-g"] if stacks else [])]
     perf = [*PERF_RECORD, "-o", f"{session}.data", *(["--call-graph", "dwarf"] if stacks else [])]
     rounds = []
     for _ in range(runner.runs):  # in turns, so that a noisy minute hits all three

@@ -64,6 +64,7 @@ void declare_additions(Options& options, AnnotateRequest& request) {
   declare_separate_option(options, request.profile);
   declare_idle_option(options, request.profile);
   declare_debuginfod_option(options, request.profile);
+  declare_interpreter_option(options, request.profile);
   options.begin_additions();
   declare_own_lines_options(options, request.profile);
 }

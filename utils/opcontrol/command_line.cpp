@@ -45,6 +45,13 @@ class OrdersParser {
     options_.begin_additions();
     setting({"max-size"}, "SIZE", "delete the oldest samples past this size, as in 500M; 0 is off",
             set_max_size);
+    const auto set_python = [this](bool on) {
+      orders_.changes.edits.emplace_back([on](DaemonSettings& to) { to.python = on; });
+    };
+    options_.flag({"python"}, "record every user's Python functions; all can read their names",
+                  [=] { set_python(true); });
+    options_.flag({"no-python"}, "record Python as native code (the default)",
+                  [=] { set_python(false); });
   }
 
   std::optional<Orders> parse(const Arguments& arguments) {

@@ -85,6 +85,7 @@ std::optional<DiffRequest> parse_diff_command(const Arguments& arguments) {
   declare_session_options(options, request.options.profile);
   declare_idle_option(options, request.options.profile);
   declare_debuginfod_option(options, request.options.profile);
+  declare_interpreter_option(options, request.options.profile);
 
   const std::optional<Arguments> operands =
       options.parse(bind_options_to_sides(arguments, print_notice));

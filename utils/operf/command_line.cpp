@@ -67,6 +67,7 @@ struct Choices {
   bool system_wide = false;
   bool callgraph = false;
   std::optional<UnwindMethod> unwind;
+  std::optional<bool> python;
 };
 
 void declare_classic_options(Options& options, OperfRequest& request, Choices& choices) {
@@ -240,11 +241,16 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
                   settings.first_flush_ns = std::min(settings.flush_interval_ns, kSecondNs / 2);
                 });
   declare_service_options(options, request);
+  options.flag({"no-python"}, "record Python as native code, and do not read its memory",
+               [&] { choices.python = false; });
+  options.flag({"python"}, "record Python's functions and lines with --system-wide too",
+               [&] { choices.python = true; });
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;
   request.command = std::move(*command);
   if (request.session_dir.empty()) fail("--session-dir needs the name of a directory");
   settle_scope(request, choices);
+  request.settings.python = choices.python.value_or(!choices.system_wide);
   settle_stacks(request.settings, choices);
   return request;
 }

@@ -89,6 +89,7 @@ void declare_added_options(Options& options, ReportRequest& request) {
                 [&request](const std::string& name) { choose_format_name(request, name); });
   declare_separate_option(options, request.profile);
   declare_debuginfod_option(options, request.profile);
+  declare_interpreter_option(options, request.profile);
   options.flag({"no-source"}, "html: leave source code out of the page", request.no_source);
   options.list({"search-dirs"}, "DIRS", "html: where to look for source files",
                request.search_dirs);

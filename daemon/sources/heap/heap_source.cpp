@@ -99,6 +99,7 @@ class HeapSource final : public Source {
 
 HeapSource::HeapSource(const SourceContext& context) : context_(context) {
   exchange_->stack_bytes = stack_bytes_;
+  exchange_->holds_interpreters = context.interpreters != nullptr ? 1 : 0;
   exchange_->interval = interval_ != 0 ? interval_ : pace_.interval();
   for (Lane& lane : exchange_->lanes) {
     queues_.push_back(&lanes_.emplace_back(lane, [this] { exchange_.announce_progress(); }));
@@ -149,7 +150,12 @@ void HeapSource::charge(size_t /*queue*/, const TimedRecord& timed, Collector& c
 }
 
 void HeapSource::trace(const Record& record, Collector& collector) {
-  const Sample sample = record.sample();
+  Sample sample = record.sample();
+  std::shared_ptr<const InterpretedStack> interpreted;
+  if (context_.interpreters != nullptr && is_held(record)) {
+    interpreted = context_.interpreters->read(sample.pid, sample.tid);
+    if (is_held(record)) sample.interpreted = interpreted.get();
+  }
   const std::optional<LastingStack> stack = collector.remember(sample, is_plumbing_);
   if (!stack) return;
   accounts_.allocate(record, *stack, collector);

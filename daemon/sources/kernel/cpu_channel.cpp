@@ -1,5 +1,6 @@
 #include "daemon/sources/kernel/cpu_channel.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 
 #include <array>
@@ -19,6 +20,13 @@ struct EventReading {
 EventReading read_event(const UniqueFd& event) {
   EventReading reading;
   return read(event.get(), &reading, sizeof(reading)) > 0 ? reading : EventReading();
+}
+
+// Unlike a ring's wake-up mark, this can be set at any time, and inherited events follow it.
+void signal_each_sample(const UniqueFd& event, pid_t thread) {
+  const f_owner_ex owner{F_OWNER_TID, thread};
+  const bool is_on = thread != 0 && fcntl(event.get(), F_SETOWN_EX, &owner) == 0;
+  fcntl(event.get(), F_SETFL, is_on ? O_ASYNC : 0);
 }
 
 RecordDecoder any_sample_decoder(const SamplingPlan& plan) {
@@ -69,6 +77,8 @@ bool CpuChannel::sample(pid_t task, const SamplingPlan& plan, EventIds& ids) {
       uint64_t id = 0;
       if (ioctl(sampler.get(), PERF_EVENT_IOC_ID, &id) != 0) fail_errno("identify", "an event");
       ids[id] = index;
+      const std::lock_guard lock(signal_mutex_);
+      if (signalled_thread_ != 0) signal_each_sample(sampler, signalled_thread_);
       samplers_.push_back({std::move(sampler), index});
     }
   }
@@ -88,7 +98,14 @@ UniqueFd CpuChannel::open_into(const RingBuffer& ring, perf_event_attr attr, pid
   return event;
 }
 
+void CpuChannel::signal_samples(pid_t thread) {
+  const std::lock_guard lock(signal_mutex_);
+  signalled_thread_ = thread;
+  for (const OpenEvent& sampler : samplers_) signal_each_sample(sampler.fd, thread);
+}
+
 void CpuChannel::close_events() {
+  const std::lock_guard lock(signal_mutex_);
   samplers_.clear();
   trackers_.clear();
   lost_in_records_ = lost_given_ = 0;

@@ -32,6 +32,8 @@ class CpuChannel {
   bool sample(pid_t task, const SamplingPlan& plan, EventIds& ids);
   void close_events();
   void set_sampling(bool on);
+  // For any thread. Has each sample send SIGIO to one of ours, or with 0 to none.
+  void signal_samples(pid_t thread);
 
   // System-wide events stop for good when their CPU goes offline, however briefly.
   bool has_stopped();
@@ -51,6 +53,8 @@ class CpuChannel {
 
   int cpu() const { return cpu_; }
   std::array<int, 2> ring_fds() const { return {tracking_ring_->fd(), sample_ring_->fd()}; }
+  const RingReader& tracking_ring() const { return tracking_ring_->reader(); }
+  const RingReader& sample_ring() const { return sample_ring_->reader(); }
   TrackingQueue& tracking() { return tracking_; }
   RingQueue& samples() { return samples_; }
 
@@ -71,7 +75,9 @@ class CpuChannel {
     UniqueFd fd;
     MetricId event = 0;
   };
+  std::mutex signal_mutex_;  // for changing the next two, against signal_samples()
   std::vector<OpenEvent> samplers_;
+  pid_t signalled_thread_ = 0;
   std::optional<uint64_t> throttled_since_ns_;
   uint64_t throttled_ns_ = 0;
   uint64_t last_record_ns_ = 0;

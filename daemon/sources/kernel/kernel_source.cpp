@@ -7,6 +7,7 @@
 #include "daemon/sources/kernel/duplicate_filter.h"
 #include "daemon/sources/kernel/perf_records.h"
 #include "daemon/sources/kernel/sampler.h"
+#include "daemon/sources/kernel/still/frame_catcher.h"
 #include "daemon/sources/kernel/task_family.h"
 #include "daemon/sources/wall/wall_clock.h"
 #include "libop/perf/tasks.h"
@@ -60,7 +61,7 @@ class KernelSource final : public Source {
     coverage_.set_sampling(on);
   }
   void add_descriptors(std::vector<pollfd>& descriptors) const override {
-    sampler_.add_descriptors(descriptors);
+    sampler_.add_descriptors(descriptors, catcher_ ? catcher_->bell() : std::nullopt);
     if (wall_) wall_->add_descriptors(descriptors);
   }
   std::span<RecordQueue* const> refresh() override;
@@ -107,6 +108,7 @@ class KernelSource final : public Source {
   std::optional<DuplicateFilter> duplicates_;
   std::optional<TaskFamily> family_;
   Thinning thinning_;
+  std::optional<FrameCatcher> catcher_;
   std::optional<WallClock> wall_;
 };
 
@@ -124,6 +126,9 @@ KernelSource::KernelSource(const SourceContext& context)
                                                plan_.machine().value_or(Architecture::x86_64),
                                                planned.event.kernel});
   }
+  if (context.interpreters != nullptr && !plan_.events().empty()) {
+    catcher_.emplace(sampler_, *context.interpreters, context.clock);
+  }
   if (sampler_.may_sample_twice()) duplicates_.emplace();
   if (!context.settings.cpu_wide) return;
   family_.emplace();  // a command joins it at its exec
@@ -132,6 +137,7 @@ KernelSource::KernelSource(const SourceContext& context)
 }
 
 std::span<RecordQueue* const> KernelSource::refresh() {
+  if (catcher_) catcher_->answer_bell();
   queues_.clear();
   for (const auto& channel : sampler_.channels()) {
     channel->tracking().refresh();
@@ -161,6 +167,7 @@ void KernelSource::take_tracking(const TimedRecord& timed, Collector& collector)
   if (family_) family_->follow(record);
   if (wall_) wall_->follow(record, collector);
   charge_record(collector, record);
+  if (catcher_) catcher_->follow(record);
 }
 
 KernelSource::Taken KernelSource::decode(RingQueue& ring, std::string_view bytes) const {
@@ -193,9 +200,12 @@ void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Coll
   const std::optional<uint64_t> value = value_of(*record, taken, event);
   if (!value) return;
 
+  const std::shared_ptr<const InterpretedStack> interpreted =
+      catcher_ ? catcher_->frames_of(*record, taken.record.time_ns, channel.cpu()) : nullptr;
   while (record != nullptr) {
     Sample sample = sample_of(*record, taken.record.time_ns, context_.first_metric + event);
     sample.value = *value;
+    sample.interpreted = interpreted.get();
     sample.recalled = &ring.recalled();
     const bool is_wall = plan_.events()[event].is_wall_clock();
     if (is_wall && wall_ ? wall_->take_sample(sample, collector) : collector.add(sample)) return;
@@ -219,6 +229,7 @@ std::optional<uint64_t> KernelSource::value_of(const SampleRecord& record, const
 
 void KernelSource::maintain(Collector& collector) {
   coverage_.read_accounts();
+  if (catcher_) catcher_->maintain();
   if (wall_) wall_->maintain(collector);
   if (context_.settings.scope == Scope::system) {
     sampler_.follow_cpus(collector);

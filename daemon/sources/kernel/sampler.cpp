@@ -150,10 +150,13 @@ void Sampler::report_new_cpus(Collector& collector, const Notify& notify) {
   }
 }
 
-void Sampler::add_descriptors(std::vector<pollfd>& descriptors) const {
+void Sampler::add_descriptors(std::vector<pollfd>& descriptors, std::optional<int> bell) const {
   for (const auto& channel : channels_) {
-    for (const int ring : channel->ring_fds()) descriptors.push_back({ring, POLLIN, 0});
+    const auto [tracking, samples] = channel->ring_fds();
+    descriptors.push_back({tracking, POLLIN, 0});
+    if (!bell) descriptors.push_back({samples, POLLIN, 0});
   }
+  if (bell) descriptors.push_back({*bell, POLLIN, 0});
   clocks_.add_descriptors(descriptors);
 }
 

@@ -45,7 +45,8 @@ class Sampler {
   // For any other, which cannot: tells once of each CPU that has come online.
   void report_new_cpus(Collector& collector, const Notify& notify);
 
-  void add_descriptors(std::vector<pollfd>& descriptors) const;
+  // `bell`, if there is one, stands for all the rings of samples.
+  void add_descriptors(std::vector<pollfd>& descriptors, std::optional<int> bell) const;
 
  private:
   void create_channels(const std::vector<int>& cpus, RingSizes sizes);

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "daemon/collect/interpreters.h"
 #include "daemon/sources/wall/wait_reasons.h"
 #include "libop/session/waiting.h"
 
@@ -124,6 +125,13 @@ Onlooker::Glimpse Onlooker::take_glimpse(Sleeper& sleeper, const SleeperCall& ca
     glimpse.kernel_stack = sleeper.files.read(TaskFiles::stack, kernel_text_).value_or("");
   }
   glimpse.reason = reason_for(call, sleeper.files);
+  if (settings_.interpreters != nullptr && call.pc != 0) {
+    glimpse.interpreted = settings_.interpreters->read(sleeper.files.pid(), sleeper.files.tid());
+  }
+  if (glimpse.interpreted && is_futex_call(call) &&
+      glimpse.interpreted->is_global_lock(RuntimeAddress(call.arguments[0]))) {
+    glimpse.reason = wait_reason::kGil;
+  }
   glimpse.end_ns = clock_.now_ns();
   return glimpse;
 }
@@ -185,7 +193,8 @@ std::optional<KeptStack> Onlooker::trace(const Sleeper& sleeper, const Glimpse& 
                 .kernel_chain = view_of_words(chain),
                 .stack = glimpse.stack,
                 .stack_filled = glimpse.stack.size() == sleeper.stack_bytes,
-                .is_asleep = true};
+                .is_asleep = true,
+                .interpreted = glimpse.interpreted.get()};
   if (call.pc == 0) return chain.empty() ? unknown_.stack : collector.trace(sample);
 
   const KnownRegisters registers = registers_of(call, settings_.machine);

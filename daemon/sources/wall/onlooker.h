@@ -28,6 +28,7 @@ class Onlooker {
     Architecture machine = Architecture::x86_64;
     bool wants_kernel = false;
     std::vector<std::string> image_filter;  // other processes are not read
+    Interpreters* interpreters = nullptr;
   };
 
   // `clock` must outlive it.
@@ -49,6 +50,7 @@ class Onlooker {
     std::string_view stack;
     std::string_view kernel_stack;
     FutexWords futex{};
+    std::shared_ptr<const InterpretedStack> interpreted;
     const char* reason = nullptr;
     uint64_t end_ns = 0;
   };

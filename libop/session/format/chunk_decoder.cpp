@@ -34,6 +34,7 @@ bool load_images(const stored::Chunk& chunk, Profile& profile) {
     image.path = from.path();
     image.identity = {from.build_id(), from.size(), from.content_hash(), from.inode(),
                       from.mtime_s()};
+    image.is_interpreter = from.is_interpreter();
     if (image.kind == ImageKind::anonymous) image.region = load_region(from);
     for (const stored::Symbol& symbol : from.symbols())
       image.symbols.push_back(load_symbol(symbol));

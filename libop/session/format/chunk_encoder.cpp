@@ -237,6 +237,7 @@ void ChunkEncoder::write_images(stored::Chunk& chunk) const {
     to->set_content_hash(image.identity.content_hash);
     to->set_inode(image.identity.inode);
     to->set_mtime_s(image.identity.mtime_s);
+    to->set_is_interpreter(image.is_interpreter);
     if (image.region) {
       to->mutable_region()->set_pid(image.region->pid);
       to->mutable_region()->set_start(image.region->start.value);

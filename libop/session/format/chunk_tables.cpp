@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libop/session/format/column.h"
+#include "libop/session/interpreter_frames.h"
 
 namespace op {
 namespace {
@@ -115,7 +116,7 @@ bool load_tables(const stored::Tables& from, size_t metric_count, const ReadPlan
   loader.load_frames();
   loader.load_counts(metric_count);
   if (plan.looks_at_time()) loader.load_times();
-  if (plan.callers) {
+  if (plan.callers || (!plan.interpreter_frames && has_scripts(profile))) {
     loader.load_callers();
   } else {
     loader.make_each_frame_a_stack();

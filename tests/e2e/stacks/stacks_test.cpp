@@ -204,7 +204,7 @@ TEST_F(Stacks, AnInterpretersStacksReachTheEntryPoint) {
   SKIP_UNLESS_INSTALLED("python3");
   const FoldedStacks stacks =
       UserSession(
-          {"-g", "python3", "-c",
+          {"-g", "--no-python", "python3", "-c",
            "import json, re\nfor i in range(60): json.loads(json.dumps(list(range(20000))))"})
           .folded();
   ASSERT_GT(stacks.total(), 20);
