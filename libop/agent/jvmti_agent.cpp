@@ -1,5 +1,7 @@
 // Reports a Java virtual machine's code through libopagent:
-//   java -agentpath:LIBDIR/oprofile/libjvmti_oprofile.so ...
+//   java -agentpath:/usr/lib/oprofile/libjvmti_oprofile.so ...
+// With the option `optional`, Java starts even if the agent cannot. Loaded into a running virtual
+// machine with the option `stop`, it ends the reports that an earlier load began.
 #include <jvmti.h>
 #include <jvmticmlr.h>
 
@@ -16,6 +18,8 @@
 namespace {
 
 op_agent_t agent = nullptr;
+jvmtiEnv* subscriber = nullptr;
+bool is_reporting = false;
 
 // Takes over a string that the virtual machine allocated.
 std::string take(jvmtiEnv* vm, char* text) {
@@ -179,9 +183,6 @@ jvmtiEnv* subscribe(JavaVM* machine) {
   if (machine->GetEnv(reinterpret_cast<void**>(&vm), JVMTI_VERSION_1_0) != JNI_OK) {
     return complain("cannot start", "this virtual machine has no JVMTI");
   }
-  if (agent == nullptr) agent = op_open_agent();
-  if (agent == nullptr) return complain("cannot create a dump in /tmp", std::strerror(errno));
-
   jvmtiCapabilities wanted{};
   wanted.can_generate_compiled_method_load_events = 1;
   if (vm->AddCapabilities(&wanted) != JVMTI_ERROR_NONE) {
@@ -197,28 +198,62 @@ jvmtiEnv* subscribe(JavaVM* machine) {
   callbacks.CompiledMethodUnload = on_method_unload;
   callbacks.DynamicCodeGenerated = on_stub;
   vm->SetEventCallbacks(&callbacks, sizeof(callbacks));
+  return vm;
+}
+
+void set_reporting(bool on) {
   for (const jvmtiEvent event :
        {JVMTI_EVENT_COMPILED_METHOD_LOAD, JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
         JVMTI_EVENT_DYNAMIC_CODE_GENERATED}) {
-    vm->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
+    subscriber->SetEventNotificationMode(on ? JVMTI_ENABLE : JVMTI_DISABLE, event, nullptr);
   }
-  return vm;
+  is_reporting = on;
+}
+
+bool start_reporting(JavaVM* machine) {
+  if (is_reporting) return true;
+  op_agent_t opened = op_open_agent();
+  if (opened == nullptr) {
+    complain("cannot create a dump in /tmp", std::strerror(errno));
+    return false;
+  }
+  if (subscriber == nullptr) {
+    agent = opened;  // the same every time
+    subscriber = subscribe(machine);
+  }
+  if (subscriber != nullptr) set_reporting(true);
+  return is_reporting;
+}
+
+// A report that is under way finds the dump closed, which is harmless.
+void stop_reporting() {
+  if (!is_reporting) return;
+  set_reporting(false);
+  op_close_agent(agent);
+}
+
+bool is_option(const char* options, std::string_view word) {
+  return options != nullptr && options == word;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(readability-*): JVMTI fixes these declarations
 
-JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* machine, char* /*options*/, void* /*reserved*/) {
-  return subscribe(machine) != nullptr ? JNI_OK : JNI_ERR;
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* machine, char* options, void* /*reserved*/) {
+  return start_reporting(machine) || is_option(options, "optional") ? JNI_OK : JNI_ERR;
 }
 
-// For `jcmd PID JVMTI.agent_load`: the code that exists already is reported first.
-JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* machine, char* /*options*/, void* /*reserved*/) {
-  jvmtiEnv* vm = subscribe(machine);
-  if (vm == nullptr) return JNI_ERR;
-  vm->GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-  vm->GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
+// For `operf --attach-java` and `jcmd PID JVMTI.agent_load`: the code that exists already is
+// reported first.
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* machine, char* options, void* /*reserved*/) {
+  if (is_option(options, "stop")) {
+    stop_reporting();
+    return JNI_OK;
+  }
+  if (!start_reporting(machine)) return JNI_ERR;
+  subscriber->GenerateEvents(JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+  subscriber->GenerateEvents(JVMTI_EVENT_COMPILED_METHOD_LOAD);
   return JNI_OK;
 }
 

@@ -119,12 +119,12 @@ std::string_view advice_for_runtime(std::string_view program, SampledBy recorder
     return "opimport reads no JIT maps: record with operf, or run perf inject --jit first.";
   }
   constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
-      {"node", "Run node with --perf-basic-prof, or with --perf-prof to get lines too."},
+      {"node", "Start it with operf --jit-flags COMMAND, or run node with --perf-basic-prof."},
       {"deno", "Run deno with --v8-flags=--perf-basic-prof."},
       {"chrom", "Run it with --no-sandbox --js-flags=--perf-basic-prof."},
       {"java",
-       "Run java with -agentpath:LIBDIR/oprofile/libjvmti_oprofile.so, or with "
-       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit."},
+       "Start it with operf --jit-flags COMMAND, or record it with operf --attach-java "
+       "--name=java."},
       {"python", "Run Python 3.12 or later with -X perf."},
       {"dotnet", "Run it with DOTNET_PerfMapEnabled=1."},
       {"mono", "Run mono with --jitmap."},
@@ -169,7 +169,29 @@ void note_jit_code(const Selection& selection, Notices& notices) {
   }
 }
 
-std::string remedy_for_cut(std::string_view cause, const SessionInfo& info) {
+// Where most of the cut stacks end.
+struct CutPlace {
+  std::string_view program;
+  bool is_generated = false;
+  Language language = Language::unknown;
+
+  auto operator<=>(const CutPlace&) const = default;
+};
+
+// Empty for code that a C compiler's flags would mend.
+std::string_view remedy_in_runtime(const CutPlace& place) {
+  if (place.language == Language::go) {
+    return "They end in Go code that has no frame, as in assembly or while a goroutine starts. "
+           "Their innermost frames are kept.";
+  }
+  if (!place.is_generated) return {};
+  return place.program.starts_with("java")
+             ? "Run java with -XX:+PreserveFramePointer, which operf -g java ... adds by itself."
+             : "They end in JIT code that keeps no frame pointer; its runtime may have a flag for "
+               "that.";
+}
+
+std::string remedy_for_cut(std::string_view cause, const SessionInfo& info, const CutPlace& place) {
   const SampledBy recorder = sampled_by(info);
   if (cause == cut::kUserFramesLost)
     return "Record with perf record --call-graph=fp, without defer.";
@@ -198,6 +220,8 @@ std::string remedy_for_cut(std::string_view cause, const SessionInfo& info) {
         return "Record with a larger copy, up to perf record --call-graph=dwarf,65528.";
     }
   }
+  if (const std::string_view remedy = remedy_in_runtime(place); !remedy.empty())
+    return std::string(remedy);
   if (info.runs.empty() || info.runs.back().unwind != UnwindMethod::dwarf) {
     return fmt::format(
         "Record with {}, which needs no frame pointers.",
@@ -216,16 +240,26 @@ std::string remedy_for_cut(std::string_view cause, const SessionInfo& info) {
              : "Build their code with unwind tables or -fno-omit-frame-pointer.";
 }
 
-void note_cut_stacks(const Selection& selection, Notices& notices) {
+void note_cut_stacks(const ResolvedProfile& resolved, Notices& notices) {
+  const Selection& selection = resolved.selection();
   const Profile& profile = selection.profile;
-  std::vector<bool> is_cut(profile.stacks.size());
-  for (size_t id = 0; id < is_cut.size(); ++id) {
+  std::vector<StackId> outermost(profile.stacks.size());
+  for (StackId id = 0; id < outermost.size(); ++id) {
     const StackId parent = profile.stacks[id].parent;
-    is_cut[id] = is_root(parent) ? parent == kTruncatedRoot : bool{is_cut[parent]};
+    outermost[id] = is_root(parent) ? id : outermost[parent];
   }
   uint64_t cut_samples = 0;
+  std::map<CutPlace, uint64_t> places;
   for (const Count& count : profile.counts) {
-    cut_samples += is_cut[count.stack] ? samples_worth(selection, count) : 0;
+    const Stack& end = profile.stacks[outermost[count.stack]];
+    if (end.parent != kTruncatedRoot) continue;
+    cut_samples += samples_worth(selection, count);
+    const std::span<const Site> sites = resolved.sites(end.frame);
+    places[{
+        image_name(profile.images[profile.contexts[count.context].application], false),
+        traits_of(profile.images[profile.frames[end.frame].image]).is_generated,
+        sites.empty() ? Language::unknown : resolved.function(sites.front().function).language}] +=
+        samples_worth(selection, count);
   }
   const double share = share_of(cut_samples, samples_worth(selection));
   if (share <= kMostCutPercent) return;
@@ -233,7 +267,10 @@ void note_cut_stacks(const Selection& selection, Notices& notices) {
   notices.push_back(
       fmt::format("warning: {:.1f}% of the stacks are cut short and start at [truncated]{}. {}",
                   share, cause.empty() ? "" : fmt::format(" (mostly: {})", printable(cause)),
-                  remedy_for_cut(cause, selection.info)));
+                  remedy_for_cut(cause, selection.info,
+                                 std::ranges::max_element(places, {}, [](const auto& each) {
+                                   return each.second;
+                                 })->first)));
 }
 
 bool is_a_change(const ImageProblem& problem) {
@@ -299,7 +336,7 @@ Notices sample_notices(const Selection& selection) {
 
 Notices profile_notices(const ResolvedProfile& profile) {
   Notices notices = sample_notices(profile.selection());
-  if (profile.options().callers) note_cut_stacks(profile.selection(), notices);
+  if (profile.options().callers) note_cut_stacks(profile, notices);
   note_images(profile, notices);
   if (const size_t idle = profile.folded_idle_threads(); idle != 0) {
     notices.push_back(fmt::format(
@@ -322,7 +359,7 @@ Notices changed_binary_notices(const ResolvedProfile& profile) {
 
 Notices every_notice(const ResolvedProfile& profile) {
   Notices notices = profile_notices(profile);
-  if (!profile.options().callers) note_cut_stacks(profile.selection(), notices);
+  if (!profile.options().callers) note_cut_stacks(profile, notices);
   for (const ImageId image : profile.images_in_use()) {
     for (const ImageProblem& problem : profile.symbolizer().problems(image)) {
       add_once(notices, problem.message);
@@ -332,7 +369,7 @@ Notices every_notice(const ResolvedProfile& profile) {
 }
 
 std::string remedy_for_cut_stacks(const SessionInfo& info) {
-  return remedy_for_cut(commonest(info.ledger().cut_stacks), info);
+  return remedy_for_cut(commonest(info.ledger().cut_stacks), info, {});
 }
 
 Notices describe_sources(const Selection& selection) {

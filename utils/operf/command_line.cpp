@@ -158,6 +158,15 @@ void declare_service_options(Options& options, OperfRequest& request) {
                [&] { request.pausable = request.start_paused = true; });
 }
 
+void declare_jit_options(Options& options, OperfRequest& request) {
+  options.flag({"jit-flags"}, "prepare every java and node that the command starts, for a script",
+               [&] { request.jit_flags = JitFlagPolicy::all; });
+  options.flag({"no-jit-flags"}, "do not add the flags that make java and node name their code",
+               [&] { request.jit_flags = JitFlagPolicy::none; });
+  options.flag({"attach-java"}, "have running Java processes name their methods",
+               request.attach_java);
+}
+
 void settle_scope(OperfRequest& request, const Choices& choices) {
   RecorderSettings& settings = request.settings;
   const int targets =
@@ -173,6 +182,10 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
         "--heap needs a command: it loads a library into the program as that starts, and cannot "
         "join one that is running. Start it again as operf --heap COMMAND");
   }
+  if (request.attach_java && request.processes.empty())
+    fail("--attach-java needs --pid, --name or --cgroup");
+  if (request.jit_flags == JitFlagPolicy::all && request.command.empty())
+    fail("--jit-flags needs a command");
   if (request.follow && request.command.empty()) fail("--follow needs a command");
   if (request.start_paused && request.delay_ns != 0)
     fail("give only one of --start-paused and --delay");
@@ -217,8 +230,10 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   options.begin_additions();
   declare_new_options(options, request, choices);
   options.begin_additions();
-  options.flag({"wall"}, "record where threads wait as well as where they run; implies -g",
-               [&] { request.event_lists.emplace_back("WALL_CLOCK"); });
+  options.flag({"wall"}, "record where threads wait as well as where they run; implies -g", [&] {
+    request.event_lists.emplace_back("WALL_CLOCK");
+    choices.callgraph = true;
+  });
   options.optional_value(
       {"heap"}, "BYTES", "record a command's allocations, with stacks; --heap=1 takes every block",
       [&](const std::string& text) {
@@ -245,6 +260,7 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
                [&] { choices.python = false; });
   options.flag({"python"}, "record Python's functions and lines with --system-wide too",
                [&] { choices.python = true; });
+  declare_jit_options(options, request);
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;
   request.command = std::move(*command);

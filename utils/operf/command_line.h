@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/runtimes/launch/jit_flags.h"
 #include "daemon/sources/recorder_settings.h"
 #include "libop/base/options.h"
 #include "utils/operf/process_choice.h"
@@ -27,6 +28,8 @@ struct OperfRequest {
   bool follow = false;       // the command's descendants to their end
   bool start_paused = false;
   bool pausable = false;  // by SIGUSR2, which otherwise goes to the command
+  JitFlagPolicy jit_flags = JitFlagPolicy::named;
+  bool attach_java = false;
   bool pass_exit_status = false;
   bool verbose = false;
 };

@@ -11,6 +11,7 @@
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 #include "libop/session/run_outcome.h"
+#include "utils/operf/jit_preparation.h"
 #include "utils/operf/summary.h"
 #include "utils/operf/target.h"
 
@@ -77,7 +78,8 @@ class ProfileRun {
   ProfileRun(const OperfRequest& request, Series& series)
       : request_(request),
         series_(series),
-        target_(request, series.inheritance, tell),
+        jit_(request, tell),
+        target_(request, jit_.flags().command(), series.inheritance, tell),
         settings_(settings_for(request, target_)),
         session_(series.session_in(request.session_dir)),
         recording_(session_, settings_, run_settings_for(request, target_, series), tell) {}
@@ -104,6 +106,7 @@ class ProfileRun {
 
   const OperfRequest& request_;
   Series& series_;
+  JitPreparation jit_;
   Target target_;
   RecorderSettings settings_;
   LiveSession& session_;
@@ -119,11 +122,13 @@ class ProfileRun {
 void ProfileRun::start() {
   session_.directory().append_log(kLogName, "");
   recording_.prepare();
+  if (settings_.scope == Scope::process) jit_.attach(settings_.pids);
   if (settings_.sample_from_exec) recorder_.resume();
   tell("Profiler started");
   if (request_.start_paused) tell(fmt::format("Paused; 'kill -USR1 {}' starts sampling", getpid()));
   Environment environment = Environment::of_this_process();
   recorder_.edit_environment(environment);
+  jit_.flags().edit_environment(environment);
   target_.start(environment);
   started_ns_ = monotonic_ns();
   try {
@@ -215,6 +220,7 @@ void ProfileRun::tell_of_newcomers() {
 
 void ProfileRun::save() {
   recorder_.pause();
+  jit_.detach();
   try {
     recording_.restore();
     // A second try holds only the ledger, which may fit where the samples did not.
@@ -223,6 +229,9 @@ void ProfileRun::save() {
       ++session_.writer().run().ledger.incidents[kFailedRuns];
     }
     recorded_ = recording_.finish();
+    std::vector<pid_t> recorded = settings_.pids;
+    for (const auto& [pid, line] : session_.writer().run().command_lines) recorded.push_back(pid);
+    jit_.clean_up(recorded);
     session_.directory().append_log(kLogName, describe_recording(recorded_));
   } catch (Error& error) {
     throw std::move(error).with_exit_status(kRecordingFailed);

@@ -39,10 +39,11 @@ sigset_t deadly_signals() {
 
 }  // namespace
 
-Target::Target(const OperfRequest& request, const Inheritance& inheritance, const Notify& notify)
+Target::Target(const OperfRequest& request, const Arguments& command,
+               const Inheritance& inheritance, const Notify& notify)
     : is_pausable_(request.pausable) {
   if (request.settings.scope == Scope::command) {
-    pids_ = {child_.emplace(request.command, [&] { inheritance.restore(); }).pid()};
+    pids_ = {child_.emplace(command, [&] { inheritance.restore(); }).pid()};
     description_ = absl::StrJoin(request.command, " ");
   } else if (request.settings.scope == Scope::process) {
     awaited_ = pids_ = find_processes(request.processes, notify);

@@ -17,7 +17,9 @@ namespace op {
 // Making one takes over every signal that would end operf, after a command has been forked.
 class Target {
  public:
-  Target(const OperfRequest& request, const Inheritance& inheritance, const Notify& notify);
+  // `command` is the request's, as it is to be run.
+  Target(const OperfRequest& request, const Arguments& command, const Inheritance& inheritance,
+         const Notify& notify);
 
   const std::vector<pid_t>& pids() const { return pids_; }
   // The file that a command runs; empty for other targets.

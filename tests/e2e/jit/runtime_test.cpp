@@ -38,6 +38,30 @@ TEST_F(Node, StacksReachFromJavaScriptToMain) {
               ContainsRegex("node::Start[^\n]*hotFunction[^;\n]* [0-9]{3}"));
 }
 
+TEST_F(Node, NeedsNoFlagsAndLeavesNoFiles) {
+  const Result result = record(
+      {"env", "A=1", "node", "--no-turbo-inlining", source_path("tests/workloads/hot.js")}, {"-g"});
+  EXPECT_THAT(result.err, HasSubstr("Added to NODE_OPTIONS: --perf-basic-prof"));
+  EXPECT_THAT(report("opreport", {"--format=folded"}),
+              ContainsRegex("node::Start[^\n]*hotFunction[^;\n]* [0-9]{3}"));
+  EXPECT_EQ(run_ok({"ls", directory_.path()}), "oprofile_data\n");
+  EXPECT_FALSE(std::filesystem::exists(litter_->perf_map()));
+}
+
+TEST_F(Node, OnlyACommandThatStartsItIsChanged) {
+  const auto options_seen = [&](const Words& flags, Words command) {
+    command.insert(command.end(), {"-p", "process.env.NODE_OPTIONS"});
+    return run_ok(operf(flags, command),
+                  {.directory = directory_.path(), .environment = {"NODE_OPTIONS=--no-warnings"}});
+  };
+  EXPECT_EQ(options_seen({"--no-jit-flags"}, {"node"}), "--no-warnings\n");
+  const Words script = {"sh", "-c", "exec node \"$@\"", "sh"};
+  EXPECT_EQ(options_seen({}, script), "--no-warnings\n");
+  EXPECT_THAT(options_seen({"--jit-flags"}, script),
+              ContainsRegex("^--perf-basic-prof .* --no-warnings"));
+  EXPECT_EQ(run_ok(operf({}, {"env", "echo", "java"}), {.directory = directory_.path()}), "java\n");
+}
+
 using Llvm = JitTest;
 
 TEST_F(Llvm, JitdumpGivesTheLineOfTheLoop) {
@@ -63,6 +87,27 @@ class Java : public JitTest {
     flags.push_back("Hot");
     record(flags, operf_flags);
   }
+  // Records a virtual machine that was started with `flags`, and checks that it came to no harm.
+  Result record_running(Words flags, Words operf_flags) {
+    flags.insert(flags.begin(), {"java", "-Xbatch", "-XX:-Inline", "-XX:+UseSerialGC"});
+    flags.insert(flags.end(), {"Hot", "until-stopped"});
+    Process java(flags, {.directory = directory_.path()});
+    EXPECT_TRUE(java.wait_for_output("warm"));
+    const std::string pid = std::to_string(java.pid());
+    const JitLitter litter(pid);
+    operf_flags.push_back("--pid=" + pid);
+    Result result;
+    for (int again = 0; again < 2; ++again) {
+      result = run(operf(operf_flags, {}), {.directory = directory_.path()});
+      EXPECT_EQ(result.status, 0) << result;
+    }
+    write_file(directory_ / "stop", "");
+    const Result own = java.wait();
+    std::filesystem::remove(directory_ / "stop");
+    EXPECT_EQ(own.status, 0) << own;
+    EXPECT_EQ(own.out, pid + "\nwarm\n");
+    return result;
+  }
 };
 
 TEST_F(Java, AMethodIsOneRowWhateverTiersCompiledIt) {
@@ -85,10 +130,11 @@ TEST_F(Java, AMethodIsOneRowWhateverTiersCompiledIt) {
   EXPECT_GE(times_in(listing, "<" + name + ">:"), compilations);
 }
 
-TEST_F(Java, AgentGivesNamesLinesAndStacks) {
+TEST_F(Java, NeedsNoFlagsForNamesLinesAndStacks) {
   const Path agent = build_path("lib/oprofile/libjvmti_oprofile.so");
   SKIP_UNLESS(exists(agent), toolchain, "the build found no JDK");
-  record_java({"-agentpath:" + agent.string(), "-XX:+PreserveFramePointer"}, {"-g"});
+  record_java({}, {"-g"});
+  EXPECT_FALSE(std::filesystem::exists(litter_->agent_dump()));
   EXPECT_THAT(top_row(),
               ContainsRegex(litter_->pid() + R"(\.jo +int Hot\.hotMethod\(int, long\[\]\))"));
   EXPECT_THAT(report("opannotate",
@@ -96,6 +142,31 @@ TEST_F(Java, AgentGivesNamesLinesAndStacks) {
               ContainsRegex("(9[0-9]\\.[0-9]+|100\\.000) : +for \\(int i = 0; i < turns"));
   EXPECT_THAT(report("opreport", {"--format=folded"}),
               ContainsRegex("JavaMain[^\n]*Interpreter[^\n]*hotMethod[^;\n]* [0-9]{3}"));
+}
+
+TEST_F(Java, AttachingNamesTheMethodsOfARunningProcess) {
+  // With -Xrs it listens from the start, and SIGQUIT would kill it.
+  for (const char* flag : {"-XX:-UsePerfData", "-Xrs", "-XX:-EnableDynamicAgentLoading"}) {
+    record_running({flag}, {"--attach-java", "--duration=0.3"});
+    EXPECT_THAT(top_row(), HasSubstr("int Hot.hotMethod(int, long[])")) << flag;
+  }
+}
+
+TEST_F(Java, AProcessWithAttachingDisabledIsLeftAlone) {
+  write_file(directory_ / "flags", "-XX:+DisableAttachMechanism");
+  for (const Words& flags : {Words{"@flags"}, Words{"@flags", "-XX:-UsePerfData"},
+                             Words{"-XX:+DisableAttachMechanism", "-Xrs"}}) {
+    EXPECT_THAT(record_running(flags, {"--attach-java", "--duration=0.01"}).err,
+                HasSubstr("Cannot attach to Java process"));
+  }
+}
+
+TEST_F(Java, NoticesNameTheFlagsThatFitIt) {
+  EXPECT_THAT(record_running({}, {"-g", "--duration=0.3"}).err, HasSubstr("add --attach-java"));
+  const Result tree = run({tool("opreport"), "--tree"}, {.directory = directory_.path()});
+  EXPECT_THAT(tree.err,
+              AllOf(HasSubstr("operf --attach-java"), HasSubstr("-XX:+PreserveFramePointer"),
+                    testing::Not(HasSubstr("omit-frame-pointer"))));
 }
 
 TEST_F(Java, PerfMapWrittenAtExitNamesTheHotMethod) {
