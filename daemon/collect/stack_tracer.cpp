@@ -6,7 +6,6 @@
 #include "daemon/collect/rule_lookup.h"
 #include "daemon/collect/skid.h"
 #include "daemon/unwind/general_rule.h"
-#include "daemon/unwind/unwind_table.h"
 
 namespace op {
 namespace {
@@ -25,25 +24,6 @@ const char* cut_name(StackEnd end, const Sample& sample) {
     default:
       return cut::kBadFrame;
   }
-}
-
-// A sleeper comes without its frame pointer. Unless a callee has saved it, only the instructions
-// of the function that needs it tell where it points. True if they did.
-bool supply_frame_pointer(StackWalker& walker, const Abi& abi, const Mapping& mapping,
-                          bool is_return_address, const UnwindRule& rule) {
-  const Registers& registers = walker.registers();
-  if (rule.kind != UnwindRule::Kind::offsets || rule.cfa_register != abi.frame_pointer ||
-      registers.has(abi.frame_pointer) || !registers.has(abi.stack_pointer)) {
-    return false;
-  }
-  UnwindTable* table = mapping.binary->unwind_table();
-  const FileOffset offset = mapping.offset_of(RuntimeAddress(registers.pc));
-  const std::optional<int32_t> distance =
-      table != nullptr ? table->frame_pointer_distance(offset, is_return_address) : std::nullopt;
-  if (!distance) return false;
-  walker.supply(abi.frame_pointer,
-                registers.values[abi.stack_pointer] + static_cast<uint64_t>(*distance));
-  return true;
 }
 
 // Another CPU wrote the copy, so each line of it is a cache miss unless it is asked for early.
@@ -251,8 +231,7 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
     if (!entry.rule.is_set()) entry.rule = lookup.rule_at(*mapping, address, is_return_address);
     doubtful_callee.reset();
     if (entry.rule.is_inferred || delivers_exceptions(entry.rule)) doubtful_callee = entry.rule;
-    if (sample.is_asleep && supply_frame_pointer(walker, abi_of(*architecture), *mapping,
-                                                 is_return_address, entry.rule)) {
+    if (sample.is_asleep && missing_.supply(walker, abi_of(*architecture), entry.rule, *mapping, *process.space)) {
       doubtful_callee = entry.rule;
     }
     follower.reach(*mapping, walker.registers(), is_return_address, entry.rule);

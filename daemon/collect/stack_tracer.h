@@ -4,6 +4,7 @@
 
 #include "daemon/collect/collector.h"
 #include "daemon/collect/frame_table.h"
+#include "daemon/collect/missing_registers.h"
 #include "daemon/collect/process_table.h"
 
 namespace op {
@@ -52,6 +53,7 @@ class StackTracer {
   FrameTable& frames_;
   std::shared_ptr<Binary> unknown_;
   const Mapping guest_{.binary = std::make_shared<Binary>(marker_image(ImageKind::guest))};
+  MissingRegisters missing_;
   Trace trace_;
   bool shed_ = false;
 };

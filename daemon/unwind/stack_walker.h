@@ -60,6 +60,8 @@ class StackWalker {
 
   // Of the frame that was reached last.
   const Registers& registers() const { return registers_; }
+  bool is_at_return_address() const { return at_return_address_; }
+  const StackCopy& stack() const { return stack_; }
   // For `visit`, where it can work out a register that was not given.
   void supply(unsigned number, uint64_t value) { registers_.set(number, value); }
 

@@ -88,10 +88,43 @@ class UnwindTable::Source {
     return piece ? code_.symbols().describe(*piece).name : std::string();
   }
 
-  std::string import_called_before(LinkAddress address) {
+  std::optional<LinkAddress> find_function(std::string_view name) {
+    return code_.symbols().address_of(name);
+  }
+
+  CallTarget target_of_call_before(LinkAddress address) {
     const std::optional<LinkAddress> at = call_before(code_, address);
-    const Instruction call = at ? code_.instruction_at(*at) : Instruction();
-    return at && call.flow == Flow::call ? code_.import_at(target_of(call, *at)).value_or("") : "";
+    if (!at || code_.instruction_at(*at).flow != Flow::call) return {};
+    const LinkAddress target = target_of(code_.instruction_at(*at), *at);
+    if (std::optional<std::string> name = code_.import_at(target)) return {{}, std::move(*name)};
+    return {file_.segments().offset_of(target), {}};
+  }
+
+  std::vector<FileOffset> find_calls(LinkAddress entry, const CallTarget& callee) {
+    constexpr size_t kMostFunctions = 8;
+    constexpr uint64_t kLongestFunctionBytes = 64 << 10;
+    const auto inside = callee.entry ? file_.segments().address_of(*callee.entry) : std::nullopt;
+    const AddressRange wanted = inside ? function_at(*inside).value_or(AddressRange()) : AddressRange();
+    std::vector<FileOffset> returns;
+    std::vector<LinkAddress> entries{entry};
+    for (size_t index = 0; index < std::min(entries.size(), kMostFunctions); ++index) {
+      const AddressRange function = function_at(entries[index]).value_or(AddressRange());
+      if (function.size() > kLongestFunctionBytes) continue;
+      for (LinkAddress at = function.start; at < function.end;) {
+        const Instruction instruction = code_.instruction_at(at);
+        const LinkAddress target = target_of(instruction, at);
+        at = at + instruction.size;
+        const bool is_jump = instruction.flow == Flow::jump || instruction.flow == Flow::branch;
+        if (is_jump && !function.contains(target) && std::ranges::count(entries, target) == 0) {
+          entries.push_back(target);
+        } else if (instruction.flow == Flow::call &&
+                   (wanted.contains(target) ||
+                    (!callee.import.empty() && code_.import_at(target) == callee.import))) {
+          if (const auto offset = file_.segments().offset_of(at - 1)) returns.push_back(*offset + 1);
+        }
+      }
+    }
+    return returns;
   }
 
   bool can_return_to(LinkAddress address) {
@@ -229,9 +262,21 @@ std::string UnwindTable::name_at(FileOffset offset) {
   return ask(offset, std::string(), [&](LinkAddress address) { return source_->name_at(address); });
 }
 
-std::string UnwindTable::import_called_before(FileOffset return_address) {
-  return ask(return_address - 1, std::string(),
-             [&](LinkAddress inside) { return source_->import_called_before(inside + 1); });
+std::optional<FileOffset> UnwindTable::find_function(std::string_view name) {
+  if (file_.segments().all().empty()) return std::nullopt;
+  const std::optional<LinkAddress> address =
+      ask(file_.segments().all().front().offset, std::optional<LinkAddress>(), [&](LinkAddress) { return source_->find_function(name); });
+  return address ? file_.segments().offset_of(*address) : std::nullopt;
+}
+
+CallTarget UnwindTable::target_of_call_before(FileOffset return_address) {
+  return ask(return_address - 1, CallTarget(),
+             [&](LinkAddress inside) { return source_->target_of_call_before(inside + 1); });
+}
+
+std::vector<FileOffset> UnwindTable::find_calls(FileOffset entry, const CallTarget& callee) {
+  return ask(entry, std::vector<FileOffset>(),
+             [&](LinkAddress address) { return source_->find_calls(address, callee); });
 }
 
 bool UnwindTable::can_return_to(FileOffset offset) {

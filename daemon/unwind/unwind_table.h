@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/unwind/registers.h"
 #include "daemon/unwind/runtime_rules.h"
@@ -17,6 +18,12 @@ using DebugFileFinder = std::function<std::unique_ptr<ElfFile>()>;
 
 // Nothing if its code cannot be unwound here.
 std::optional<Architecture> architecture_of(const ElfFile& file);
+
+// What a call leads to. Both are empty if it goes through a pointer.
+struct CallTarget {
+  std::optional<FileOffset> entry;  // in the same binary
+  std::string import;               // the name of a function that the loader finds
+};
 
 // Makes the rules of one image, for one thread at a time. It reads nothing until the first rule is
 // asked for. A rule costs microseconds and may need the disk, so callers keep what they get.
@@ -44,7 +51,12 @@ class UnwindTable {
 
   // From the binary's own symbols; empty if they do not tell.
   std::string name_at(FileOffset offset);
-  std::string import_called_before(FileOffset return_address);
+  std::optional<FileOffset> find_function(std::string_view name);
+
+  CallTarget target_of_call_before(FileOffset return_address);
+  // The return addresses of the calls of `callee`, whose entry may be any place inside it, in the
+  // function at `entry` and in those that it jumps to.
+  std::vector<FileOffset> find_calls(FileOffset entry, const CallTarget& callee);
 
   // Whether a call ends here, or it is otherwise a place that functions return to. Its answers are
   // kept. Never throws.

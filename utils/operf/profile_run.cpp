@@ -10,8 +10,11 @@
 #include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
+#include "libop/session/coverage.h"
 #include "libop/session/run_outcome.h"
 #include "utils/operf/jit_preparation.h"
+#include "libop/session/waiting.h"
+#include "utils/operf/idleness.h"
 #include "utils/operf/summary.h"
 #include "utils/operf/target.h"
 
@@ -59,6 +62,12 @@ RecorderSettings settings_for(const OperfRequest& request, const Target& target)
   add_implied_stacks(settings);
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   return settings;
+}
+
+bool measures_only_cpu(const std::vector<Event>& events, const RecordingInfo& recording) {
+  return !events.empty() && events.size() == recording.metrics.size() &&
+         std::ranges::all_of(events, &Event::is_clock) &&
+         std::ranges::none_of(recording.metrics, is_wall_clock);
 }
 
 RunSettings run_settings_for(const OperfRequest& request, const Target& target,
@@ -114,6 +123,7 @@ class ProfileRun {
   Recorder& recorder_ = recording_.recorder();
   RecordingInfo recorded_;
   uint64_t started_ns_ = 0;
+  Idleness idleness_;  // at the start, and then of the whole run
   bool ran_out_of_time_ = false;
   bool is_following_ = false;
   bool was_resumed_ = false;
@@ -131,6 +141,7 @@ void ProfileRun::start() {
   jit_.flags().edit_environment(environment);
   target_.start(environment);
   started_ns_ = monotonic_ns();
+  idleness_ = Idleness::now();
   try {
     // Only a successful exec shows that the earlier session may go.
     recording_.begin();
@@ -219,6 +230,7 @@ void ProfileRun::tell_of_newcomers() {
 }
 
 void ProfileRun::save() {
+  idleness_ = Idleness::now().since(idleness_);
   recorder_.pause();
   jit_.detach();
   try {
@@ -257,6 +269,11 @@ void ProfileRun::add_to_series() {
   series_.circumstances = {.command_is_off_limits = target_.is_off_limits(),
                            .was_never_resumed = request_.start_paused && !was_resumed_,
                            .is_heap_only = settings_.events.empty()};
+  const Ledger& ledger = recorded_.run.ledger;
+  if (settings_.scope == Scope::command && counter(ledger.incidents, kPausedMs) == 0 &&
+      !target_.is_off_limits() && measures_only_cpu(settings_.events, recorded_)) {
+    series_.circumstances.waiting_notice = waiting_notice(idleness_, ledger.cpu_ns);
+  }
   if (command_has_ended) {
     std::ranges::copy_if(recorder_.running_processes(),
                          std::back_inserter(series_.circumstances.left_running), is_running);

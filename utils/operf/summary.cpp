@@ -6,6 +6,7 @@
 #include "daemon/collect/collector.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
+#include "libop/base/files.h"
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
 #include "libop/session/heap_metrics.h"
@@ -33,6 +34,18 @@ std::string describe_event(const Metric& event) {
                       : event.user  ? "user space and the kernel"
                                     : "the kernel";
   return fmt::format("  event: {}, {}, in {}\n", event.name, rate, modes);
+}
+
+std::string advice_on_sleepers() {
+  const std::string yama(trim(try_read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")));
+  const std::string remedy =
+      yama == "0"   ? "The process is not dumpable, or a security policy guards it: record as root"
+      : yama == "1" ? "Start the program with operf, record as root, or set "
+                      "kernel.yama.ptrace_scope=0 (it is 1)"
+      : yama == "2" ? "Record as root, or set kernel.yama.ptrace_scope=0 (it is 2)"
+                    : "kernel.yama.ptrace_scope=3 forbids it until the next boot";
+  return "The stacks of waiting threads may not be read, and are shown as [unknown]; the times are "
+         "right. " + remedy;
 }
 
 std::string_view advice_on(std::string_view cause) {
@@ -101,17 +114,26 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
     doubts.emplace_back(
         "No samples were taken: the event never reached its count. Lower the count, or run for "
         "longer");
-  } else if (ledger.received == 0 && circumstances.left_running.empty()) {
+  } else if (ledger.received == 0 && circumstances.left_running.empty() && !circumstances.waiting_notice) {
     doubts.emplace_back(
         "No samples were taken: the run was too short or idle, or the event never reached its "
         "count. Run for longer, or raise --frequency");
   }
+  if (circumstances.waiting_notice) doubts.push_back(*circumstances.waiting_notice);
+  if (counter(ledger.cut_stacks, cut::kSleeperForbidden) != 0) doubts.push_back(advice_on_sleepers());
   if (const std::vector<pid_t>& left = circumstances.left_running; !left.empty()) {
     doubts.push_back(fmt::format(
         "The command left {} of its processes running: {}. --follow records them to their end",
         left.size(), name_processes(left)));
   }
   for (const auto& [cause, samples] : ledger.lost) {
+    if (cause == loss::kTooManySwitches) {
+      doubts.push_back(fmt::format(
+          "Threads switched too often for the buffers: {} records were lost, and {:.3f} s of the "
+          "run with them. Raise --buffer-size",
+          samples, static_cast<double>(counter(ledger.incidents, incident::kSwitchesLostUs)) / 1e6));
+      continue;
+    }
     if (samples * 100 <= ledger.received || cause == loss::kFiltered) continue;
     doubts.push_back(fmt::format("{} of {} samples were lost ({}){}", samples, ledger.received,
                                  cause, advice_on(cause)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Circumstances {
   bool was_never_resumed = false;
   bool is_heap_only = false;
   std::vector<pid_t> left_running;  // by a command that has ended
+  std::optional<std::string> waiting_notice;
 };
 
 // A line for each reason to doubt the profile, with its remedy.

@@ -132,7 +132,7 @@ LockFinder::FrameFacts LockFinder::facts_of(const ReadyFrame& frame) {
   const FileOffset offset(frame.place);
   const std::string name = table->name_at(offset - (frame.is_return_address ? 1 : 0));
   const char* kind = frame.is_return_address
-                         ? lock_kind_of_function(table->import_called_before(offset))
+                         ? lock_kind_of_function(table->target_of_call_before(offset).import)
                          : nullptr;
   return found->second = {kind != nullptr ? kind : lock_kind_of_function(name), name == "syscall",
                           name.find("6RwLock15write_contended") != std::string::npos};

@@ -26,6 +26,8 @@ constexpr size_t kFirstLooksPerTick = 128;
 constexpr size_t kDelaysPerTick = 4;
 constexpr size_t kMostOpenThreads = 32;
 
+}  // namespace
+
 struct WatchedThread {
   Sleeper sleeper;
   std::optional<ThreadAccount> account;  // none while sampling is off
@@ -34,8 +36,6 @@ struct WatchedThread {
   bool is_listed_for_look = false;
   bool is_listed_for_delay = false;
 };
-
-}  // namespace
 
 class WallClock::State {
  public:
