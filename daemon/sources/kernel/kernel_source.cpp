@@ -159,6 +159,7 @@ void KernelSource::charge(size_t queue, const TimedRecord& record, Collector& co
 void KernelSource::take_tracking(const TimedRecord& timed, Collector& collector) {
   if (timed.bytes.empty()) {
     ++collector.ledger().incidents[kTrackingOverflowed];
+    if (wall_) wall_->lose_track(timed.time_ns, collector);
     return collector.lose_track_until(context_.clock.now_ns());
   }
   const Record record = tracking_decoder_.decode(timed.bytes);
@@ -187,7 +188,7 @@ void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Coll
     return wall_->take_switch(taken.record.time_ns, *change, collector);
   }
   if (const auto* lost = std::get_if<LostRecord>(&taken.record.body)) {
-    if (wall_) wall_->lose_track(previous_ns, taken.record.time_ns, collector);
+    if (wall_) wall_->lose_track(previous_ns, collector);
     return lose(channel.newly_lost(*lost), collector);
   }
   const auto* record = std::get_if<SampleRecord>(&taken.record.body);

@@ -48,18 +48,26 @@ class WallClock::State {
                   context.clock),
         timer_(settings.tick_ns),
         is_asked_on_(context.settings.starts_sampling()),
-        is_on_(is_asked_on_) {
+        is_on_(is_asked_on_),
+ opened_ns_(context.clock.now_ns()) {
     if (is_on_) timer_.restart(true);
   }
 
  private:
   friend class WallClock;
+  // A time for which there are no accounts, since records are missing.
+  struct Gap {
+    uint64_t begin_ns = 0;
+    uint64_t end_ns = 0;
+    uint64_t records = 0;  // that came all the same
+  };
 
   WatchedThread* find(int32_t tid) {
     const auto found = threads_.find(tid);
     return found != threads_.end() && found->second.account ? &found->second : nullptr;
   }
   void advance(uint64_t time_ns, Collector& collector);
+  void end_gap(uint64_t time_ns, Collector& collector);
   void open_accounts(uint64_t time_ns);
   void close_accounts(uint64_t time_ns, Collector& collector);
   WatchedThread* add(int32_t pid, int32_t tid, Phase phase, uint64_t time_ns);
@@ -87,7 +95,8 @@ class WallClock::State {
   bool is_on_;                       // at the time of the records under way
   std::deque<uint64_t> toggles_ns_;  // when sampling went on or off, since then
   uint64_t horizon_ns_ = 0;
-  uint64_t lost_until_ns_ = 0;
+  uint64_t opened_ns_;
+  std::optional<Gap> gap_;
   bool has_switched_ = false;
   bool is_prompt_ = false;
 
@@ -102,10 +111,21 @@ class WallClock::State {
 
 void WallClock::State::advance(uint64_t time_ns, Collector& collector) {
   for (; !toggles_ns_.empty() && toggles_ns_.front() <= time_ns; toggles_ns_.pop_front()) {
+    const uint64_t toggle_ns = toggles_ns_.front();
+    if (gap_) end_gap(std::min(gap_->end_ns, toggle_ns), collector);
     is_on_ = !is_on_;
-    if (is_on_) open_accounts(toggles_ns_.front());
-    if (!is_on_) close_accounts(toggles_ns_.front(), collector);
+    if (is_on_) open_accounts(toggle_ns);
+    if (!is_on_) close_accounts(toggle_ns, collector);
   }
+  if (gap_ && gap_->end_ns <= time_ns) end_gap(gap_->end_ns, collector);
+}
+
+void WallClock::State::end_gap(uint64_t time_ns, Collector& collector) {
+  const Gap gap = std::exchange(gap_, std::nullopt).value_or(Gap());
+  collector.lose(loss::kTooManySwitches, gap.records);
+  collector.ledger().incidents[incident::kSwitchesLostUs] +=
+      (time_ns - std::min(time_ns, gap.begin_ns)) / 1000;
+  open_accounts(time_ns);
 }
 
 void WallClock::State::open_accounts(uint64_t time_ns) {
@@ -114,6 +134,7 @@ void WallClock::State::open_accounts(uint64_t time_ns) {
   if (context_.settings.scope == Scope::system) {
     for (const pid_t pid : list_processes()) processes.insert(pid);
   }
+  opened_ns_ = time_ns;
   threads_.clear();
   unseen_.clear();
   open_threads_ = 0;
@@ -135,7 +156,7 @@ void WallClock::State::close_accounts(uint64_t time_ns, Collector& collector) {
 WatchedThread* WallClock::State::add(int32_t pid, int32_t tid, Phase phase, uint64_t time_ns) {
   if (pid <= 0 || tid <= 0 || pid == own_pid_) return nullptr;
   WatchedThread& thread = threads_.try_emplace(tid, WatchedThread{{{pid, tid}}}).first->second;
-  if (is_on_) thread.account.emplace(grid_, settings_.tick_ns, phase, time_ns);
+  if (is_on_ && !gap_) thread.account.emplace(grid_, settings_.tick_ns, phase, time_ns);
   return &thread;
 }
 
@@ -284,6 +305,7 @@ void WallClock::follow(const Record& record, Collector& collector) {
 void WallClock::take_switch(uint64_t time_ns, const SwitchRecord& record, Collector& collector) {
   State& state = *state_;
   state.advance(time_ns, collector);
+  if (state.gap_) ++state.gap_->records;
   WatchedThread* thread = state.find(record.tid);
   if (thread == nullptr) return;
   state.has_switched_ = true;
@@ -309,15 +331,14 @@ bool WallClock::take_sample(const Sample& sample, Collector& collector) {
   return true;
 }
 
-// Any thread may have switched meanwhile, so all start afresh.
-void WallClock::lose_track(uint64_t from_ns, uint64_t until_ns, Collector& collector) {
+// Any thread may have switched meanwhile, so all start afresh. That takes time, in which more may
+// be lost, so the records that are waiting are passed over.
+void WallClock::lose_track(uint64_t since_ns, Collector& collector) {
   State& state = *state_;
-  state.advance(until_ns, collector);
-  if (!state.is_on_) return;
-  from_ns = std::min(std::max(from_ns, state.lost_until_ns_), until_ns);
-  collector.ledger().incidents[incident::kSwitchesLostUs] += (until_ns - from_ns) / 1000;
-  state.close_accounts(from_ns, collector);
-  state.open_accounts(state.lost_until_ns_ = until_ns);
+  if (!state.is_on_ || state.gap_) return;
+  since_ns = std::max(since_ns, state.opened_ns_);
+  state.close_accounts(since_ns, collector);
+  state.gap_ = {since_ns, state.context_.clock.now_ns()};
 }
 
 void WallClock::finish_pass(uint64_t horizon_ns, Collector& collector) {

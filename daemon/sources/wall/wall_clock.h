@@ -34,8 +34,8 @@ class WallClock {
   void take_switch(uint64_t time_ns, const SwitchRecord& record, Collector& collector);
   // False if the sample was recalled.
   bool take_sample(const Sample& sample, Collector& collector);
-  // Records are missing between these times.
-  void lose_track(uint64_t from_ns, uint64_t until_ns, Collector& collector);
+  // Records are missing from some time after this.
+  void lose_track(uint64_t since_ns, Collector& collector);
 
   // As those of Source.
   void finish_pass(uint64_t horizon_ns, Collector& collector);
