@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -33,6 +34,11 @@ class AddressSpace {
 
   // The mappings that overlap [start, end), cut to fit in it.
   std::vector<Mapping> within(RuntimeAddress start, RuntimeAddress end) const;
+
+  template <typename Predicate>
+  bool has_any(Predicate matches) const {
+    return std::ranges::any_of(mappings_, [&](const auto& keyed) { return matches(keyed.second); });
+  }
 
   size_t size() const { return mappings_.size(); }
 

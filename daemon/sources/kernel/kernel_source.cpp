@@ -93,7 +93,9 @@ class KernelSource final : public Source {
   // Nothing for a sample that is not to count.
   std::optional<uint64_t> value_of(const SampleRecord& record, const Taken& taken, MetricId event);
   void lose(uint64_t samples, Collector& collector) {
-    collector.lose(wall_ ? loss::kTooManySwitches : loss::kRingOverflow, samples);
+    const auto was_filled = [](const auto& channel) { return channel->samples().may_have_filled(); };
+    const bool lost_switches = wall_ && std::ranges::any_of(sampler_.channels(), was_filled);
+    collector.lose(lost_switches ? loss::kTooManySwitches : loss::kRingOverflow, samples);
     coverage_.note_lost(samples);
   }
 
@@ -188,7 +190,7 @@ void KernelSource::take_sample(CpuChannel& channel, std::string_view bytes, Coll
     return wall_->take_switch(taken.record.time_ns, *change, collector);
   }
   if (const auto* lost = std::get_if<LostRecord>(&taken.record.body)) {
-    if (wall_) wall_->lose_track(previous_ns, collector);
+    if (wall_ && ring.may_have_filled()) wall_->lose_track(previous_ns, collector);
     return lose(channel.newly_lost(*lost), collector);
   }
   const auto* record = std::get_if<SampleRecord>(&taken.record.body);

@@ -40,6 +40,10 @@ void RingQueue::look() {
   constexpr uint64_t kRecordBytes = 512;
   const uint64_t known_bytes = reader_.unread_bytes();
   reader_.refresh();
+  // At worst, all that was written since the last look came before any room was given back.
+  const uint64_t most_bytes = looked_bytes_ + reader_.unread_bytes() - known_bytes;
+  if (most_bytes + kRecordBytes > reader_.capacity()) may_have_filled_ = true;
+  looked_bytes_ = reader_.unread_bytes();
   if (reader_.unread_bytes() != known_bytes) was_full_ = false;
   was_full_ |= reader_.capacity() - reader_.unread_bytes() < kRecordBytes;
 }

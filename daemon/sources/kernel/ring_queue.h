@@ -35,6 +35,9 @@ class RingQueue final : public RecordQueue {
   // Whether more waits than half the ring would hold.
   bool is_behind();
 
+  // False if there has always been room for a small record, so that only large ones can be lost.
+  bool may_have_filled() const { return may_have_filled_; }
+
   // For any thread. Empties a ring that is over half full, as far as the allowance goes.
   void rescue();
 
@@ -50,6 +53,8 @@ class RingQueue final : public RecordQueue {
   std::string copy_;  // of the front, if it is not lent
   std::atomic<bool> recalled_ = false;
   bool was_full_ = false;
+  uint64_t looked_bytes_ = 0;  // that were unread at the last look
+  std::atomic<bool> may_have_filled_ = false;
 };
 
 // A ring of process records. The kernel tells of a loss only when a later record fits, by when

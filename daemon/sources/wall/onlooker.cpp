@@ -70,10 +70,7 @@ bool Onlooker::is_wanted(int32_t pid, Collector& collector) const {
   const auto is_listed = [&](const Mapping& mapping) {
     return std::ranges::count(settings_.image_filter, mapping.binary->path()) != 0;
   };
-  return settings_.image_filter.empty() ||
-         std::ranges::any_of(
-             collector.code_of(pid).within(RuntimeAddress(), RuntimeAddress(UINT64_MAX)),
-             is_listed);
+  return settings_.image_filter.empty() || collector.code_of(pid).has_any(is_listed);
 }
 
 std::optional<Look> Onlooker::look(Sleeper& sleeper, uint64_t time_ns, Collector& collector) {

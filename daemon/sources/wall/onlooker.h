@@ -37,6 +37,8 @@ class Onlooker {
   // Nothing if it is not asleep. `time_ns` is that of the last record that the collector has had.
   std::optional<Look> look(Sleeper& sleeper, uint64_t time_ns, Collector& collector);
   std::optional<uint64_t> read_delay(Sleeper& sleeper);
+  // False if the image filter is sure to drop all of its time.
+  bool is_wanted(int32_t pid, Collector& collector) const;
   // For a wait that was never looked at.
   const Sight& unknown() const { return unknown_; }
   // The process has ended, or runs another program.
@@ -55,7 +57,6 @@ class Onlooker {
     uint64_t end_ns = 0;
   };
 
-  bool is_wanted(int32_t pid, Collector& collector) const;
   std::optional<Look> look_from_outside(Sleeper& sleeper, uint64_t begin_ns);
   Glimpse take_glimpse(Sleeper& sleeper, const SleeperCall& call);
   void copy_memory(const Sleeper& sleeper, Glimpse& glimpse);

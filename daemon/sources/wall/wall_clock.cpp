@@ -324,7 +324,7 @@ void WallClock::take_switch(uint64_t time_ns, const SwitchRecord& record, Collec
 bool WallClock::take_sample(const Sample& sample, Collector& collector) {
   state_->advance(sample.time_ns, collector);
   WatchedThread* thread = state_->find(sample.tid);
-  if (thread == nullptr) return true;
+  if (thread == nullptr || !state_->onlooker_.is_wanted(sample.pid, collector)) return true;
   std::optional<KeptStack> stack = collector.trace(sample);
   if (!stack) return !was_recalled(sample.recalled);
   thread->account->add_sample(sample.time_ns, std::make_shared<Sight>(Sight{std::move(*stack)}));
