@@ -10,6 +10,7 @@ from recordings import EVENT, PERF_RECORD, WORKLOADS, ledger_entry, record, samp
 from runner import HERE, PATIENCE_S, Command, Runner
 from system_wide import daemon
 from table import Table
+from waiting import waiting
 
 
 def compare_times(runner: Runner, table: Table, name: str, ours: Command, peer: Command,
@@ -108,6 +109,7 @@ def importing(runner: Runner, table: Table) -> None:
 
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
+    "wall": waiting,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 
 

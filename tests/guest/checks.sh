@@ -147,6 +147,40 @@ operf_gives_whole_stacks() {
     END { if (all > 350) print 100 * whole / all }' stacks)" 100 0
 }
 
+# waited PATTERN: the milliseconds of the matching lines of the folded stacks in `stacks`.
+waited() {
+  awk -v pattern="$1" '$0 ~ pattern { ns += $NF } END { print ns / 1e6 }' stacks
+}
+
+# A mutex is waited for in a function that leaves its caller in the link register alone.
+wall_finds_waits() {
+  local record
+  sysctl -w kernel.perf_event_paranoid=2
+  for record in as_user command; do
+    rm -rf oprofile_data
+    $record operf --wall five_waits 100000 2
+    opreport --format=folded --show-idle | tee stacks
+    near sleep "$(waited '_start;.*main;nap;.*blocked: sleep')" 200 15
+    near pipe "$(waited '_start;.*main;read_pipe;.*blocked: pipe')" 200 15
+    near lock "$(waited '_start;.*main;fight;.*pthread_mutex_lock.*blocked: lock')" 200 15
+    near child "$(waited '_start;.*main;await_child;.*blocked: child')" 200 15
+  done
+  grep -q 'el0_svc.*blocked: pipe' stacks
+}
+
+wall_keeps_times_under_yama() {
+  sysctl -w kernel.perf_event_paranoid=2 kernel.yama.ptrace_scope=1
+  as_user stuck >ready &
+  until grep -q ready ready; do sleep 1; done
+  local pid
+  pid=$(pidof stuck | tr ' ' '\n' | sort -n | head -n 1)
+  shows 'ptrace_scope=0' as_user operf --wall --duration=1 --pid="$pid"
+  sysctl -w kernel.yama.ptrace_scope=0
+  kill "$pid"
+  opreport --format=folded --show-idle thread:in_pipe | tee stacks
+  near pipe "$(waited 'unknown.*blocked: pipe')" 1000 50
+}
+
 names_module_samples() {
   local module
   for module in af_alg algif_hash sha3_generic; do insmod /modules/$module.ko; done
@@ -253,6 +287,8 @@ case $1 in
     check "a loaded module's samples have names" names_module_samples
     check "the daemon names a module that is loaded later" daemon_names_module_loaded_later
     check "system-wide stacks join the kernel's to the user's" system_wide_stacks_join_kernel_and_user
+    check "operf --wall gives whole stacks of sleepers" wall_finds_waits
+    check "under Yama operf --wall keeps times and names the remedy" wall_keeps_times_under_yama
     check "perf_event_paranoid=3 gives a user advice that works" advises_on_paranoia
     ;;
   hotplug)

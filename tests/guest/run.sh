@@ -48,6 +48,9 @@ make_initramfs() {
   for name in shares hash; do
     aarch64-linux-gnu-gcc -O2 -fomit-frame-pointer "$here/workloads/$name.c" -o "$root/bin/$name"
   done
+  for name in five_waits stuck; do
+    aarch64-linux-gnu-gcc -O2 -pthread "$here/../workloads/wall/$name.c" -o "$root/bin/$name"
+  done
   for name in af_alg algif_hash sha3_generic; do
     find "$sysroot" -name "$name.ko" -exec cp {} "$root/modules/" \;
   done

@@ -9,9 +9,10 @@ from pathlib import Path
 import comparisons
 import faults
 import loads
+import waits
 from lab import STRESS, Failure, Lab, Skip
 
-CASES = loads.CASES | comparisons.CASES | faults.CASES
+CASES = loads.CASES | waits.CASES | comparisons.CASES | faults.CASES
 
 
 def passes(name: str, build: Path) -> bool:

@@ -124,8 +124,6 @@ const char* lock_kind_of_function(std::string_view name) {
 
 // A function that ends in a jump is on no stack, but its caller's instruction still names it.
 LockFinder::FrameFacts LockFinder::facts_of(const ReadyFrame& frame) {
-  constexpr size_t kMostFrames = 4096;
-  if (frames_.size() == kMostFrames) frames_.clear();
   const auto [found, is_new] = frames_.try_emplace(frame);
   UnwindTable* table = is_new ? frame.binary->unwind_table() : nullptr;
   if (table == nullptr) return found->second;

@@ -37,6 +37,7 @@ class LockFinder {
                                   const KeptStack& stack, Collector& collector);
   // Its addresses mean something else from now on.
   void forget(int32_t pid) { names_.erase(pid); }
+  void let_go_of_binaries() { frames_.clear(); }
 
  private:
   struct FrameFacts {

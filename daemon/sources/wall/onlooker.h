@@ -43,6 +43,7 @@ class Onlooker {
   const Sight& unknown() const { return unknown_; }
   // The process has ended, or runs another program.
   void forget(int32_t pid) { locks_.forget(pid); }
+  void let_go_of_binaries() { locks_.let_go_of_binaries(); }
 
  private:
   // What must be read while the thread sleeps. The less time that takes, the shorter the sleeps

@@ -219,7 +219,7 @@ void WallClock::State::read_delay(WatchedThread& thread) {
 // Each sleeper that has had no look is as likely to be chosen as any other, so a long sleep is all
 // but sure of one.
 void WallClock::State::tick(Collector& collector) {
-  saved_looks_ = std::min(saved_looks_ + kLooksPerTick, kMostSavedLooks);
+  saved_looks_ = std::min(saved_looks_ + kLooksPerTick, kMostSavedLooks + threads_.size());
   for (size_t looks = 0; looks < kSavedLooksPerTick && saved_looks_ != 0 && !sleepers_.empty();) {
     std::swap(sleepers_[random_() % sleepers_.size()], sleepers_.back());
     WatchedThread* thread = find(sleepers_.back());
@@ -294,6 +294,7 @@ void WallClock::follow(const Record& record, Collector& collector) {
     WatchedThread* thread = state.add(fork->pid, fork->tid, Phase::preempted, record.time_ns);
     if (thread != nullptr && thread->account) thread->account->add_delay(record.time_ns, 0);
     state.has_switched_ = true;
+    ++state.saved_looks_;  // a pool that starts at once then has them all
   } else if (const auto* exit = std::get_if<ExitRecord>(&record.body)) {
     state.remove(exit->tid, record.time_ns, collector);
     if (exit->tid == exit->pid) state.onlooker_.forget(exit->pid);
@@ -372,6 +373,7 @@ void WallClock::settle(Collector& collector) {
   for (auto& [tid, thread] : state.threads_) {
     if (thread.account) state.charge(thread, state.horizon_ns_, Extent::most, collector);
   }
+  state.onlooker_.let_go_of_binaries();
   state.grid_.epoch_offset_ns = static_cast<uint64_t>(state.context_.clock.epoch_offset_ns());
 }
 

@@ -21,13 +21,13 @@ struct Target {
   Inputs (*seeds)();
 };
 
-extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf,
+extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf, kSleeper,
     kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl, kGoTable,
     kSymbolNames;
 
 inline constexpr const Target* kTargets[] = {
     &kSampleFile, &kLegacyFile, &kPerfData, &kRingRecords, &kCfi,       &kElf,
-    &kLoadedElf,  &kLineTable,  &kJitdump,  &kPerfMap,     &kEventSpec, &kProfileSpec,
+    &kLoadedElf, &kSleeper,  &kLineTable,  &kJitdump,  &kPerfMap,     &kEventSpec, &kProfileSpec,
     &kDaemonrc,   &kControl,    &kGoTable,  &kSymbolNames};
 
 inline void require(bool holds, const char* promise) {
