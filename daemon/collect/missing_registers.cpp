@@ -80,7 +80,8 @@ std::vector<MissingRegisters::LeafCall> MissingRegisters::find_leaf_calls(const 
     if (rule.kind != UnwindRule::Kind::offsets) continue;
     std::optional<int32_t> base;
     if (rule.cfa_register == abi.stack_pointer) base = 0;
-    if (rule.cfa_register == abi.frame_pointer) base = table->frame_pointer_distance(returns_to, true);
+    if (rule.cfa_register == abi.frame_pointer)
+      base = table->frame_pointer_distance(returns_to, true);
     if (!base) continue;
     calls.push_back({table == leaf_table, returns_to,
                      int64_t{*base} + rule.frame.cfa_offset + rule.return_address_slot});

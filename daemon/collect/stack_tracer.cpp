@@ -231,7 +231,8 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
     if (!entry.rule.is_set()) entry.rule = lookup.rule_at(*mapping, address, is_return_address);
     doubtful_callee.reset();
     if (entry.rule.is_inferred || delivers_exceptions(entry.rule)) doubtful_callee = entry.rule;
-    if (sample.is_asleep && missing_.supply(walker, abi_of(*architecture), entry.rule, *mapping, *process.space)) {
+    if (sample.is_asleep &&
+        missing_.supply(walker, abi_of(*architecture), entry.rule, *mapping, *process.space)) {
       doubtful_callee = entry.rule;
     }
     follower.reach(*mapping, walker.registers(), is_return_address, entry.rule);

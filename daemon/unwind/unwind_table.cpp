@@ -104,7 +104,8 @@ class UnwindTable::Source {
     constexpr size_t kMostFunctions = 8;
     constexpr uint64_t kLongestFunctionBytes = 64 << 10;
     const auto inside = callee.entry ? file_.segments().address_of(*callee.entry) : std::nullopt;
-    const AddressRange wanted = inside ? function_at(*inside).value_or(AddressRange()) : AddressRange();
+    const AddressRange wanted =
+        inside ? function_at(*inside).value_or(AddressRange()) : AddressRange();
     std::vector<FileOffset> returns;
     std::vector<LinkAddress> entries{entry};
     for (size_t index = 0; index < std::min(entries.size(), kMostFunctions); ++index) {
@@ -120,7 +121,8 @@ class UnwindTable::Source {
         } else if (instruction.flow == Flow::call &&
                    (wanted.contains(target) ||
                     (!callee.import.empty() && code_.import_at(target) == callee.import))) {
-          if (const auto offset = file_.segments().offset_of(at - 1)) returns.push_back(*offset + 1);
+          if (const auto offset = file_.segments().offset_of(at - 1))
+            returns.push_back(*offset + 1);
         }
       }
     }
@@ -265,7 +267,8 @@ std::string UnwindTable::name_at(FileOffset offset) {
 std::optional<FileOffset> UnwindTable::find_function(std::string_view name) {
   if (file_.segments().all().empty()) return std::nullopt;
   const std::optional<LinkAddress> address =
-      ask(file_.segments().all().front().offset, std::optional<LinkAddress>(), [&](LinkAddress) { return source_->find_function(name); });
+      ask(file_.segments().all().front().offset, std::optional<LinkAddress>(),
+          [&](LinkAddress) { return source_->find_function(name); });
   return address ? file_.segments().offset_of(*address) : std::nullopt;
 }
 

@@ -25,7 +25,8 @@ std::optional<std::string> waiting_notice(const Idleness& idleness, uint64_t cpu
   constexpr uint64_t kShortestRunNs = 250 * kMillisecondNs;
   const uint64_t elapsed_ns = idleness.elapsed_ns;
   const bool had_spare_cpu = idleness.spare_cpu_ns + cpu_ns >= elapsed_ns;
-  if (cpu_ns == 0 || elapsed_ns < kShortestRunNs || cpu_ns * (had_spare_cpu ? 2 : 50) >= elapsed_ns) {
+  if (cpu_ns == 0 || elapsed_ns < kShortestRunNs ||
+      cpu_ns * (had_spare_cpu ? 2 : 50) >= elapsed_ns) {
     return std::nullopt;
   }
   return fmt::format(

@@ -12,9 +12,9 @@
 #include "libop/perf/tasks.h"
 #include "libop/session/coverage.h"
 #include "libop/session/run_outcome.h"
-#include "utils/operf/jit_preparation.h"
 #include "libop/session/waiting.h"
 #include "utils/operf/idleness.h"
+#include "utils/operf/jit_preparation.h"
 #include "utils/operf/summary.h"
 #include "utils/operf/target.h"
 

@@ -45,7 +45,8 @@ std::string advice_on_sleepers() {
       : yama == "2" ? "Record as root, or set kernel.yama.ptrace_scope=0 (it is 2)"
                     : "kernel.yama.ptrace_scope=3 forbids it until the next boot";
   return "The stacks of waiting threads may not be read, and are shown as [unknown]; the times are "
-         "right. " + remedy;
+         "right. " +
+         remedy;
 }
 
 std::string_view advice_on(std::string_view cause) {
@@ -114,13 +115,15 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
     doubts.emplace_back(
         "No samples were taken: the event never reached its count. Lower the count, or run for "
         "longer");
-  } else if (ledger.received == 0 && circumstances.left_running.empty() && !circumstances.waiting_notice) {
+  } else if (ledger.received == 0 && circumstances.left_running.empty() &&
+             !circumstances.waiting_notice) {
     doubts.emplace_back(
         "No samples were taken: the run was too short or idle, or the event never reached its "
         "count. Run for longer, or raise --frequency");
   }
   if (circumstances.waiting_notice) doubts.push_back(*circumstances.waiting_notice);
-  if (counter(ledger.cut_stacks, cut::kSleeperForbidden) != 0) doubts.push_back(advice_on_sleepers());
+  if (counter(ledger.cut_stacks, cut::kSleeperForbidden) != 0)
+    doubts.push_back(advice_on_sleepers());
   if (const std::vector<pid_t>& left = circumstances.left_running; !left.empty()) {
     doubts.push_back(fmt::format(
         "The command left {} of its processes running: {}. --follow records them to their end",
@@ -131,7 +134,8 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
       doubts.push_back(fmt::format(
           "Threads switched too often for the buffers: {} records were lost, and {:.3f} s of the "
           "run with them. Raise --buffer-size",
-          samples, static_cast<double>(counter(ledger.incidents, incident::kSwitchesLostUs)) / 1e6));
+          samples,
+          static_cast<double>(counter(ledger.incidents, incident::kSwitchesLostUs)) / 1e6));
       continue;
     }
     if (samples * 100 <= ledger.received || cause == loss::kFiltered) continue;

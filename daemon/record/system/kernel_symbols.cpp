@@ -183,7 +183,7 @@ std::optional<RuntimeAddress> KernelSymbols::find(std::string_view name, uint64_
     const auto entry =
         ByteReader(read_at(file_.get(), at, sizeof(SymbolEntry))).read<SymbolEntry>();
     const std::optional<Symbol> symbol = find(RuntimeAddress(entry.address));
-    if (!symbol || symbol->name != name || symbol->size != size) continue;
+    if (!symbol || symbol->name != name || (size != 0 && symbol->size != size)) continue;
     if (found) return std::nullopt;
     found = symbol->start;
   }

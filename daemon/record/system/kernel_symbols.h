@@ -30,7 +30,7 @@ class KernelSymbols {
   static std::optional<KernelSymbols> open(UniqueFd file);
 
   std::optional<Symbol> find(RuntimeAddress address) const;
-  // Static functions may share a name. Nothing if several have that size too.
+  // Static functions may share a name. Nothing if several have that size too; 0 is any.
   std::optional<RuntimeAddress> find(std::string_view name, uint64_t size);
   std::string_view stamp() const { return stamp_; }
 

@@ -93,7 +93,9 @@ class KernelSource final : public Source {
   // Nothing for a sample that is not to count.
   std::optional<uint64_t> value_of(const SampleRecord& record, const Taken& taken, MetricId event);
   void lose(uint64_t samples, Collector& collector) {
-    const auto was_filled = [](const auto& channel) { return channel->samples().may_have_filled(); };
+    const auto was_filled = [](const auto& channel) {
+      return channel->samples().may_have_filled();
+    };
     const bool lost_switches = wall_ && std::ranges::any_of(sampler_.channels(), was_filled);
     collector.lose(lost_switches ? loss::kTooManySwitches : loss::kRingOverflow, samples);
     coverage_.note_lost(samples);

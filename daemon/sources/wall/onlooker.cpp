@@ -119,7 +119,10 @@ Onlooker::Glimpse Onlooker::take_glimpse(Sleeper& sleeper, const SleeperCall& ca
   Glimpse glimpse{call};
   if (call.pc != 0) copy_memory(sleeper, glimpse);
   if (settings_.wants_kernel) {
-    glimpse.kernel_stack = sleeper.files.read(TaskFiles::stack, kernel_text_).value_or("");
+    // The whole of it takes CAP_SYS_ADMIN, which the daemon gives up.
+    std::optional<std::string_view> text = sleeper.files.read(TaskFiles::stack, kernel_text_);
+    if (!text) text = sleeper.files.read(TaskFiles::wchan, kernel_text_);
+    glimpse.kernel_stack = text.value_or("");
   }
   glimpse.reason = reason_for(call, sleeper.files);
   if (settings_.interpreters != nullptr && call.pc != 0) {

@@ -58,6 +58,7 @@ std::optional<uint64_t> parse_run_delay(std::string_view text) {
 
 // "[<0>] FUNCTION+0xOFFSET/0xSIZE", and the module if there is one.
 std::vector<KernelCaller> parse_kernel_stack(std::string_view text) {
+  if (!text.empty() && !text.starts_with('[')) return {{text, 1, 0}};
   std::vector<KernelCaller> callers;
   while (!text.empty()) {
     std::string_view line = first_line_of(text);

@@ -32,11 +32,11 @@ char parse_task_state(std::string_view text);
 // The nanoseconds spent waiting for a CPU, from `schedstat`. Nothing if the kernel keeps no count.
 std::optional<uint64_t> parse_run_delay(std::string_view text);
 
-// A line of `stack`, which gives no addresses.
+// A line of `stack`, or all of `wchan`. They give no addresses.
 struct KernelCaller {
   std::string_view function;
   uint64_t offset = 0;
-  uint64_t function_size = 0;
+  uint64_t function_size = 0;  // 0 if it is not known
 };
 std::vector<KernelCaller> parse_kernel_stack(std::string_view text);
 

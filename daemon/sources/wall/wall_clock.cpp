@@ -49,7 +49,7 @@ class WallClock::State {
         timer_(settings.tick_ns),
         is_asked_on_(context.settings.starts_sampling()),
         is_on_(is_asked_on_),
- opened_ns_(context.clock.now_ns()) {
+        opened_ns_(context.clock.now_ns()) {
     if (is_on_) timer_.restart(true);
   }
 

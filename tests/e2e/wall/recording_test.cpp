@@ -78,8 +78,10 @@ void WallRecording::expect_five_waits(int microseconds, int rounds) const {
 
   EXPECT_NEAR(recorded.ns({.tid = tid, .state = "running", .under = "compute"}) / point,
               own["compute"].running / point, 3);
-  for (const auto& [function, wait] :
-       {std::pair("nap", "sleep"), {"read_pipe", "pipe"}, {"fight", "lock"}, {"await_child", "child"}}) {
+  for (const auto& [function, wait] : {std::pair("nap", "sleep"),
+                                       {"read_pipe", "pipe"},
+                                       {"fight", "lock"},
+                                       {"await_child", "child"}}) {
     EXPECT_NEAR(recorded.ns({.tid = tid, .wait = wait, .under = function}) / point,
                 own.at(function).blocked / point, 3)
         << function;
@@ -110,7 +112,8 @@ TEST_P(WallRecording, SpinnersOnOneCpuAreRunnableAndTheirStatesAddUp) {
   double own_runnable = 0;
   double runnable = 0;
   int32_t tid = 0;
-  for (double cpu = 0, delay = 0, until_joined = 0; printed >> tid >> cpu >> delay >> until_joined; ++threads) {
+  for (double cpu = 0, delay = 0, until_joined = 0; printed >> tid >> cpu >> delay >> until_joined;
+       ++threads) {
     const double life = recorded.ns({.tid = tid});
     EXPECT_GT(life, 0.99 * (cpu + delay));
     EXPECT_LT(life, 1.01 * until_joined);
@@ -125,8 +128,9 @@ TEST_P(WallRecording, SpinnersOnOneCpuAreRunnableAndTheirStatesAddUp) {
 }
 
 TEST_P(WallRecording, AHungProcessShowsWhereEachThreadIsStuck) {
-  SKIP_UNLESS(!GetParam() || try_read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")[0] == '0',
-              kernel, "Yama keeps a user from reading a process that is not a descendant");
+  SKIP_UNLESS(
+      !GetParam() || try_read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")[0] == '0',
+      kernel, "Yama keeps a user from reading a process that is not a descendant");
   for (const char* flag : {"-O0", "-O2", "-fno-omit-frame-pointer"}) {
     SCOPED_TRACE(flag);
     build("stuck.c", {flag});
@@ -142,11 +146,20 @@ TEST_P(WallRecording, AHungProcessShowsWhereEachThreadIsStuck) {
     const double elapsed = recorded.ns({.tid = pid});
     EXPECT_GE(elapsed, 2e8);
     const bool faults = ending.out.find("missing page") != std::string::npos;
-    for (const auto& [name, wait] : std::map<std::string, std::string>{
-             {"one_way", "lock"}, {"in_reader", "lock"}, {"in_condition", "lock"}, {"in_join", "lock"},
-             {"in_sleep", "sleep"}, {"in_depths", "sleep"}, {"in_pipe", "pipe"}, {"in_socket", "network"},
-             {"in_poll", "poll"}, {"in_epoll", "poll"}, {"in_child", "child"}, {"in_signal", "other"},
-             {"in_fault", faults ? "page-fault" : "sleep"}}) {
+    for (const auto& [name, wait] :
+         std::map<std::string, std::string>{{"one_way", "lock"},
+                                            {"in_reader", "lock"},
+                                            {"in_condition", "lock"},
+                                            {"in_join", "lock"},
+                                            {"in_sleep", "sleep"},
+                                            {"in_depths", "sleep"},
+                                            {"in_pipe", "pipe"},
+                                            {"in_socket", "network"},
+                                            {"in_poll", "poll"},
+                                            {"in_epoll", "poll"},
+                                            {"in_child", "child"},
+                                            {"in_signal", "other"},
+                                            {"in_fault", faults ? "page-fault" : "sleep"}}) {
       EXPECT_NEAR(recorded.ns({.thread = name, .wait = wait, .under = name, .is_whole = true}),
                   elapsed, elapsed / 100)
           << name << " waits for " << recorded.label(name, dimension::kWait);
@@ -163,7 +176,8 @@ TEST_P(WallRecording, LocksHaveNamesKindsAndHolders) {
   record_stuck();
   const WallSession recorded = session();
   const auto lock_of = [&](const std::string& thread) {
-    return recorded.label(thread, dimension::kLockKind) + " " + recorded.label(thread, dimension::kLock);
+    return recorded.label(thread, dimension::kLockKind) + " " +
+           recorded.label(thread, dimension::kLock);
   };
   EXPECT_EQ(lock_of("one_way"), "mutex second");
   EXPECT_EQ(lock_of("other_way"), "mutex first");
@@ -176,8 +190,10 @@ TEST_P(WallRecording, LocksHaveNamesKindsAndHolders) {
   EXPECT_THAT(lock_of("in_join"), StartsWith("join #"));
   EXPECT_THAT(lock_of("in_heap"), StartsWith("mutex #"));
   EXPECT_EQ(lock_of("in_heap"), lock_of("in_heap_too"));
-  EXPECT_EQ(recorded.label("one_way", dimension::kHolder), std::to_string(recorded.tid_of("other_way")));
-  EXPECT_EQ(recorded.label("other_way", dimension::kHolder), std::to_string(recorded.tid_of("one_way")));
+  EXPECT_EQ(recorded.label("one_way", dimension::kHolder),
+            std::to_string(recorded.tid_of("other_way")));
+  EXPECT_EQ(recorded.label("other_way", dimension::kHolder),
+            std::to_string(recorded.tid_of("one_way")));
   EXPECT_EQ(recorded.label("in_reader", dimension::kHolder), "all");
 }
 
@@ -226,7 +242,9 @@ TEST_P(WallRecording, AnUndumpableProcessKeepsItsTimes) {
 TEST_P(WallRecording, AStoppedProcessIsNotSaidToSleep) {
   build("crowd.c");
   const std::string script = fmt::format(
-      "{} sleep 1 100000 >ready & until [ -s ready ]; do sleep 0.01; done; kill -STOP $!; sleep 0.3; kill -KILL $!; wait", program_);
+      "{} sleep 1 100000 >ready & until [ -s ready ]; do sleep 0.01; done; kill -STOP $!; sleep "
+      "0.3; kill -KILL $!; wait",
+      program_);
   run_ok(operf({"sh", "-c", script}), options());
   EXPECT_GT(session().ns({.wait = "stopped", .is_whole = true}), 2 * 2.5e8);
 }
@@ -254,8 +272,9 @@ TEST_P(WallRecording, PausesAreLeftOut) {
 
 TEST_P(WallRecording, TooManySwitchesAreANamedLoss) {
   build("crowd.c");
-  Process recorder(operf({"--buffer-size=4K", "--stack-size=1K", program_, "ping", "100000000", "0"}),
-                   options());
+  Process recorder(
+      operf({"--buffer-size=4K", "--stack-size=1K", program_, "ping", "100000000", "0"}),
+      options());
   ASSERT_TRUE(recorder.wait_for_output("ready"));
   recorder.signal(SIGSTOP);
   usleep(100'000);
@@ -280,11 +299,14 @@ TEST(WallDaemon, RecordsTheWaitsOfAProgram) {
   };
   const Process stuck({program});
   ASSERT_TRUE(stuck.wait_for_output("ready"));
-  opcontrol({"--session-dir=" + dir / "data", "--event=WALL_CLOCK", "--image=" + program, "--start"});
+  opcontrol(
+      {"--session-dir=" + dir / "data", "--event=WALL_CLOCK", "--image=" + program, "--start"});
   usleep(400'000);
   opcontrol({"--shutdown"});
   const WallSession recorded(dir / "data", program);
-  EXPECT_GT(recorded.ns({.wait = "pipe", .under = "in_pipe", .is_whole = true, .has_kernel_frames = true}), 4e8);
+  EXPECT_GT(recorded.ns(
+                {.wait = "pipe", .under = "in_pipe", .is_whole = true, .has_kernel_frames = true}),
+            4e8);
   EXPECT_EQ(recorded.label("one_way", dimension::kLock), "second");
 }
 
@@ -301,7 +323,8 @@ TEST(WallAdvice, FollowsOnlyACpuProfileOfACommandThatWaited) {
   EXPECT_THAT(notices({"--wall", "sleep", "0.3"}), Not(HasSubstr("mostly waited")));
   const std::string busy = compile("wall/crowd.c", dir / "crowd", {"-pthread"});
   EXPECT_THAT(notices({busy, "spin", "1", "300"}), Not(HasSubstr("mostly waited")));
-  EXPECT_THAT(notices({"--wall", "--unwind=fp", "true"}), HasSubstr("WALL_CLOCK needs --unwind=dwarf"));
+  EXPECT_THAT(notices({"--wall", "--unwind=fp", "true"}),
+              HasSubstr("WALL_CLOCK needs --unwind=dwarf"));
 }
 
 }  // namespace

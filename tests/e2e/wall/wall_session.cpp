@@ -39,7 +39,8 @@ bool WallSession::matches(const Count& count, const Filter& filter) const {
   }
   bool is_under = filter.under.empty();
   bool has_kernel_frames = false;
-  const auto [start, size] = is_under ? std::pair<uint64_t, uint64_t>() : functions_.at(filter.under);
+  const auto [start, size] =
+      is_under ? std::pair<uint64_t, uint64_t>() : functions_.at(filter.under);
   StackId stack = count.stack;
   for (; !is_root(stack); stack = profile.stacks[stack].parent) {
     const Frame& frame = profile.frames[profile.stacks[stack].frame];
@@ -65,7 +66,8 @@ std::string WallSession::label(const std::string& thread, std::string_view tag) 
     if (!matches(count, {.thread = thread, .state = thread_state::kBlocked})) continue;
     ns_by_value[label_in(session_.profile.contexts[count.context], tag)] += count.weight;
   }
-  return std::ranges::max_element(ns_by_value, {}, [](const auto& each) { return each.second; })->first;
+  return std::ranges::max_element(ns_by_value, {}, [](const auto& each) { return each.second; })
+      ->first;
 }
 
 int32_t WallSession::tid_of(const std::string& thread) const {

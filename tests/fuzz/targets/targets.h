@@ -21,14 +21,14 @@ struct Target {
   Inputs (*seeds)();
 };
 
-extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf, kSleeper,
-    kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl, kGoTable,
-    kSymbolNames;
+extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf,
+    kSleeper, kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl,
+    kGoTable, kSymbolNames;
 
 inline constexpr const Target* kTargets[] = {
-    &kSampleFile, &kLegacyFile, &kPerfData, &kRingRecords, &kCfi,       &kElf,
-    &kLoadedElf, &kSleeper,  &kLineTable,  &kJitdump,  &kPerfMap,     &kEventSpec, &kProfileSpec,
-    &kDaemonrc,   &kControl,    &kGoTable,  &kSymbolNames};
+    &kSampleFile,  &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,        &kElf,
+    &kLoadedElf,   &kSleeper,    &kLineTable, &kJitdump,     &kPerfMap,    &kEventSpec,
+    &kProfileSpec, &kDaemonrc,   &kControl,   &kGoTable,     &kSymbolNames};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);

@@ -63,7 +63,8 @@ static int ping(int count) {
   const long long start_ns = now(CLOCK_MONOTONIC);
   while (count-- > 0) {
     if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) return 1;
-    for (const long long end_ns = now(CLOCK_MONOTONIC) + length_ns; now(CLOCK_MONOTONIC) < end_ns;) {
+    for (const long long end_ns = now(CLOCK_MONOTONIC) + length_ns;
+         now(CLOCK_MONOTONIC) < end_ns;) {
     }
   }
   printf("%lld\n", now(CLOCK_MONOTONIC) - start_ns);

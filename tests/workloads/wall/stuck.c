@@ -125,7 +125,8 @@ static int is_asleep(pthread_t thread) {
 }
 
 int main(int argc, char** argv) {
-#define ROW(name) {#name, name}
+#define ROW(name) \
+  { #name, name }
   static struct waiter waiters[] = {
       ROW(one_way),      ROW(other_way),  ROW(in_member), ROW(in_heap),      ROW(in_heap_too),
       ROW(in_reader),    ROW(in_writer),  ROW(in_join),   ROW(in_condition), ROW(in_sleep),

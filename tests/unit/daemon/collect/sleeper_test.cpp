@@ -23,11 +23,11 @@ std::optional<int32_t> distance_at_end_of(std::string_view body) {
 
 TEST(SleepersFramePointer, FollowsFromThePrologueUnlessTheFrameMayGrow) {
   EXPECT_EQ(distance_at_end_of(""), 32);
-  EXPECT_EQ(distance_at_end_of("\x6a\x01\x6a\x02"), 48);               // two arguments are pushed
-  EXPECT_EQ(distance_at_end_of("\xff\xe1\x90"), 32);                   // a case of a switch
+  EXPECT_EQ(distance_at_end_of("\x6a\x01\x6a\x02"), 48);                // two arguments are pushed
+  EXPECT_EQ(distance_at_end_of("\xff\xe1\x90"), 32);                    // a case of a switch
   EXPECT_EQ(distance_at_end_of("\x74\x03\x48\x29\xc4"), std::nullopt);  // alloca on one path
-  EXPECT_EQ(distance_at_end_of("\x48\x83\xe4\xc0"), std::nullopt);     // realigned
-  EXPECT_EQ(distance_at_end_of("\x50\x75\xfd"), std::nullopt);         // a loop that pushes
+  EXPECT_EQ(distance_at_end_of("\x48\x83\xe4\xc0"), std::nullopt);      // realigned
+  EXPECT_EQ(distance_at_end_of("\x50\x75\xfd"), std::nullopt);          // a loop that pushes
 }
 
 // In these, code has the same offset as address.
@@ -38,7 +38,8 @@ class ArmBinary final : public Binary {
   UnwindTable* unwind_table() override { return &table_; }
 
   // By objdump: the end of each instruction of a function that has this text, and its operand.
-  std::vector<std::pair<uint64_t, std::string>> find(const Words& range, std::string_view text) const {
+  std::vector<std::pair<uint64_t, std::string>> find(const Words& range,
+                                                     std::string_view text) const {
     Words command{"aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", path()};
     command.insert(command.end(), range.begin(), range.end());
     std::vector<std::pair<uint64_t, std::string>> found;
@@ -49,7 +50,8 @@ class ArmBinary final : public Binary {
     return found;
   }
   static Words range_from(uint64_t start, uint64_t size) {
-    return {fmt::format("--start-address={}", start), fmt::format("--stop-address={}", start + size)};
+    return {fmt::format("--start-address={}", start),
+            fmt::format("--stop-address={}", start + size)};
   }
 
  private:
@@ -91,7 +93,8 @@ TEST(SleepersLinkRegister, IsFoundThroughTheCallersCaller) {
   EXPECT_EQ(link_for(in_syscall, 8, after_lock), 0) << "another function's";
 
   // The function that waits for a mutex has no name, but begins with no frame and makes the call.
-  const uint64_t lock = libc->unwind_table()->find_function("pthread_mutex_lock").value_or(FileOffset()).value;
+  const uint64_t lock =
+      libc->unwind_table()->find_function("pthread_mutex_lock").value_or(FileOffset()).value;
   int waiters = 0;
   for (const auto& [returns_to, operand] : libc->find(ArmBinary::range_from(lock, 300), "\tbl\t")) {
     const Words start = ArmBinary::range_from(std::stoull(operand, nullptr, 16), 80);

@@ -41,7 +41,8 @@ class WallAccount : public testing::Test {
   void read_delay() { account_.add_delay(now_ns_, delay_ns_); }
 
   // Nanoseconds by "STATE PLACE", so far.
-  const std::map<std::string, uint64_t>& take(ThreadAccount::Extent extent = ThreadAccount::Extent::all) {
+  const std::map<std::string, uint64_t>& take(
+      ThreadAccount::Extent extent = ThreadAccount::Extent::all) {
     constexpr const char* kStates[] = {"running", "runnable", "blocked"};
     for (const auto& [row, ns] : account_.take(now_ns_, extent)) {
       const std::string place = row.sight ? std::get<std::string>(row.sight->labels[0].value) : "?";
@@ -100,7 +101,8 @@ TEST_F(WallAccount, SleepsGetTheirDueHoweverSeldomTheyAreMet) {
     sleep(100 * kUs, round % 200 == 0 ? "seldom" : "");
     sleep(300 * kUs, round % 2 == 0 ? "often" : "");
   }
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked often", 300 * kMs), Pair("blocked seldom", 100 * kMs)));
+  EXPECT_THAT(take(),
+              ElementsAre(Pair("blocked often", 300 * kMs), Pair("blocked seldom", 100 * kMs)));
 }
 
 TEST_F(WallAccount, StatesAddUpToTheLifetimeWhateverHappens) {
