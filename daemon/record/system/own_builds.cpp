@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/sources/proc/public_files.h"
+#include "libop/agent/heap/wire.h"
 #include "libop/base/clock.h"
 #include "libop/elf/debug_files.h"
 #include "libop/elf/names_only.h"
@@ -69,6 +70,7 @@ ImageCopy guarded_copy(const ElfFile& file) {
 }  // namespace
 
 bool is_own_build(const Path& path, uint64_t age_ns) {
+  if (path.filename() == heap::kShimName) return false;  // it is unwound through, but never shown
   return age_ns < kJustInstalledNs || !is_installed_at(path);
 }
 

@@ -11,6 +11,7 @@
 #include "daemon/sources/heap/preloading.h"
 #include "daemon/sources/heap/shared_exchange.h"
 #include "libop/base/text.h"
+#include "libop/perf/event_open.h"
 
 namespace op::heap {
 namespace {
@@ -18,6 +19,15 @@ namespace {
 // How much a counter in the shared memory has grown past `seen`, which then follows it.
 uint64_t take_growth(uint64_t& seen, uint64_t now) {
   return now > seen ? now - std::exchange(seen, now) : 0;
+}
+
+UniqueFd count_cpu_time(pid_t command) {
+  perf_event_attr attr = dummy_event();
+  attr.config = PERF_COUNT_SW_TASK_CLOCK;
+  attr.inherit = attr.enable_on_exec = 1;
+  UniqueFd counter = open_event(attr, command, kAnyCpu);
+  if (!counter) fail_open("the command's CPU time", attr, command);
+  return counter;
 }
 
 class HeapSource final : public Source {
@@ -65,6 +75,7 @@ class HeapSource final : public Source {
   void check_ended_program(const std::shared_ptr<Application>& application, Collector& collector);
   void tell_of_hidden_heap(const std::string& program, std::string_view why, Collector& collector);
   void read_totals();
+  Pace::Clocks read_clocks() const;
 
   const SourceContext context_;
   const uint64_t interval_ = context_.settings.heap_interval.value_or(0);
@@ -77,7 +88,8 @@ class HeapSource final : public Source {
   std::deque<LaneQueue> lanes_;
   std::vector<RecordQueue*> queues_;
   Accounts accounts_{context_.first_metric, context_.settings.bucket_ns};
-  Pace pace_{first_ns_};
+  const UniqueFd cpu_time_ = count_cpu_time(context_.settings.pids.at(0));
+  Pace pace_{[this] { return read_clocks(); }};
   AllocatorCode code_;
   const FrameTest is_plumbing_ = [this](const ReadyFrame& frame) {
     return code_.is_plumbing(frame);
@@ -122,16 +134,21 @@ void HeapSource::read_totals() {
   totals_to_enter_.bytes += bytes;
 }
 
+Pace::Clocks HeapSource::read_clocks() const {
+  Pace::Clocks clocks{.elapsed_ns = context_.clock.now_ns()};
+  if (read(cpu_time_.get(), &clocks.cpu_ns, sizeof(clocks.cpu_ns)) < 0) {
+    clocks.cpu_ns = clocks.elapsed_ns;
+  }
+  return clocks;
+}
+
 std::span<RecordQueue* const> HeapSource::refresh() {
   exchange_.answer();
   const auto read_clock = [&] {
     return LaneQueue::Times{first_ns_, context_.clock.now_ns(),
                             context_.clock.namespace_offset_ns()};
   };
-  for (LaneQueue& lane : lanes_) {
-    lane.refresh(read_clock);
-    if (lane.is_crowded()) pace_.note_waiting();
-  }
+  for (LaneQueue& lane : lanes_) lane.refresh(read_clock);
   drained_ns_ = std::exchange(refreshed_ns_, context_.clock.now_ns());
   return queues_;
 }
@@ -162,8 +179,7 @@ void HeapSource::trace(const Record& record, Collector& collector) {
   if (interval_ != 0 || record.head.kind != RecordKind::block) return;
   const uint64_t before = pace_.interval();
   pace_.note_sample(record.capture.interval,
-                    {stack->depth, record.stack.size(), stack->is_new, is_held(record)},
-                    record.head.time_ns);
+                    {stack->depth, record.stack.size(), stack->is_new, is_held(record)});
   if (pace_.interval() != before) exchange_->interval = pace_.interval();
 }
 
@@ -204,7 +220,7 @@ void HeapSource::maintain(Collector& /*collector*/) {
   exchange_.reclaim();
   std::erase_if(checked_, [](const auto& application) { return application.use_count() == 1; });
   if (interval_ != 0) return;
-  pace_.review(accounts_.live_malloc_bytes(), context_.clock.now_ns());
+  pace_.review(accounts_.live_malloc_bytes());
   exchange_->interval = pace_.interval();
 }
 

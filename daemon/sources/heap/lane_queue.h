@@ -26,9 +26,6 @@ class LaneQueue final : public RecordQueue {
   std::optional<TimedRecord> front() override;
   void pop() override;
 
-  // Whether its writers may have had to wait for room.
-  bool is_crowded() const { return head_ - tail_ > kLaneBytes - kRoomForFrees - kMostRecordBytes; }
-
   // How often the lane has held nonsense since the last call. All that was in it was skipped.
   uint64_t take_faults();
 

@@ -12,6 +12,7 @@
 namespace op::heap {
 namespace {
 
+constexpr uint64_t kRoomForFrees = 64 << 10;
 constexpr uint64_t kPatienceNs = 2'000'000'000;
 
 void call_recorder(Exchange& exchange) {

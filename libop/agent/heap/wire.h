@@ -61,7 +61,6 @@ struct Capture {
 inline constexpr uint32_t kMostStackBytes = 64 << 10;
 inline constexpr uint32_t kMostRecordBytes = sizeof(RecordHead) + sizeof(Capture) + kMostStackBytes;
 inline constexpr uint64_t kLaneBytes = 512 << 10;
-inline constexpr uint64_t kRoomForFrees = 64 << 10;  // in each lane, for records without a stack
 inline constexpr size_t kCacheLinePair = 128;
 
 // A ring that one thread at a time writes. A record shows only once it is whole, so a writer may

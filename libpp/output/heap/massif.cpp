@@ -1,7 +1,5 @@
 #include "libpp/output/heap/massif.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <map>
 
@@ -95,11 +93,14 @@ MassifWriter::Snapshots MassifWriter::gather(MetricId id) const {
 }
 
 void MassifWriter::write() {
-  out_.print("desc: opreport {}\ncmd: {}\ntime_unit: ms\n",
-             massif_text(absl::StrJoin(report_.request.arguments, " ")),
-             massif_text(profile_title(selection_)));
+  out_.print("desc: (oprofile-ng)\ncmd: {}\ntime_unit: ms\n", massif_text(profile_title(selection_)));
   write_head(0, 0, 0, "empty");
   if (resolved_.profile().counts.empty()) return;
+  for (const Dimension* each : split_dimensions(selection_)) {
+    if (!each->in_context()) continue;
+    report_.notify(fmt::format("warning: this format has one tree, for every {}; {}:VALUE selects one.",
+                               printable(each->title), printable(each->tag)));
+  }
   const Snapshots snapshots = gather(choose_metric());
   const auto peak =
       std::ranges::max_element(snapshots, {}, [](const auto& each) { return each.second.total; });

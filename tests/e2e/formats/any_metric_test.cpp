@@ -50,6 +50,7 @@ TEST_F(MadeUpMetric, EveryFormatShowsItAndItsDimensionWithTheirUnits) {
       {"pprof", {"SPILL/bytes", "2 +7000:", "cup:.250 ml", "drink:.tea"}},
       {"callgrind",
        {"event: SPILL_bytes_cup_250_ml : SPILL bytes cup:250 ml", "summary: 7500 500 7000\n"}},
+      {"massif", {"mem_heap_B=7500\n", "\n n1: 7000 0x[0-9A-F]+: pour "}},
       {"dot", {"SPILL, 7500 bytes", "cup:250 ml..7000 bytes", "self_bytes=7000"}},
       {"json", {R"("weight": 7000,[^}]*"unit": "bytes",[^}]*"cup_ml": 250)"}},
       {"csv", {",unit,cup_ml\n", "pour,[^\n]*,2,7000,100.0000,,,,bytes,250\n"}},
