@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "libop/session/anonymous_regions.h"
+#include "libop/session/heap_metrics.h"
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/session_reader.h"
@@ -49,7 +50,8 @@ Session read_any_session(const Path& directory, const ReadPlan& plan) {
   if (!session.info.legacy) join_anonymous_regions(session.profile);
   std::erase_if(session.profile.counts, [](const Count& count) { return count.samples == 0; });
   for (Count& count : session.profile.counts) {
-    if (count.weight != 0) continue;
+    // A block of no bytes really has no weight.
+    if (count.weight != 0 || heap::is_heap_metric(session.info.metrics[count.metric])) continue;
     count.weight = count.samples * std::max<uint64_t>(session.info.metrics[count.metric].count, 1);
   }
   return session;

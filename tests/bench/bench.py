@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+from heap import heap
 from recordings import EVENT, PERF_RECORD, WORKLOADS, ledger_entry, record, samples_by_image
 from runner import HERE, PATIENCE_S, Command, Runner
 from system_wide import daemon
@@ -109,7 +110,7 @@ def importing(runner: Runner, table: Table) -> None:
 
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
-    "wall": waiting,
+    "wall": waiting, "heap": heap,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 
 

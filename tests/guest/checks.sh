@@ -272,6 +272,27 @@ knows_that_cpu_is_unknown() {
   near instructions "$(awk -F, '/^INSTRUCTIONS/ { print $2 }' counts)" $loop_instructions 200000
 }
 
+# heap_amounts METRIC: a line "FUNCTION AMOUNT" for each function that called the allocator.
+heap_amounts() {
+  opreport --format=folded "event:$1" | sed 's/.*;//' |
+    awk '{ sum[$1] += $NF } END { for (name in sum) print name, sum[name] }' | sort
+}
+
+heap_equals_own_accounts() {
+  local metric column=2
+  operf --heap=1 accounted >accounts
+  for metric in ALLOCATED_BYTES ALLOCATIONS PEAK_BYTES UNFREED_BYTES; do
+    awk -v column=$column '$column != 0 { print $1, $column }' accounts | sort >expected
+    heap_amounts $metric | grep ^use_ | diff expected -
+    column=$((column + 1))
+  done
+  shows ';main;use_malloc ' opreport --format=folded event:ALLOCATIONS
+  operf --heap=1 --exit-status awkward everywhere
+  heap_amounts UNFREED_BYTES | tee unfreed
+  grep -qx 'in_coroutine 2000' unfreed
+  grep -qx 'on_small_stack 1000' unfreed
+}
+
 case $1 in
   exact)
     check "the CPU is recognised" recognises_cpu
@@ -284,6 +305,7 @@ case $1 in
     check "operf on CPU_CYCLES reads 75:25 within 1 point" operf_reads_split
     check "an opcontrol session reads 75:25 within 1 point" opcontrol_reads_split
     check "operf -g gives whole stacks" operf_gives_whole_stacks
+    check "operf --heap=1 equals a program's own accounts" heap_equals_own_accounts
     check "a loaded module's samples have names" names_module_samples
     check "the daemon names a module that is loaded later" daemon_names_module_loaded_later
     check "system-wide stacks join the kernel's to the user's" system_wide_stacks_join_kernel_and_user

@@ -17,7 +17,7 @@ build_tools() {
     -DCMAKE_SYSROOT="$sysroot" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -Wno-psabi" \
     -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF -DCMAKE_SKIP_RPATH=ON \
     -DProtobuf_PROTOC_EXECUTABLE="$(command -v protoc)" >"$work/configure.log"
-  cmake --build "$work/build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${tools[@]}"
+  cmake --build "$work/build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target opheap "${tools[@]}"
 }
 
 copy_library() {
@@ -50,6 +50,11 @@ make_initramfs() {
   done
   for name in five_waits stuck; do
     aarch64-linux-gnu-gcc -O2 -pthread "$here/../workloads/wall/$name.c" -o "$root/bin/$name"
+  done
+  install -D "$work/build/lib/oprofile/libopheap.so" -t "$root/lib/oprofile"
+  for name in accounted awkward; do
+    aarch64-linux-gnu-g++ -O2 -pthread "$source_dir/tests/workloads/heap/$name.cpp" \
+      -Wl,-z,now -o "$root/bin/$name"
   done
   for name in af_alg algif_hash sha3_generic; do
     find "$sysroot" -name "$name.ko" -exec cp {} "$root/modules/" \;

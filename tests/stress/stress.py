@@ -8,11 +8,12 @@ from pathlib import Path
 
 import comparisons
 import faults
+import heaps
 import loads
 import waits
 from lab import STRESS, Failure, Lab, Skip
 
-CASES = loads.CASES | waits.CASES | comparisons.CASES | faults.CASES
+CASES = loads.CASES | waits.CASES | heaps.CASES | comparisons.CASES | faults.CASES
 
 
 def passes(name: str, build: Path) -> bool:

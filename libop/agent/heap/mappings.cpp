@@ -11,9 +11,10 @@
 namespace op::heap {
 namespace {
 
-// An allocator also maps memory outside malloc: as it starts, and from threads of its own.
+// An allocator also maps memory outside malloc: as it starts, and from threads of its own. The
+// shim must not set itself up from there, since that may call the same allocator.
 bool is_programs_mapping(const void* caller) {
-  return is_programs_call() && !process.allocator.holds(caller);
+  return process.has_next_functions && is_programs_call() && !process.allocator.holds(caller);
 }
 
 void tell_of_mapping(RecordKind kind, const void* start, size_t size) {

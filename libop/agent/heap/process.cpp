@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdarg>
 #include <cstdlib>
 #include <cstring>
 
@@ -23,7 +24,6 @@ namespace {
 constinit std::atomic<int32_t> pid_without_recorder = 0;
 constinit Totals unread_totals{};
 constinit size_t early_bytes_used = 0;
-constinit bool has_next_functions = false;
 constinit bool has_sought_recorder = false;
 
 void* early_malloc(size_t size) {
@@ -46,12 +46,27 @@ void first_free(void* block) {
   if (block != nullptr && prepare_thread()) next.free(block);
 }
 
+void* early_mmap(void* wanted, size_t size, int protection, int flags, int fd, off_t offset) {
+  return reinterpret_cast<void*>(syscall(SYS_mmap, wanted, size, protection, flags, fd, offset));
+}
+
+int early_munmap(void* start, size_t size) {
+  return static_cast<int>(syscall(SYS_munmap, start, size));
+}
+
+void* early_mremap(void* start, size_t size, size_t new_size, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  void* wanted = va_arg(rest, void*);
+  va_end(rest);
+  return reinterpret_cast<void*>(syscall(SYS_mremap, start, size, new_size, flags, wanted));
+}
+
 template <typename Function>
 void find_next(Function*& function, const char* name) {
   function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
-// Nothing here enters the allocator, which may be the caller, in the midst of setting itself up.
 void find_next_functions() {
   process.is_held = dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr;
   NextFunctions found{};
@@ -70,7 +85,7 @@ void find_next_functions() {
   next = found;
   process.allocator = object_at(reinterpret_cast<void*>(next.malloc));
   process.first_thread = pthread_self();
-  has_next_functions = true;
+  process.has_next_functions = true;
 }
 
 // The kernel gives the maker's pid as the asker's namespace has it. Pids from another namespace
@@ -155,7 +170,7 @@ __attribute__((constructor)) void start_process() {
 
 }  // namespace
 
-constinit NextFunctions next{early_malloc, early_calloc, early_realloc, first_free};
+constinit NextFunctions next{.malloc = early_malloc, .calloc = early_calloc, .realloc = early_realloc, .free = first_free, .mmap = early_mmap, .munmap = early_munmap, .mremap = early_mremap};
 constinit ProcessState process{.pid = &pid_without_recorder};
 constinit thread_local ThreadState thread;
 alignas(16) constinit std::array<char, 16 << 10> early_memory{};
@@ -187,7 +202,7 @@ bool prepare_thread() {
   if (thread.inside) return false;
   const KeptErrno kept;
   thread.inside = true;
-  if (!has_next_functions) find_next_functions();
+  if (!process.has_next_functions) find_next_functions();
   // A program's preinit functions run before the C library has its environment.
   const bool is_start = !has_sought_recorder && environ != nullptr;
   if (is_start) join_recorder();

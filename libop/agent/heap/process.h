@@ -49,6 +49,7 @@ struct ProcessState {
   std::atomic<int32_t>* pid = nullptr;  // the kernel clears it in the child of any kind of fork
   LoadedObject allocator;               // that has the next malloc
   uintptr_t first_thread = 0;           // its pthread_t
+  bool has_next_functions = false;
   bool is_held = false;                 // see Exchange::holds_interpreters
 };
 extern ProcessState process;

@@ -22,6 +22,9 @@ TEST(Install, AnInstalledTreeWorksAfterItIsMoved) {
   run_ok({prefix / "bin/operf", "-g", compile("split.c", directory / "split")}, there);
   EXPECT_THAT(run_ok({prefix / "bin/opreport", "--format=folded"}, there),
               testing::HasSubstr(";main;heavy "));
+  run_ok({prefix / "bin/operf", "--heap", compile("heap/shares.c", directory / "shares")}, there);
+  EXPECT_THAT(run_ok({prefix / "bin/opreport", "--format=folded", "event:ALLOCATIONS"}, there),
+              testing::HasSubstr(";main;large 1\n"));
 }
 
 }  // namespace

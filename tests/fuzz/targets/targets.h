@@ -23,12 +23,12 @@ struct Target {
 
 extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kElf, kLoadedElf,
     kSleeper, kLineTable, kJitdump, kPerfMap, kEventSpec, kProfileSpec, kDaemonrc, kControl,
-    kGoTable, kSymbolNames;
+    kGoTable, kSymbolNames, kHeapLane;
 
 inline constexpr const Target* kTargets[] = {
     &kSampleFile,  &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,        &kElf,
     &kLoadedElf,   &kSleeper,    &kLineTable, &kJitdump,     &kPerfMap,    &kEventSpec,
-    &kProfileSpec, &kDaemonrc,   &kControl,   &kGoTable,     &kSymbolNames};
+    &kProfileSpec, &kDaemonrc,   &kControl,   &kGoTable,     &kSymbolNames, &kHeapLane};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
