@@ -19,6 +19,7 @@ static void* work(void* blocks) {
 int main(int argc, char** argv) {
   pthread_t threads[256];
   const long count = argc > 1 ? atol(argv[1]) : 1;
-  for (long at = 0; at < count; ++at) pthread_create(&threads[at], NULL, work, (void*)(20000000 / count));
+  for (long at = 0; at < count; ++at)
+    pthread_create(&threads[at], NULL, work, (void*)(20000000 / count));
   for (long at = 0; at < count; ++at) pthread_join(threads[at], NULL);
 }

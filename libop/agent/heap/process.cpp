@@ -170,7 +170,13 @@ __attribute__((constructor)) void start_process() {
 
 }  // namespace
 
-constinit NextFunctions next{.malloc = early_malloc, .calloc = early_calloc, .realloc = early_realloc, .free = first_free, .mmap = early_mmap, .munmap = early_munmap, .mremap = early_mremap};
+constinit NextFunctions next{.malloc = early_malloc,
+                             .calloc = early_calloc,
+                             .realloc = early_realloc,
+                             .free = first_free,
+                             .mmap = early_mmap,
+                             .munmap = early_munmap,
+                             .mremap = early_mremap};
 constinit ProcessState process{.pid = &pid_without_recorder};
 constinit thread_local ThreadState thread;
 alignas(16) constinit std::array<char, 16 << 10> early_memory{};

@@ -50,7 +50,7 @@ struct ProcessState {
   LoadedObject allocator;               // that has the next malloc
   uintptr_t first_thread = 0;           // its pthread_t
   bool has_next_functions = false;
-  bool is_held = false;                 // see Exchange::holds_interpreters
+  bool is_held = false;  // see Exchange::holds_interpreters
 };
 extern ProcessState process;
 

@@ -93,13 +93,15 @@ MassifWriter::Snapshots MassifWriter::gather(MetricId id) const {
 }
 
 void MassifWriter::write() {
-  out_.print("desc: (oprofile-ng)\ncmd: {}\ntime_unit: ms\n", massif_text(profile_title(selection_)));
+  out_.print("desc: (oprofile-ng)\ncmd: {}\ntime_unit: ms\n",
+             massif_text(profile_title(selection_)));
   write_head(0, 0, 0, "empty");
   if (resolved_.profile().counts.empty()) return;
   for (const Dimension* each : split_dimensions(selection_)) {
     if (!each->in_context()) continue;
-    report_.notify(fmt::format("warning: this format has one tree, for every {}; {}:VALUE selects one.",
-                               printable(each->title), printable(each->tag)));
+    report_.notify(
+        fmt::format("warning: this format has one tree, for every {}; {}:VALUE selects one.",
+                    printable(each->title), printable(each->tag)));
   }
   const Snapshots snapshots = gather(choose_metric());
   const auto peak =

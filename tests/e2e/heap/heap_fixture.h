@@ -42,12 +42,15 @@ class HeapTest : public testing::Test {
   // `preload` is the user's own, for the command alone: operf may be built with a sanitizer.
   Result record(const std::string& option, Words words, const std::string& preload = "") const {
     if (!preload.empty()) {
-      words.insert(words.begin(), {"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$0" exec "$@")", preload});
+      words.insert(words.begin(),
+                   {"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$0" exec "$@")", preload});
     }
     words.insert(words.begin(), {option, "--exit-status"});
     return run(command("operf", words));
   }
-  std::string report(const Words& arguments) const { return run_ok(command("opreport", arguments)); }
+  std::string report(const Words& arguments) const {
+    return run_ok(command("opreport", arguments));
+  }
 
   // By the innermost frame.
   ByFunction amounts(const std::string& metric, Words arguments = {}) const {

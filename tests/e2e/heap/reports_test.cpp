@@ -18,18 +18,21 @@ TEST_F(HeapManual, ItsCommandsFindTheLeakAndThePeak) {
     const std::string typed(line.substr(kPrompt.size()));
     output[typed] = run_ok({"bash", "-o", "pipefail", "-c", typed}, there);
   }
-  EXPECT_THAT(output["opreport"],
-              ContainsRegex("\nallocated +[0-9.]+ MiB +in 120,002 blocks\npeak +[0-9.]+ MiB +at [0-9.]+ s"
-                            ".*What made the peak[^\n]*\n +16.0 MiB [^\n]* sort_totals +orders.c:[0-9]+\n"
-                            ".*What is unfreed[^\n]*\n +[0-9.]+ MiB [^\n]* read_order "));
+  EXPECT_THAT(
+      output["opreport"],
+      ContainsRegex("\nallocated +[0-9.]+ MiB +in 120,002 blocks\npeak +[0-9.]+ MiB +at [0-9.]+ s"
+                    ".*What made the peak[^\n]*\n +16.0 MiB [^\n]* sort_totals +orders.c:[0-9]+\n"
+                    ".*What is unfreed[^\n]*\n +[0-9.]+ MiB [^\n]* read_order "));
   EXPECT_THAT(output["opreport --tree=callers -t 5 event:UNFREED_BYTES"],
               ContainsRegex(" read_order\n[^\n]* retry_order\n"));
   // 20,000 of the orders are tried again, and lose 200 bytes each.
   EXPECT_THAT(output["opannotate -s --context=1 -t 5 event:UNFREED_BYTES"],
               ContainsRegex("4000000 [^\n]*:  struct order. order = malloc"));
-  EXPECT_THAT(output["opdiff event:UNFREED_BYTES"], ContainsRegex("\n4000000 +0 +-4000000 [^\n]*read_order\n"));
+  EXPECT_THAT(output["opdiff event:UNFREED_BYTES"],
+              ContainsRegex("\n4000000 +0 +-4000000 [^\n]*read_order\n"));
   EXPECT_THAT(output["ms_print orders.massif"],
-              ContainsRegex("[0-9] .peak..*\n->[0-9.]+% .16,777,216B. 0x[0-9A-F]+: sort_totals .orders.c:"));
+              ContainsRegex(
+                  "[0-9] .peak..*\n->[0-9.]+% .16,777,216B. 0x[0-9A-F]+: sort_totals .orders.c:"));
 
   const std::string raw = run_ok({"go", "tool", "pprof", "-raw", "orders.pb.gz"}, there);
   EXPECT_THAT(raw, HasSubstr("PeriodType: space bytes"));
@@ -53,7 +56,8 @@ TEST_F(HeapPeriods, APeriodHasWhatItLeftAndItsOwnPeak) {
       second_ns = std::min(second_ns, count.begin_ns);
     }
   }
-  const double between_s = static_cast<double>(second_ns - session.info.runs[0].start_ns) / 1e9 - 0.2;
+  const double between_s =
+      static_cast<double>(second_ns - session.info.runs[0].start_ns) / 1e9 - 0.2;
   const std::string early = fmt::format("time:0s..{:.3f}s", between_s);
   const std::string late = fmt::format("time:{:.3f}s..", between_s);
   EXPECT_GT(amounts(heap::kUnfreedBytes, {early})["use_mmap"], 0U);

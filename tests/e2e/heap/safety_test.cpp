@@ -17,7 +17,8 @@ class HeapSafety : public HeapTest {
     return std::stoi(children);
   }
   Words served() const {
-    return command("operf", {"--heap=1", "--flush-interval=0.1", workload("awkward.cpp"), "served"});
+    return command("operf",
+                   {"--heap=1", "--flush-interval=0.1", workload("awkward.cpp"), "served"});
   }
 };
 
@@ -25,9 +26,9 @@ TEST_F(HeapSafety, AProgramMayAllocateAnywhere) {
   const Result result = record("--heap=1", {workload("awkward.cpp", {"-Wl,-z,now"}), "everywhere"});
   ASSERT_EQ(result.status, 0) << result;
   ByFunction unfreed = amounts(heap::kUnfreedBytes);
-  for (const char* name : {"before_main", "in_static_destructor", "in_thread_destructor",
-                           "in_key_destructor", "on_small_stack", "on_signal_stack",
-                           "without_descriptors"}) {
+  for (const char* name :
+       {"before_main", "in_static_destructor", "in_thread_destructor", "in_key_destructor",
+        "on_small_stack", "on_signal_stack", "without_descriptors"}) {
     EXPECT_EQ(unfreed[name], 1000U) << name;
   }
   EXPECT_EQ(unfreed["in_coroutine"], 2000U);
@@ -52,7 +53,8 @@ TEST_F(HeapSafety, AProgramsOwnOperatorsStayInCharge) {
 }
 
 TEST_F(HeapSafety, ACProgramMayLoadCpp) {
-  const std::string library = compile("heap/plug_in.cpp", dir_ / "plug_in.so", {"-shared", "-fPIC"});
+  const std::string library =
+      compile("heap/plug_in.cpp", dir_ / "plug_in.so", {"-shared", "-fPIC"});
   run_ok({"gcc", "-xc", source_path("tests/workloads/heap/plug_in.cpp"), "-o", dir_ / "host"});
   const Result result = record("--heap=1", {dir_ / "host", library});
   EXPECT_EQ(result.status, 0) << result;
@@ -68,10 +70,11 @@ TEST_F(HeapSafety, TheUsersPreloadedLibraryIsStillUsed) {
   EXPECT_EQ(amounts(heap::kUnfreedBytes)["before_main"], 1000U);
   EXPECT_THAT(amounts(heap::kAllocations, {"allocator:mmap"}), testing::IsEmpty());
 
-  EXPECT_THAT(run(command("operf", {"--heap", "printenv", "LD_PRELOAD"}),
-                  {.environment = {"LD_PRELOAD=libm.so.6", "ASAN_OPTIONS=verify_asan_link_order=0"}})
-                  .out,
-              testing::EndsWith(":libm.so.6\n"));
+  EXPECT_THAT(
+      run(command("operf", {"--heap", "printenv", "LD_PRELOAD"}),
+          {.environment = {"LD_PRELOAD=libm.so.6", "ASAN_OPTIONS=verify_asan_link_order=0"}})
+          .out,
+      testing::EndsWith(":libm.so.6\n"));
 }
 
 TEST_F(HeapSafety, AKilledProgramKeepsItsProfile) {
@@ -129,7 +132,8 @@ TEST_F(HeapSafety, WhatCannotBeSeenIsSaid) {
     EXPECT_EQ(result.status, 1) << result;
     return result.err;
   };
-  EXPECT_THAT(refusal({"--heap", "--pid=" + std::to_string(getpid())}), HasSubstr("needs a command"));
+  EXPECT_THAT(refusal({"--heap", "--pid=" + std::to_string(getpid())}),
+              HasSubstr("needs a command"));
   EXPECT_THAT(refusal({"--heap=0", "true"}), HasSubstr("is not a size"));
   const std::string fixed = workload("shares.c", {"-static"});
   EXPECT_THAT(refusal({"--heap", fixed}), HasSubstr("linked statically"));

@@ -63,13 +63,14 @@ TEST_F(HeapTruth, TotalsAreValgrindsOnARealProgram) {
                                                  sum_of(amounts(heap::kAllocations)),
                                                  sum_of(amounts(heap::kAllocatedBytes)))));
   const uint64_t peak = sum_of(amounts(heap::kPeakBytes));
-  checked = {"valgrind", "--tool=massif", "--peak-inaccuracy=0", "--heap-admin=0", "--depth=1",
-             "--massif-out-file=" + dir_ / "massif"};
+  checked = {"valgrind",       "--tool=massif", "--peak-inaccuracy=0",
+             "--heap-admin=0", "--depth=1",     "--massif-out-file=" + dir_ / "massif"};
   checked.insert(checked.end(), program.begin(), program.end());
   run_ok(checked);
   uint64_t highest = 0;
   for (const std::string& line : split(read_file(dir_ / "massif"), '\n')) {
-    if (line.starts_with("mem_heap_B=")) highest = std::max<uint64_t>(highest, std::stoull(line.substr(11)));
+    if (line.starts_with("mem_heap_B="))
+      highest = std::max<uint64_t>(highest, std::stoull(line.substr(11)));
   }
   // Massif finds the peak of its blocks with their padding, which may be another moment.
   EXPECT_GE(peak, highest);
@@ -97,7 +98,8 @@ TEST_F(HeapTruth, RustIsChargedToItsOwnFunctions) {
   SKIP_UNLESS_INSTALLED("rustc");
   run_ok({"rustc", "-O", source_path("tests/workloads/heap/keep.rs"), "-o", dir_ / "keep"});
   ASSERT_EQ(record("--heap=1", {dir_ / "keep"}).status, 0);
-  EXPECT_THAT(report({"-l", "event:UNFREED_BYTES"}), ContainsRegex("\n70000 [^\n]* keep::keep_box\n"));
+  EXPECT_THAT(report({"-l", "event:UNFREED_BYTES"}),
+              ContainsRegex("\n70000 [^\n]* keep::keep_box\n"));
   // It doubles from 4 numbers to 1024.
   EXPECT_THAT(report({"-l", "event:ALLOCATED_BYTES"}),
               ContainsRegex("\n16352 [^\n]* keep::grow_vector\n"));

@@ -36,7 +36,8 @@ void charge_heap_record(const TimedRecord& timed, heap::Accounts& accounts, Coll
 bool parse_heap_lane(std::string_view input) {
   ByteReader reader(input);
   const uint64_t steps[] = {reader.u64(), reader.u64()};
-  const std::string_view bytes = reader.bytes(std::min<size_t>(reader.remaining(), heap::kLaneBytes));
+  const std::string_view bytes =
+      reader.bytes(std::min<size_t>(reader.remaining(), heap::kLaneBytes));
   static heap::Lane lane;
   lane.data.fill(0);
   lane.head = lane.tail = 0;
@@ -44,8 +45,10 @@ bool parse_heap_lane(std::string_view input) {
 
   SystemOfOneProgram system;
   Collector collector({.unwind = UnwindMethod::dwarf, .machine = Architecture::x86_64}, system);
-  collector.follow(0, MappingRecord{7, 7, CpuMode::user, true, RuntimeAddress(0x1000), 0x1000, {}, "/app"});
-  collector.follow(0, MappingRecord{7, 7, CpuMode::user, true, RuntimeAddress(0x3000), 0x1000, {}, "//anon"});
+  collector.follow(
+      0, MappingRecord{7, 7, CpuMode::user, true, RuntimeAddress(0x1000), 0x1000, {}, "/app"});
+  collector.follow(
+      0, MappingRecord{7, 7, CpuMode::user, true, RuntimeAddress(0x3000), 0x1000, {}, "//anon"});
   heap::Accounts accounts(0, 10 * kMillisecondNs);
   heap::LaneQueue queue(lane, [] {});
   Ledger ledger;
@@ -81,7 +84,8 @@ Inputs heap_lane_seeds() {
     const std::string body = has_stack ? RecordWriter::pack(capture, 0UL, 0x3020UL) : "";
     const auto bytes = static_cast<uint32_t>(sizeof(heap::RecordHead) + body.size());
     time_ns += 3'000'000;
-    return RecordWriter::pack(heap::RecordHead{bytes, kind, flags, 7, 7, time_ns, address, size}) + body;
+    return RecordWriter::pack(heap::RecordHead{bytes, kind, flags, 7, 7, time_ns, address, size}) +
+           body;
   };
   std::string first = record(RecordKind::block, 0x5000, 100);
   first += record(RecordKind::block, 0x5100, 4000, heap::kHeld, 0x3010);

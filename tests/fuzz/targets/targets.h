@@ -26,8 +26,8 @@ extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kEl
     kGoTable, kSymbolNames, kHeapLane;
 
 inline constexpr const Target* kTargets[] = {
-    &kSampleFile,  &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,        &kElf,
-    &kLoadedElf,   &kSleeper,    &kLineTable, &kJitdump,     &kPerfMap,    &kEventSpec,
+    &kSampleFile,  &kLegacyFile, &kPerfData,  &kRingRecords, &kCfi,         &kElf,
+    &kLoadedElf,   &kSleeper,    &kLineTable, &kJitdump,     &kPerfMap,     &kEventSpec,
     &kProfileSpec, &kDaemonrc,   &kControl,   &kGoTable,     &kSymbolNames, &kHeapLane};
 
 inline void require(bool holds, const char* promise) {

@@ -23,7 +23,8 @@ static void* work(void* first) {
 int main(int argc, char** argv) {
   for (long first = 0; first < atol(argv[argc - 1]); first += 10000) {
     pthread_t threads[10];
-    for (int at = 0; at < 10; ++at) pthread_create(&threads[at], NULL, work, (void*)(first + 1000 * at));
+    for (int at = 0; at < 10; ++at)
+      pthread_create(&threads[at], NULL, work, (void*)(first + 1000 * at));
     for (int at = 0; at < 10; ++at) pthread_join(threads[at], NULL);
   }
 }

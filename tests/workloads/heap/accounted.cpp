@@ -14,22 +14,46 @@
 
 #define USER(name) extern "C" __attribute__((noipa)) void* name(size_t size)
 static void* volatile last;  // storing to it prevents tail calls
-USER(use_malloc) { return last = malloc(size); }
-USER(use_calloc) { return last = calloc(size / 8, 8); }
-USER(use_memalign) { return last = memalign(64, size); }
-USER(use_aligned_alloc) { return last = aligned_alloc(8, size); }
-USER(use_valloc) { return last = valloc(size); }
-USER(use_reallocarray) { return last = reallocarray(nullptr, size / 8, 8); }
+USER(use_malloc) {
+  return last = malloc(size);
+}
+USER(use_calloc) {
+  return last = calloc(size / 8, 8);
+}
+USER(use_memalign) {
+  return last = memalign(64, size);
+}
+USER(use_aligned_alloc) {
+  return last = aligned_alloc(8, size);
+}
+USER(use_valloc) {
+  return last = valloc(size);
+}
+USER(use_reallocarray) {
+  return last = reallocarray(nullptr, size / 8, 8);
+}
 USER(use_posix_memalign) {
   void* block = nullptr;
   return last = posix_memalign(&block, 32, size) == 0 ? block : nullptr;
 }
-USER(use_new) { return last = operator new(size); }
-USER(use_new_array) { return last = operator new[](size); }
-USER(use_new_nothrow) { return last = operator new(size, std::nothrow); }
-USER(use_new_aligned) { return last = operator new(size, std::align_val_t{8}); }
-USER(use_in_thread) { return last = malloc(size); }
-USER(use_in_child) { return last = malloc(size); }
+USER(use_new) {
+  return last = operator new(size);
+}
+USER(use_new_array) {
+  return last = operator new[](size);
+}
+USER(use_new_nothrow) {
+  return last = operator new(size, std::nothrow);
+}
+USER(use_new_aligned) {
+  return last = operator new (size, std::align_val_t{8});
+}
+USER(use_in_thread) {
+  return last = malloc(size);
+}
+USER(use_in_child) {
+  return last = malloc(size);
+}
 USER(use_mmap) {
   return last = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
@@ -46,7 +70,8 @@ struct Account {
   void (*release)(void*, size_t) = [](void* block, size_t) { free(block); };
   size_t bytes = 0, blocks = 0, live = 0, at_peak = 0;
 };
-#define ACCOUNT(name, ...) {#name, name, __VA_ARGS__}
+#define ACCOUNT(name, ...) \
+  { #name, name, __VA_ARGS__ }
 static Account accounts[] = {
     ACCOUNT(use_malloc),
     ACCOUNT(use_calloc),
@@ -59,7 +84,7 @@ static Account accounts[] = {
     ACCOUNT(use_new_array, [](void* block, size_t) { operator delete[](block); }),
     ACCOUNT(use_new_nothrow, [](void* block, size_t) { operator delete(block); }),
     ACCOUNT(use_new_aligned,
-            [](void* block, size_t) { operator delete(block, std::align_val_t{8}); }),
+            [](void* block, size_t) { operator delete (block, std::align_val_t{8}); }),
     {"use_realloc"},
     {"use_mmap"},
     {"use_mremap"},

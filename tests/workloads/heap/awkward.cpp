@@ -18,8 +18,10 @@
 #include <new>
 
 static void* volatile last;
-#define KEEPER(name) \
-  extern "C" __attribute__((noipa)) void name() { last = malloc(1000); }
+#define KEEPER(name)                              \
+  extern "C" __attribute__((noipa)) void name() { \
+    last = malloc(1000);                          \
+  }
 KEEPER(before_main)
 KEEPER(in_static_destructor)
 KEEPER(in_thread_destructor)
@@ -37,7 +39,9 @@ static void require(bool holds, const char* what) {
   _exit(1);
 }
 
-__attribute__((constructor(101))) static void construct() { before_main(); }
+__attribute__((constructor(101))) static void construct() {
+  before_main();
+}
 // This runs before the C library has set itself up.
 __attribute__((section(".preinit_array"), used)) static void (*const preinit)() = [] {
   free(last = malloc(1));
@@ -103,7 +107,8 @@ static void use_signals() {
 
 static void fork_beside_a_thread() {
   pthread_t thread;
-  pthread_create(&thread, nullptr, [](void*) -> void* { return churn(5000), nullptr; }, nullptr);
+  pthread_create(
+      &thread, nullptr, [](void*) -> void* { return churn(5000), nullptr; }, nullptr);
   for (int child = 0; child < 5; ++child) {
     if (fork() == 0) after_fork(), _exit(0);
     int status = 1;

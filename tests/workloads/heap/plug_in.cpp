@@ -5,7 +5,7 @@
 static char* volatile last;
 
 extern "C" int in_plug_in() {
-  delete[] (last = new char[500]);
+  delete[](last = new char[500]);
   last = new char[700];
   try {
     volatile unsigned long too_much = 1UL << 60;
