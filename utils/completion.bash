@@ -8,12 +8,13 @@ _oprofile_events() {
 # _oprofile_values PROGRAM OPTION: fails where the value is not one of a list.
 _oprofile_values() {
   case ${1##*/}$2 in
-    operf--events | operf-e | ocount--events | ocount-e | opcontrol--event | opcontrol-e)
+    operf--events | operf-e | optop--events | optop-e | ocount--events | ocount-e | opcontrol--event | opcontrol-e)
       _oprofile_events "$1" ;;
     operf--unwind) echo dwarf fp mixed ;;
     opcontrol--separate) echo none lib kernel thread cpu all ;;
     ocount--format) echo text brief json ;;
     opdiff--format) echo text markdown json csv folded flamegraph html ;;
+    optop--by) echo function binary process thread ;;
     opdiff--per) echo run second ;;
     opreport--format) echo text xml folded html flamegraph pprof callgrind massif dot json csv ;;
     opreport--by) echo process thread cpu application binary kernel run event time ;;
@@ -42,7 +43,8 @@ _oprofile() {
   elif choices=$(_oprofile_values "$program" "$option"); then
     local earlier=${word%"${word##*,}"}
     mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "$choices" -- "${word##*,}")
-  elif [[ $program == *operf || $program == *ocount ]] && [[ $word && $word != */* ]]; then
+  elif [[ $program == *operf || $program == *ocount || $program == *optop ]] &&
+    [[ $word && $word != */* ]]; then
     mapfile -t COMPREPLY < <(compgen -c -- "$word" && compgen -f -- "$word")
     compopt -o filenames 2>/dev/null
   fi
@@ -50,4 +52,4 @@ _oprofile() {
 }
 
 complete -o default -F _oprofile ocount op-check-perfevents opannotate oparchive opcontrol opdiff \
-  operf opgprof ophelp opimport opreport oprofiled
+  operf opgprof ophelp opimport opreport oprofiled optop

@@ -59,7 +59,7 @@ std::vector<ValueOf> readers_for_tag(const Selection& whole, std::string_view ta
         [&whole](const Count& count) { return whole.profile.contexts[count.context].thread_name; }};
   }
   if (tag == "command") {
-    return {[&whole, known = ProcessCommands(whole.info)](const Count& count) {
+    return {[&whole, known = ProcessCommands(whole.info, whole.profile)](const Count& count) {
       const Context& context = whole.profile.contexts[count.context];
       const Image& program = whole.profile.images[context.application];
       return std::string(base_name(known.of(context.run, context.pid, program).front()));

@@ -20,7 +20,7 @@ std::vector<bool> match_task_names(const Selection& selection, const Specificati
   const std::vector<Context>& contexts = selection.profile.contexts;
   std::vector<bool> matches(contexts.size(), true);
   if (threads.empty() && specification.commands.empty()) return matches;
-  const ProcessCommands commands(selection.info);
+  const ProcessCommands commands(selection.info, selection.profile);
   for (size_t id = 0; id < contexts.size(); ++id) {
     const Context& context = contexts[id];
     const auto names_thread = [&](const std::string& glob) {

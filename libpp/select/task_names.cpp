@@ -10,6 +10,7 @@
 #include <array>
 
 #include "libop/base/text.h"
+#include "libop/session/processes.h"
 
 namespace op {
 namespace {
@@ -58,6 +59,25 @@ struct ProgramUses {
   }
 };
 
+// The program, its first operand, and as many of the last ones as fit.
+std::vector<std::string_view> outer_operands(const std::vector<std::string_view>& words) {
+  std::vector<std::string_view> kept = {words[0]};
+  const auto is_worth_keeping = [&](std::string_view word) {
+    return !word.starts_with('-') && word != kLeftOut && std::ranges::count(kept, word) == 0;
+  };
+  const auto first = std::find_if(words.begin() + 1, words.end(), is_worth_keeping);
+  if (first == words.end()) return words;
+  if (first != words.begin() + 1) kept.push_back(kLeftOut);
+  kept.insert(kept.end(), {*first, kLeftOut});
+  const auto gap = std::ssize(kept);
+  for (auto word = words.end() - 1; word != first; --word) {
+    if (!is_worth_keeping(*word)) continue;
+    if (join_words(kept).size() + 1 + word->size() > kShortCommandBytes) break;
+    kept.insert(kept.begin() + gap, *word);
+  }
+  return kept;
+}
+
 std::string shorten_command(const Arguments& command, const ProgramUses& uses) {
   std::vector<std::string_view> words(command.begin(), command.end());
   words[0] = without_directory(words[0]);
@@ -75,22 +95,38 @@ std::string shorten_command(const Arguments& command, const ProgramUses& uses) {
   }
   const bool has_nothing_rare = rare.size() == 2 && rare.back() == kLeftOut;
   if (has_nothing_rare) rare = words;
-  if (join_words(rare).size() > kShortCommandBytes) {
-    std::erase_if(rare, [](std::string_view word) { return word.starts_with('-'); });
-    rare.insert(rare.begin() + std::min<ptrdiff_t>(1, std::ssize(rare)), kLeftOut);
-    const auto both_left_out = [](auto a, auto b) { return a == kLeftOut && b == kLeftOut; };
-    rare.erase(std::unique(rare.begin(), rare.end(), both_left_out), rare.end());
-  }
-  return cut_in_the_middle(join_words(rare));
+  if (std::string line = join_words(rare); line.size() <= kShortCommandBytes) return line;
+  return cut_in_the_middle(join_words(outer_operands(rare)));
+}
+
+// Links and titles vary a name: sh is dash, python3 is python3.11, and nginx says "nginx: worker".
+bool starts_with_program(std::string_view line, const Image& application) {
+  const std::string_view typed = base_name(line.substr(0, line.find_first_of(" :")));
+  const std::string_view real = base_name(application.path);
+  return !typed.empty() && (real.starts_with(typed) || real.ends_with(typed) ||
+                            real.find(fmt::format("-{}-", typed)) != real.npos);
 }
 
 }  // namespace
 
-ProcessCommands::ProcessCommands(const SessionInfo& /*info*/) {}
+ProcessCommands::ProcessCommands(const SessionInfo& info, const Profile& profile) : info_(info) {
+  for (const Context& context : profile.contexts) {
+    meet(context.run, context.pid, profile.images[context.application]);
+  }
+}
+
+void ProcessCommands::meet(int32_t run, int32_t pid, const Image& application) {
+  if (starts_with_program(command_line_of(info_, run, pid), application)) {
+    named_by_their_line_.emplace(run, pid);
+  }
+}
 
 Arguments ProcessCommands::of(int32_t run, int32_t pid, const Image& application) const {
-  const auto found = known_.find({run, pid, application.path});
-  return found != known_.end() ? *found->second : Arguments{application.path};
+  const std::string line = command_line_of(info_, run, pid);
+  Arguments words = split(line, ' ');
+  const bool is_anothers =
+      named_by_their_line_.contains({run, pid}) && !starts_with_program(line, application);
+  return words.empty() || is_anothers ? Arguments{application.path} : words;
 }
 
 bool names_command(const std::vector<std::string>& globs, const Arguments& command) {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
+#include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "libop/base/options.h"
@@ -11,17 +10,21 @@
 
 namespace op {
 
-// Finds what each process of a session was started as.
+// Finds what each process of a session was started as. The session has one line for a process,
+// although it may have run several programs.
 class ProcessCommands {
  public:
-  // `info` must outlive it.
-  explicit ProcessCommands(const SessionInfo& info);
+  // `info` must outlive it. It meets the processes of `profile`.
+  explicit ProcessCommands(const SessionInfo& info, const Profile& profile = {});
 
-  // Only the application's path, if no more was recorded. It is not yet `printable`.
+  void meet(int32_t run, int32_t pid, const Image& application);
+  // Its words, which are not yet `printable`. They are only the application's path if there is no
+  // line, or if that names another of the programs that the process was met with.
   Arguments of(int32_t run, int32_t pid, const Image& application) const;
 
  private:
-  std::map<std::tuple<int32_t, int32_t, std::string_view>, const Arguments*> known_;
+  const SessionInfo& info_;
+  std::set<std::pair<int32_t, int32_t>> named_by_their_line_;
 };
 
 // Whether a glob fits the whole line or its program, each with or without the program's directory.

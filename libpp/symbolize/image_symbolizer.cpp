@@ -13,21 +13,6 @@
 #include "libpp/symbolize/saved_code.h"
 
 namespace op {
-namespace {
-
-SourceLine saved_line(const Image& image, const SavedSymbol& symbol, uint64_t offset) {
-  if (traits_of(image).is_script) {
-    return {image.path, static_cast<uint32_t>(symbol.address.value + offset)};
-  }
-  const SavedLine* best = nullptr;
-  for (const SavedLine& line : symbol.lines) {
-    if (line.offset <= offset && (best == nullptr || line.offset >= best->offset)) best = &line;
-  }
-  return best != nullptr && best->line != 0 ? SourceLine{best->file, best->line} : SourceLine();
-}
-
-}  // namespace
-
 class ImageSymbolizer::State {
  public:
   State(ImageId id, const Image& image, const BinaryFinder& finder)

@@ -66,4 +66,15 @@ const SavedCode::Piece* piece_at(std::span<const SavedCode::Piece> pieces, LinkA
   return found != pieces.end() && found->range.contains(address) ? &*found : nullptr;
 }
 
+SourceLine saved_line(const Image& image, const SavedSymbol& symbol, uint64_t offset) {
+  if (traits_of(image).is_script) {
+    return {image.path, static_cast<uint32_t>(symbol.address.value + offset)};
+  }
+  const SavedLine* best = nullptr;
+  for (const SavedLine& line : symbol.lines) {
+    if (line.offset <= offset && (best == nullptr || line.offset >= best->offset)) best = &line;
+  }
+  return best != nullptr && best->line != 0 ? SourceLine{best->file, best->line} : SourceLine();
+}
+
 }  // namespace op

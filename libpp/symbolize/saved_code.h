@@ -5,6 +5,7 @@
 
 #include "libop/elf/segments.h"
 #include "libop/session/profile.h"
+#include "libpp/symbolize/function.h"
 
 namespace op {
 
@@ -39,5 +40,8 @@ class SavedCode {
 
 // Null if none of them holds the address.
 const SavedCode::Piece* piece_at(std::span<const SavedCode::Piece> pieces, LinkAddress address);
+
+// `offset` counts from the start of the symbol. The result points into that or the image.
+SourceLine saved_line(const Image& image, const SavedSymbol& symbol, uint64_t offset);
 
 }  // namespace op

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Callable
 
 from heap import heap
+from live import live
 from recordings import EVENT, PERF_RECORD, WORKLOADS, ledger_entry, record, samples_by_image
 from runner import HERE, PATIENCE_S, Command, Runner
 from system_wide import daemon
@@ -111,6 +112,8 @@ def importing(runner: Runner, table: Table) -> None:
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
     "wall": waiting, "heap": heap,
+    "wall": waiting,
+    "live": live,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 
 

@@ -9,11 +9,13 @@ from pathlib import Path
 import comparisons
 import faults
 import heaps
+import live_view
 import loads
 import waits
 from lab import STRESS, Failure, Lab, Skip
 
-CASES = loads.CASES | waits.CASES | heaps.CASES | comparisons.CASES | faults.CASES
+CASES = (loads.CASES | waits.CASES | heaps.CASES | comparisons.CASES
+         | live_view.CASES | faults.CASES)
 
 
 def passes(name: str, build: Path) -> bool:

@@ -19,7 +19,9 @@ std::optional<uint64_t> archived_checksum(const Selection& selection, std::strin
   return checksums.size() == 1 ? *checksums.begin() : std::nullopt;
 }
 
-SourceOrigin origin_in(ImageSymbolizer& image, std::string_view path, uint64_t recorded_ns) {
+}  // namespace
+
+SourceOrigin source_origin(ImageSymbolizer& image, std::string_view path, uint64_t recorded_ns) {
   // JIT code has no binary, and was compiled as it was recorded.
   SourceOrigin origin{
       .md5 = image.source_md5(path), .built_ns = recorded_ns, .recorded_ns = recorded_ns};
@@ -34,8 +36,6 @@ SourceOrigin origin_in(ImageSymbolizer& image, std::string_view path, uint64_t r
   }
   return origin;
 }
-
-}  // namespace
 
 void add_source_roots(SourceSearch& search, const Selection& selection, const std::string& root) {
   if (!selection.archive.empty()) {
@@ -54,8 +54,8 @@ std::optional<SourceFile> load_compiled_source(const ResolvedProfile& profile,
   for (const RunInfo& run : selection.info.runs) recorded_ns = std::max(recorded_ns, run.start_ns);
   std::vector<SourceOrigin> origins;
   for (const ImageId image : images) {
-    origins.push_back(origin_in(profile.symbolizer().image(image), recorded_path,
-                                recorded_ns != 0 ? recorded_ns : UINT64_MAX));
+    origins.push_back(source_origin(profile.symbolizer().image(image), recorded_path,
+                                    recorded_ns != 0 ? recorded_ns : UINT64_MAX));
     origins.back().checksum = archived_checksum(selection, recorded_path, search.archived);
   }
   return load_source(recorded_path, search, origins);

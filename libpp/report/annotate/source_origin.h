@@ -14,6 +14,9 @@ namespace op {
 // Adds the archive and --root to the places where source is looked for.
 void add_source_roots(SourceSearch& search, const Selection& selection, const std::string& root);
 
+// What is known of the file `path` from which a binary was compiled before `recorded_ns`.
+SourceOrigin source_origin(ImageSymbolizer& image, std::string_view path, uint64_t recorded_ns);
+
 // The text of `recorded_path` from which `images` were compiled. See load_source().
 std::optional<SourceFile> load_compiled_source(const ResolvedProfile& profile,
                                                const std::set<ImageId>& images,

@@ -93,7 +93,7 @@ class GroupAxis {
   }
 
   std::vector<std::string> commands_of(const std::vector<const Count*>& examples) const {
-    const ProcessCommands known(selection_.info);
+    const ProcessCommands known(selection_.info, selection_.profile);
     std::vector<Arguments> commands;
     for (const Count* count : examples) {
       const Context& context = selection_.profile.contexts[count->context];

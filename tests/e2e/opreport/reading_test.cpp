@@ -90,6 +90,26 @@ TEST_F(Reading, ThreadsAndCommandsAreSelectedByName) {
   EXPECT_THAT(refusal({"command:x"}), HasSubstr("the session holds demo, db"));
 }
 
+TEST_F(Reading, CommandLinesTellProcessesApart) {
+  const auto compile = [](const std::string& file) {
+    return "/usr/lib/gcc/cc1 -quiet -I /usr/local/include -imultiarch x86_64-linux-gnu /src/" +
+           file + " -mtune=generic -O2 -fasynchronous-unwind-tables";
+  };
+  recording_.run.command_lines = {{1, compile("a.c")}, {2, compile("b.c")}, {3, "db: worker 7"}};
+  const std::string cc1 = "/usr/lib/gcc/cc1";
+  record({{.stack = {"f"}, .samples = 50, .application = cc1, .pid = 1},
+          {.stack = {"f"}, .samples = 30, .application = cc1, .pid = 2},
+          {.stack = {"f"}, .samples = 5, .application = "/bin/make", .pid = 2},  // before its exec
+          {.stack = {"f"}, .samples = 15, .application = "/bin/postgres", .pid = 3}});
+  EXPECT_THAT(rows({"--by=process"}),
+              ElementsAre("50 50.0000 1 cc1 ... a.c ...", "30 30.0000 2 cc1 ... b.c ...",
+                          "15 15.0000 3 db: worker 7", "5 5.0000 2 make"));
+  EXPECT_THAT(rows({"--by=process", "-f", "command:cc1 *b.c*"}),
+              ElementsAre("30 100.000 2 " + compile("b.c")));
+  EXPECT_THAT(rows({"--by=process", "--no-command-lines", "tgid:3"}),
+              ElementsAre("15 100.000 3 postgres"));
+}
+
 TEST_F(Reading, NamesAreShortOnlyWherePeopleReadThem) {
   record({{{kFind}, 100}});
   const auto is_short = AllOf(HasSubstr("ns::Tree::find"), Not(HasSubstr("(long)")));

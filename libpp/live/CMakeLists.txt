@@ -1,0 +1,1 @@
+oprofile_library(op_live op_report)

@@ -1,0 +1,138 @@
+#include "libpp/live/live_names.h"
+
+#include "libop/base/process_limits.h"
+#include "libop/base/text.h"
+#include "libop/session/format/manifest.h"
+#include "libop/session/image_traits.h"
+#include "libpp/symbolize/saved_code.h"
+
+namespace op {
+namespace {
+
+constexpr uint32_t kUnnumbered = UINT32_MAX;
+
+}  // namespace
+
+LiveNames::Chunk::Chunk(LiveNames& names, const Profile& chunk)
+    : names_(names),
+      chunk_(chunk),
+      binaries_(chunk.images.size(), kUnnumbered),
+      places_(chunk.frames.size(), kUnnumbered),
+      tasks_(chunk.contexts.size(), kUnnumbered) {}
+
+uint32_t LiveNames::Chunk::binary(ImageId image) {
+  if (binaries_[image] == kUnnumbered) binaries_[image] = names_.binary_like(chunk_.images[image]);
+  return binaries_[image];
+}
+
+uint32_t LiveNames::Chunk::place(FrameId frame) {
+  if (places_[frame] != kUnnumbered) return places_[frame];
+  const ImageId image = chunk_.frames[frame].image;
+  const FileOffset offset = chunk_.frames[frame].lookup_offset();
+  const SavedSymbol* saved = find_saved_symbol(chunk_.images[image], offset);
+  return places_[frame] = saved != nullptr ? names_.saved_place(binary(image), *saved, offset)
+                                           : names_.file_place(binary(image), offset);
+}
+
+uint32_t LiveNames::Chunk::task(const Count& count) {
+  const Context& context = chunk_.contexts[count.context];
+  uint32_t& id = tasks_[count.context];
+  if (id == kUnnumbered) {
+    id = names_.task_like(binary(context.application), context.run, context.pid, context.tid);
+  }
+  Task& task = names_.tasks_[id];
+  if (count.begin_ns >= task.named_ns && !context.thread_name.empty()) {
+    task.named_ns = count.begin_ns;
+    if (task.thread_name != context.thread_name) task.thread_name = context.thread_name;
+  }
+  return id;
+}
+
+LiveNames::LiveNames(SearchPaths paths, Demangling demangling)
+    : paths_(std::move(paths)), demangling_(demangling) {
+  constexpr char kName[] = "[truncated]";
+  routines_.push_back(
+      {.binary = binary_like({.kind = ImageKind::unknown, .path = kName}), .symbol = kName});
+  raise_descriptor_limit();  // each binary keeps its files open
+}
+
+size_t LiveNames::size() const {
+  constexpr size_t kPlacesPerBinary = 1000;
+  constexpr size_t kPlacesPerName = 4;
+  return places_.size() + kPlacesPerName * (routines_.size() + tasks_.size()) +
+         kPlacesPerBinary * binaries_.size();
+}
+
+const std::string& LiveNames::label(uint32_t routine) {
+  Routine& named = routines_[routine];
+  if (named.label.empty()) {
+    named.label = printable(demangle(named.symbol, demangling_, named.language));
+  }
+  return named.label;
+}
+
+ImageSymbolizer& LiveNames::symbolizer(uint32_t binary) {
+  Binary& known = binaries_[binary];
+  if (!known.symbolizer) {
+    // A finder knows only the copies that the session held when it was made.
+    known.finder = std::make_unique<BinaryFinder>(paths_);
+    known.symbolizer = std::make_unique<ImageSymbolizer>(binary, known.image, *known.finder);
+  }
+  return *known.symbolizer;
+}
+
+std::vector<ImageProblem> LiveNames::problems(uint32_t binary) const {
+  const Binary& known = binaries_[binary];
+  return known.symbolizer ? known.symbolizer->problems() : std::vector<ImageProblem>();
+}
+
+uint32_t LiveNames::binary_like(const Image& image) {
+  const auto [entry, is_new] = binary_ids_.try_emplace(image_key(image), binaries_.size());
+  if (is_new) binaries_.push_back({{image.kind, image.path, image.identity, {}, image.region}});
+  return entry->second;
+}
+
+uint32_t LiveNames::saved_place(uint32_t binary, const SavedSymbol& symbol, FileOffset offset) {
+  // A script may have many a <lambda>, but a JIT compiles one function many times.
+  const uint64_t first_line = traits_of(image(binary)).is_script ? symbol.address.value : 0;
+  const auto [routine, is_new_routine] =
+      saved_routines_.try_emplace({binary, first_line, symbol.name}, routines_.size());
+  if (is_new_routine) routines_.push_back({.binary = binary, .symbol = symbol.name});
+  const auto [entry, is_new] =
+      saved_places_.try_emplace({routine->second, offset.value}, places_.size());
+  if (!is_new) return entry->second;
+  Place place{routine->second, offset};
+  if (const SourceLine line = saved_line(image(binary), symbol, offset - symbol.offset);
+      line.known()) {
+    place.saved_line = {*saved_files_.emplace(line.file).first, line.line};
+  }
+  places_.push_back(place);
+  return entry->second;
+}
+
+uint32_t LiveNames::file_place(uint32_t binary, FileOffset offset) {
+  const auto [entry, is_new] = file_places_.try_emplace({binary, offset.value}, places_.size());
+  if (!is_new) return entry->second;
+  const Function& function = symbolizer(binary).function_at(offset);
+  const auto [routine, is_new_routine] = file_routines_.try_emplace(&function, routines_.size());
+  if (is_new_routine) {
+    routines_.push_back({binary, function.name, function.language});
+  }
+  places_.push_back({routine->second, offset});
+  return entry->second;
+}
+
+uint32_t LiveNames::task_like(uint32_t application, int32_t run, int32_t pid, int32_t tid) {
+  if (pid == kMerged) run = tid = kMerged;
+  if (const auto known = task_ids_.find({application, run, pid, tid}); known != task_ids_.end()) {
+    return known->second;
+  }
+  const uint32_t program =
+      pid == kMerged ? kUnnumbered : task_like(application, kMerged, kMerged, kMerged);
+  const uint32_t process = tid == kMerged ? kUnnumbered : task_like(application, run, pid, kMerged);
+  const auto id = static_cast<uint32_t>(tasks_.size());
+  tasks_.push_back({application, run, pid, tid, std::min(process, id), std::min(program, id)});
+  return task_ids_[{application, run, pid, tid}] = id;
+}
+
+}  // namespace op
