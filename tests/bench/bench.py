@@ -112,7 +112,6 @@ def importing(runner: Runner, table: Table) -> None:
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
     "wall": waiting, "heap": heap,
-    "wall": waiting,
     "live": live,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 
