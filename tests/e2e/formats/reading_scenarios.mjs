@@ -302,7 +302,9 @@ export const readingScenarios = {
       return { x: left + width * 0.9005, y: top - 9 };
     });
     await page.mouse("mouseMoved", leaf, "none");
-    const [name] = (await page.text("#narrow title")).match(/^leaf\d+(?= \(1 samples, 0.10%\))/);
+    const [name] = (await page.run(() => document.getElementById("narrow").title)).match(
+      /^leaf\d+(?= \(1 samples, 0.10%\))/,
+    );
     await page.clickAt(leaf);
     await page.clickAt({ ...leaf, y: leaf.y + 17 }, 2);
     same(await labels(), ["all", name]);

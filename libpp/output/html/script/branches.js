@@ -119,9 +119,11 @@ function callerBranch(view, fn, climbers, noise) {
     () => {
       /** @type {Map<number, Climber[]>} */
       const groups = new Map();
-      for (const { node, now, before } of climbers) {
-        if (node !== ROOT)
-          addToGroup(groups, tree.fn[node], { node: tree.parent[node], now, before });
+      // A branch grows only once, so its climbers can move on.
+      for (const climber of climbers) {
+        if (climber.node === ROOT) continue;
+        addToGroup(groups, tree.fn[climber.node], climber);
+        climber.node = tree.parent[climber.node];
       }
       return Array.from(groups, ([caller, group]) =>
         callerBranch(view, caller, group, fn < 0 ? view.noiseOf("self", caller) : noise),

@@ -129,7 +129,7 @@ class Details {
     );
     this.hottest = rows.reduce((most, row) => Math.max(most, row.total), 0);
     this.code.setColumns(columns);
-    this.code.widenTo(`${Math.ceil(letters * monoLetterWidth()) + (hasOrigins ? 160 : 20)}px`);
+    this.code.widenTo(Math.ceil(letters * monoLetterWidth()) + (hasOrigins ? 160 : 20));
     this.code.setRows(rows, now.total[fn] > 0 ? whyEmpty : undefined);
     this.code.element.scrollLeft = 0;
     const named = rows.filter((row) => line > 0 && row.file === file && row.line === line);

@@ -35,9 +35,11 @@ function themeValue(name) {
  * @param {HTMLCanvasElement} canvas
  */
 function startDrawing(canvas) {
-  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  const width = Math.round(canvas.clientWidth * devicePixelRatio);
+  const height = Math.round(canvas.clientHeight * devicePixelRatio);
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.textBaseline = "middle";
   return pen;

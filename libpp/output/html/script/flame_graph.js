@@ -27,7 +27,9 @@ class FlameGraph {
       if (event.detail < 2) this.zoomTo(this.boxUnder(event));
     });
     this.pane.addEventListener("blur", () => this.point(undefined));
-    this.pane.addEventListener("scroll", () => this.paint());
+    this.pane.addEventListener("scroll", () => {
+      if (this.pane.scrollTop !== this.paintedTop) this.paint();
+    });
     new ResizeObserver(() => this.arrange()).observe(this.pane);
     byId("reset-zoom").addEventListener("click", () => {
       store.go({ zoom: "" });
@@ -77,8 +79,7 @@ class FlameGraph {
     this.layout = new FlameLayout(this.root, this.scene.state.zoom, this.canvas.clientWidth);
     const sheet = /** @type {HTMLElement} */ (this.canvas.parentElement);
     sheet.style.height = `${this.layout.rows.length * FRAME_HEIGHT + 2 * FLAME_MARGIN}px`;
-    if (this.cursor) hideTooltip();
-    this.cursor = undefined;
+    if (this.cursor) this.point(undefined);
     this.showLegend();
     scroll();
     this.paint();
@@ -120,7 +121,9 @@ class FlameGraph {
     const { scene, layout } = this;
     if (!scene || !layout) return;
     const { profile } = scene.view;
+    this.paintedTop = this.pane.scrollTop;
     const pen = startDrawing(this.canvas);
+    const pixels = devicePixelRatio;
     const muted = themeValue("--muted");
     pen.font = `11px ${themeValue("--mono")}`;
     pen.strokeStyle = themeValue("--text");
@@ -134,15 +137,19 @@ class FlameGraph {
       for (const box of row) {
         const { fn } = box.branch;
         const faded = scene.matches && !scene.matches[fn];
-        const width = box.width > 3 ? box.width - 1 : box.width;
+        // Whole pixels are quicker to fill, and a frame that covers none is left out.
+        const x = Math.round(box.x * pixels) / pixels;
+        const width =
+          Math.round((box.x + box.width) * pixels) / pixels - x - (box.width > 3 ? 1 : 0);
+        if (width <= 0) continue;
         pen.fillStyle = faded ? scene.palette.faded : scene.palette.ofBranch(box.branch);
-        pen.fillRect(box.x, y, width, FRAME_HEIGHT - 1);
+        pen.fillRect(x, y, width, FRAME_HEIGHT - 1);
         if (box.crumbs && box.crumbs.width > 2) {
           pen.fillStyle = scene.palette.faded; // or they would look like the frame's own time
           pen.fillRect(box.crumbs.x, y + FRAME_HEIGHT, box.crumbs.width - 1, FRAME_HEIGHT - 1);
         }
-        if (box === this.cursor || (fn >= 0 && fn === scene.state.fn && width > 3 && !faded)) {
-          pen.strokeRect(box.x + 0.5, y + 0.5, width - 1, FRAME_HEIGHT - 2);
+        if (fn >= 0 && fn === scene.state.fn && width > 3 && !faded) {
+          pen.strokeRect(x + 0.5, y + 0.5, width - 1, FRAME_HEIGHT - 2);
         }
         const room = Math.floor((width - 7) / letterWidth);
         if (room < 3) continue;
@@ -169,7 +176,11 @@ class FlameGraph {
     if (box === this.cursor) return;
     this.cursor = box;
     this.canvas.style.cursor = box ? "pointer" : "";
-    this.paint();
+    const outline = byId("flame-cursor");
+    outline.hidden = !box;
+    if (!box) return;
+    outline.style.translate = `${box.x}px ${FLAME_MARGIN + box.depth * FRAME_HEIGHT}px`;
+    outline.style.width = `${box.width - 1}px`;
   }
 
   /** @param {(layout: FlameLayout, from: Box) => Box | undefined} step */

@@ -35,6 +35,10 @@ class Grid {
   pinnedWidth = 0;
   /** @type {number[]} Where each of those starts. */
   pinnedAt = [];
+  /** Of the table, if it is to scroll sideways. */
+  leastWidth = 0;
+  /** @type {Map<number, HTMLElement>} The rows in the document, by index. */
+  painted = new Map();
 
   /**
    * @param {HTMLElement} element
@@ -51,7 +55,7 @@ class Grid {
     element.tabIndex = 0;
     element.append(this.head, this.body, this.empty);
 
-    element.addEventListener("scroll", () => element.scrollTop !== this.paintedTop && this.paint());
+    element.addEventListener("scroll", () => this.paint());
     // A double click is Enter, and must not select a word too.
     this.body.addEventListener("mousedown", (event) => event.detail > 1 && event.preventDefault());
     new ResizeObserver(() => this.paint()).observe(element);
@@ -111,10 +115,11 @@ class Grid {
 
   /**
    * Lets the table scroll sideways if it has less room than this beside its pinned columns.
-   * @param {string} width As in calc().
+   * @param {number} width
    */
   widenTo(width) {
-    this.element.style.setProperty("--least-width", `calc(${this.pinnedWidth}px + ${width})`);
+    this.leastWidth = this.pinnedWidth + width;
+    this.head.style.minWidth = this.body.style.minWidth = `${this.leastWidth}px`;
   }
 
   /**
@@ -129,6 +134,7 @@ class Grid {
     this.empty.textContent = whyEmpty;
     this.empty.hidden = rows.length > 0;
     this.head.hidden = rows.length === 0;
+    this.painted.clear();
     this.body.replaceChildren(); // left where they were, the old rows would keep it scrolled
   }
 
@@ -158,12 +164,27 @@ class Grid {
   }
 
   paint() {
-    this.paintedTop = this.element.scrollTop;
-    const top = Math.floor(this.paintedTop / ROW_HEIGHT);
-    const first = Math.max(0, top - 4);
-    const rows = this.rows.slice(first, first + this.element.clientHeight / ROW_HEIGHT + 10);
+    const { scrollTop, clientHeight, clientWidth } = this.element;
+    const top = Math.floor(scrollTop / ROW_HEIGHT);
+    const first = Math.max(0, top - 2);
+    const end = Math.min(this.rows.length, top + clientHeight / ROW_HEIGHT + 2);
     if (top in this.rows) this.handlers.scrolled?.(this.rows[top]);
-    this.body.replaceChildren(...rows.map((row, i) => this.rowElement(row, first + i)));
+    // Pinned cells are slow to draw.
+    this.element.classList.toggle("wide", this.leastWidth > clientWidth);
+    for (const [index, row] of this.painted) {
+      if (index >= first && index < end) continue;
+      row.remove();
+      this.painted.delete(index);
+    }
+    let next = this.body.firstChild;
+    for (let index = first; index < end; index++) {
+      const row = this.painted.get(index) ?? this.rowElement(this.rows[index], index);
+      const isChosen = String(index === this.cursor);
+      if (row.ariaSelected !== isChosen) row.ariaSelected = isChosen;
+      if (row === next) next = row.nextSibling;
+      else this.body.insertBefore(row, next);
+      this.painted.set(index, row);
+    }
     this.element.setAttribute("aria-activedescendant", `${this.element.id}-${this.cursor}`);
   }
 
@@ -196,7 +217,6 @@ class Grid {
     element.id = `${this.element.id}-${index}`;
     element.role = "row";
     element.ariaRowIndex = String(index + 2);
-    element.ariaSelected = String(index === this.cursor);
     element.style.top = `${index * ROW_HEIGHT}px`;
     this.handlers.decorate?.(row, element);
     return element;

@@ -15,12 +15,8 @@ function shownName({ functions }, fn) {
  * @param {string} title
  */
 function fittedText(text, scope, title = text) {
-  const element = make(
-    "span",
-    "fitted",
-    make("span", "scope", make("bdi", "", text.slice(0, scope))),
-    make("span", "own", text.slice(scope)),
-  );
+  const element = make("span", "fitted", make("span", "own", text.slice(scope)));
+  if (scope) element.prepend(make("span", "scope", make("bdi", "", text.slice(0, scope))));
   element.title = title;
   return element;
 }

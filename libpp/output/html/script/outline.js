@@ -93,6 +93,7 @@ class Outline {
     this.profile = profile;
     this.roots = roots;
     this.look = look;
+    this.grid.setRows([]); // or scrolling would lay the old rows out once more
     this.grid.element.scrollTo(0, 0);
     this.fill(this.memory.cursor);
   }
@@ -135,11 +136,11 @@ class Outline {
       deepest = Math.max(deepest, twig.depth);
       if (twig.open) add(twig.branch.children, twig.memo, twig.depth + 1);
     }
-    this.grid.widenTo(`${deepest * INDENT + LEAST_NAME_WIDTH}px`);
+    this.grid.widenTo(deepest * INDENT + LEAST_NAME_WIDTH);
     this.grid.setRows(twigs, whyEmpty);
     const index = twigs.findIndex(({ memo }) => memo === cursor);
-    this.grid.setCursor(Math.max(index, 0));
     if (index >= 0) this.showName(twigs[index]);
+    this.grid.setCursor(Math.max(index, 0));
   }
 
   /**
@@ -167,7 +168,8 @@ class Outline {
     });
     const name = label === undefined ? fittedFunction(profile, fn) : fittedPath(label);
     if (callsItself) name.append(make("span", "hint", " (recursive)"));
-    return make("span", "fitted", twisty, name);
+    name.prepend(twisty);
+    return name;
   }
 
   /** @param {number} index */

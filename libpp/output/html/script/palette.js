@@ -5,6 +5,8 @@ const KERNEL_HUE = 262;
 
 class Palette {
   dark = false;
+  /** @type {Record<number, string>[]} For light, and for dark. */
+  #byFunction = [{}, {}];
 
   /**
    * Hues are dealt once, from the unfiltered profile, so that they stay put under filters.
@@ -65,8 +67,10 @@ class Palette {
       return this.ofChange(selfChange.strength || change.strength, fn >= 0 && selfChange.isReal);
     }
     if (fn < 0) return this.neutral;
-    const shade = (Math.imul(fn + 1, 0x9e3779b1) >> 16) / 32768;
-    return this.ofBinary(this.profile.functions.binary[fn], shade);
+    // A canvas remembers the colours that it has parsed, as long as they are few.
+    const shade = ((Math.imul(fn + 1, 0x9e3779b1) >> 28) + 0.5) / 8;
+    const known = this.#byFunction[Number(this.dark)];
+    return (known[fn] ??= this.ofBinary(this.profile.functions.binary[fn], shade));
   }
 
   /**
