@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+from browsing import browsing
 from heap import heap
 from live import live
 from recordings import EVENT, PERF_RECORD, WORKLOADS, ledger_entry, record, samples_by_image
@@ -86,6 +87,7 @@ def page(runner: Runner, table: Table) -> None:
     compare_times(runner, table, "HTML page, compiler / `perf report --no-inline`",
                   run.ours("opreport", "-o", "page.html"), run.perf_report("--no-inline"), "1/5")
     table.at_most("HTML page, compiler: size", runner.size_mb("page.html"), 5, "MB")
+    browsing(runner, table)
 
 
 def comparing(runner: Runner, table: Table) -> None:

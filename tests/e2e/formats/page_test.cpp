@@ -2,7 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <fstream>
+#include <set>
 
+#include "libpp/output/name_fitting.h"
 #include "tests/e2e/formats/crowded_session.h"
 #include "tests/e2e/formats/invented_session.h"
 #include "tests/e2e/formats/known_profile.h"
@@ -90,6 +93,67 @@ TEST_F(Browser, OpdiffShowsCostsPerRunAndGreysNoise) {
     ASSERT_EQ(result.status, 0) << result;
   }
   play(files);
+}
+
+TEST(Page, ChargesInlinedLibraryCodeToTheUsersLine) {
+  SKIP_UNLESS_SAMPLING();
+  const TempDir directory;
+  const std::string program = compile("library_lines.cpp", directory / "lines", {"-g"});
+  run_ok({tool("operf"), "-e", "CPU_CLOCK:500000", program}, {directory.path()});
+  const auto page_of_work = [&](Words command) {
+    command.insert(command.begin(), {tool("opreport"), "--format=html", "-i", "work*"});
+    return page_data(run_ok(command, {directory.path()}));
+  };
+  const auto sampled_files = [](const nlohmann::json& page) {
+    std::set<std::string> files;
+    for (const int file : page["places"]["file"]) {
+      if (file >= 0) files.insert(Path(page["files"][file].get<std::string>()).filename());
+    }
+    files.erase("spin.h");
+    return files;
+  };
+  EXPECT_EQ(sampled_files(page_of_work({})), std::set<std::string>{"library_lines.cpp"});
+  EXPECT_TRUE(sampled_files(page_of_work({"--own-lines=none"})).contains("stl_numeric.h"));
+}
+
+TEST(Page, AnnotatesPythonSource) {
+  SKIP_UNLESS_SAMPLING();
+  SKIP_UNLESS_INSTALLED("python3");
+  const TempDir directory;
+  std::ofstream(directory / "busy.py") << "import time\n"
+                                          "def spin():\n"
+                                          "    while time.process_time() < 0.3: sum(range(9999))\n"
+                                          "spin()\n";
+  run_ok({tool("operf"), "-g", "python3", "busy.py"}, {directory.path()});
+  const nlohmann::json page =
+      page_data(run_ok({tool("opreport"), "--format=html"}, {directory.path()}));
+  const nlohmann::json& places = page["places"];
+  std::set<std::string> lines;
+  for (size_t i = 0; i < places["fn"].size(); ++i) {
+    if (page["functions"]["name"][places["fn"][i].get<size_t>()] != "spin") continue;
+    lines.insert(page["sources"]
+                     .at(places["file"][i].dump())
+                     .at(places["line"][i].dump())
+                     .get<std::string>());
+  }
+  EXPECT_TRUE(lines.contains("    while time.process_time() < 0.3: sum(range(9999))"));
+}
+
+TEST(Page, NamesLoseTheirScopesFirst) {
+  const std::pair<const char*, const char*> names[] = {
+      {"outer::middle::Tree::find", "…Tree::find"},
+      {"outer::Tree<a::b>::find(c::d)", "…find(c::d)"},
+      {"outer::Tree::a_long_method_name", "a_long_method…"},
+      {"outer::Tree::operator<<", "…operator<<"},
+      {"outer::work::{lambda#1}::operator()", "work::{lambda…"},
+      {"<alloc::Vec as core::Drop>::drop", "…Drop>::drop"},
+      {"java.lang.String.hash", "…String.hash"},
+      {"example.com/pkg.(*Set).Add", "…(*Set).Add"},
+      {"a_long_c_function.part.0", "a_long_c_func…"},
+      {"JS:*run /srv/app/index.js", "JS:*run /srv/…"},
+      {"größer::Maß::ändern", "…Maß::ändern"},
+      {"Tree::find", "Tree::find"}};
+  for (const auto& [name, fitted] : names) EXPECT_EQ(fit_name(name, 14), fitted);
 }
 
 }  // namespace

@@ -160,6 +160,7 @@ export const readingScenarios = {
         fillText.apply(this, words);
       };
     });
+    await page.press("ArrowDown", "ArrowUp");
     await page.hover(...frame(2, 0.3));
     match(await page.text("#tooltip"), /Index<int>::lookup\(int\)/);
     match(await page.run(() => window.painted.join()), /,…Index::lookup,/);

@@ -121,7 +121,12 @@ class Details {
     );
     const hasOrigins = rows.some((row) => row.origin);
     if (hasOrigins) {
-      columns.push(textColumn("Line", "140px", "origin muted optional", (row) => row.origin ?? ""));
+      columns.push({
+        title: "Line",
+        width: "140px",
+        style: "origin muted optional",
+        cell: ({ origin }) => (origin ? fittedText(origin, origin.lastIndexOf(":")) : ""),
+      });
     }
     const letters = rows.reduce(
       (most, { text }) => Math.max(most, text.replaceAll("\t", "    ").length),
