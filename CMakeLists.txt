@@ -13,7 +13,8 @@ set(OPROFILE_LIBRARIES
     libop/base libop/perf libop/events libop/elf libop/session
     daemon/unwind daemon/collect daemon/sources daemon/runtimes daemon/record daemon/control
     pe_counting
-    libpp/select libpp/symbolize libpp/disasm libpp/report libpp/compare libpp/live libpp/output)
+    libpp/select libpp/symbolize libpp/disasm libpp/report libpp/compare libpp/live libpp/output
+    libpp/fleet)
 
 foreach(directory IN LISTS OPROFILE_LIBRARIES ITEMS libop/agent)
   add_subdirectory(${directory})

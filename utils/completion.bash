@@ -17,6 +17,7 @@ _oprofile_values() {
     optop--by) echo function binary process thread ;;
     opdiff--per) echo run second ;;
     opreport--format) echo text xml folded html flamegraph pprof callgrind massif dot json csv ;;
+    opfleet--bucket) echo 1m 10m 1h 1d ;;
     opreport--by) echo process thread cpu application binary kernel run event time ;;
     opreport--sort) echo vma sample symbol debug image app-name total ;;
     opreport--tree) echo callers ;;
@@ -36,6 +37,9 @@ _oprofile() {
   [[ $word != = ]] || word=
   [[ $option != = ]] || option=${COMP_WORDS[COMP_CWORD - 2]}
   COMPREPLY=()
+  if [[ $program == *opfleet && $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} =~ ^(report|diff)$ ]]; then
+    program=${program%fleet}${COMP_WORDS[1]}
+  fi
   if [[ $word == -* ]]; then
     choices=$("$program" --help 2>&1 | sed -nE 's/^  (-., |    )(--[a-z-]+)(=\[)?(=)?.*/\2\4/p')
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
@@ -43,6 +47,8 @@ _oprofile() {
   elif choices=$(_oprofile_values "$program" "$option"); then
     local earlier=${word%"${word##*,}"}
     mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "$choices" -- "${word##*,}")
+  elif [[ $program == *opfleet && $COMP_CWORD == 1 ]]; then
+    mapfile -t COMPREPLY < <(compgen -W "init push pull report diff list expire" -- "$word")
   elif [[ $program == *operf || $program == *ocount || $program == *optop ]] &&
     [[ $word && $word != */* ]]; then
     mapfile -t COMPREPLY < <(compgen -c -- "$word" && compgen -f -- "$word")
@@ -52,4 +58,4 @@ _oprofile() {
 }
 
 complete -o default -F _oprofile ocount op-check-perfevents opannotate oparchive opcontrol opdiff \
-  operf opgprof ophelp opimport opreport oprofiled optop
+  operf opfleet opgprof ophelp opimport opreport oprofiled optop

@@ -15,6 +15,7 @@ usage: utils/dev.sh COMMAND [ARGUMENTS]
   sanitize   run the unit tests under ASan and UBSan
   tsan       run the threaded code under TSan
   guest      test hardware counters, modules and CPU hot-plug in an emulated Arm machine
+  fleet      test opfleet against two ClickHouse shards on loopback; arguments name tests
   bench      compare speed and size with perf; arguments name sections
   stress     large jobs, kills and exhausted resources; arguments name cases
   fuzz       fuzz each parser: [SECONDS [TARGET...]]
@@ -43,6 +44,18 @@ need() {
   if ! { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}"; } >&2; then
     echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
   fi
+}
+
+# Debian starts the server that it installs, and again at every boot. The tests start their own.
+need_clickhouse() {
+  local was_missing as_root=()
+  command -v dpkg-query >/dev/null || return 0
+  was_missing=$(missing_packages fleet)
+  need fleet
+  [[ $was_missing == *clickhouse-server* && -e /etc/init.d/clickhouse-server ]] || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" update-rc.d clickhouse-server disable
+  "${as_root[@]}" service clickhouse-server stop >&2 || true # it fails if none was started
 }
 
 # make_preset PRESET TARGET...
@@ -113,14 +126,22 @@ case $command in
     need build guest
     tests/guest/run.sh "$@"
     ;;
+  fleet)
+    need build
+    need_clickhouse
+    make_preset release utils/all fleet_simulate
+    cd tests/fleet && python3 -B -m unittest -v "$@"
+    ;;
   bench)
     need bench
+    need_clickhouse
     build
+    make_preset release fleet_simulate
     python3 tests/bench/bench.py "$@"
     ;;
   stress)
     need build test
-    make_preset release utils/all libop/agent/all stress_replay
+    make_preset release utils/all libop/agent/all stress_replay fleet_simulate
     python3 tests/stress/stress.py "$@"
     ;;
   fuzz)

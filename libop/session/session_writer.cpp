@@ -12,6 +12,7 @@
 #include "libop/base/text.h"
 #include "libop/session/format/envelope.h"
 #include "libop/session/profile_builder.h"
+#include "libop/session/resolved_names.h"
 #include "libop/session/store/compaction.h"
 #include "libop/session/store/kept_images.h"
 
@@ -250,6 +251,21 @@ void SessionWriter::rewrite(const Image& application, const std::function<void(P
     }
   }
   transaction.commit();
+}
+
+void SessionWriter::keep_names(const Image& image, const ResolvedNames& names) {
+  const std::string payload = encode_resolved_names(names);
+  if (payload.size() > kMaxPayloadBytes) {
+    fail("the names of {} take more than {} MiB; select less", printable(image.path),
+         kMaxPayloadBytes >> 20);
+  }
+  const Directory folder = state_->session.subdirectory(kResolvedNamesFolder);
+  const std::string name = resolved_names_file(image);
+  write_all(folder.open_for_writing(name).get(), seal(payload, 0), folder.path_of(name));
+}
+
+std::vector<RunInfo>& SessionWriter::runs() {
+  return state_->manifest.info.runs;
 }
 
 RunInfo& SessionWriter::run() {

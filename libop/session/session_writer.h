@@ -10,6 +10,8 @@
 
 namespace op {
 
+struct ResolvedNames;
+
 // What a recorder is about to do.
 struct RecordingInfo {
   MachineInfo machine;
@@ -53,8 +55,11 @@ class SessionWriter final : public ProfileSink {
   uint64_t room_for_own_builds() const override;
   void rewrite(const Image& application, const std::function<void(Profile&)>& edit) override;
 
+  void keep_names(const Image& image, const ResolvedNames& names);
+
   // For facts that are known late. They are stored by the next flush, or by finish().
   RunInfo& run();
+  std::vector<RunInfo>& runs();  // for a session that is put together from the runs of others
   MachineInfo& machine();
   Metric& metric(MetricId metric);
 

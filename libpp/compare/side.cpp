@@ -6,6 +6,7 @@
 
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
+#include "libop/session/hosts.h"
 #include "libpp/select/sample_filter.h"
 
 namespace op {
@@ -62,7 +63,14 @@ std::set<int32_t> counted_runs(const Selection& selection, Interval period) {
   const auto& values = selection.specification.values;
   const bool names_tasks =
       values.contains(dimension::kProcess) || values.contains(dimension::kThread);
-  if (!all_pooled && (names_tasks || selection.info.metrics.size() > 1)) return numbers;
+  // A host, or a label that it gave, singles out that host's runs.
+  const Dimensions& declared = selection.info.declared;
+  const bool names_hosts = find_dimension(declared, dimension::kHost) != nullptr &&
+                           std::ranges::any_of(declared, [&](const Dimension& each) {
+                             return values.contains(each.tag);
+                           });
+  if (!all_pooled && (names_tasks || names_hosts || selection.info.metrics.size() > 1))
+    return numbers;
 
   const auto listed = values.find(dimension::kRun);
   for (int32_t number = 1; static_cast<size_t>(number) <= runs.size(); ++number) {

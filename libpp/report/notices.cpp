@@ -145,7 +145,8 @@ void note_jit_code(const Selection& selection, Notices& notices) {
     const Frame& frame = profile.frames[selection.leaf_frame(count)];
     const Image& image = profile.images[frame.image];
     if (!traits_of(image).is_generated) continue;
-    if (find_saved_symbol(image, frame.lookup_offset()) != nullptr) {
+    const bool was_named_by_host = !image.region && image.symbols.empty() && !selection.info.legacy;
+    if (was_named_by_host || find_saved_symbol(image, frame.lookup_offset()) != nullptr) {
       has_named = true;
     } else if (!image.path.starts_with("[v")) {  // OProfile's name for the vdso
       nameless[profile.contexts[count.context].application] += samples_worth(selection, count);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "libop/base/text.h"
+#include "libpp/select/session_finder.h"
 
 namespace op {
 namespace {
@@ -140,6 +141,10 @@ SearchPaths search_paths(const Selection& selection, const ProfileRequest& reque
   paths.session = selection.directories.front();
   paths.other_sessions.assign(selection.directories.begin() + 1, selection.directories.end());
   paths.archive = selection.archive;
+  for (const Path& directory :
+       selection.archive.empty() ? selection.directories : std::vector<Path>()) {
+    if (const auto archive = archive_holding(directory)) paths.other_archives.push_back(*archive);
+  }
   paths.root = request.root;
   paths.image_paths.assign(request.image_paths.begin(), request.image_paths.end());
   paths.debuginfod = request.debuginfod;

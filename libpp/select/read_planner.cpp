@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libop/session/hosts.h"
 #include "libpp/select/grouping.h"
 #include "libpp/select/mismatch.h"
 #include "libpp/select/sample_filter.h"
@@ -29,7 +30,9 @@ DimensionSet dimensions_in_use(const Selection& selection, const SelectOptions& 
   }
   if (selection.specification.time) used.insert(dimension::kTime);
   for (const Metric& metric : selection.info.metrics) {
-    if (metric.combining == Combining::level) used.insert({dimension::kRun, dimension::kTime});
+    if (metric.combining == Combining::level) {
+      used.insert({dimension::kRun, dimension::kTime, dimension::kHost});
+    }
   }
   return used;
 }

@@ -133,8 +133,9 @@ ImageId Selection::charged_application(ImageId application, ImageId image) const
   return application;
 }
 
-Selection select_samples(const Specification& specification, const SelectOptions& options,
+Selection select_samples(const Specification& asked, const SelectOptions& options,
                          const Notify& notify) {
+  const Specification specification = options.fetch ? options.fetch(asked, options) : asked;
   Selection selection;
   selection.specification = specification;
   selection.archive = specification.archive;

@@ -35,6 +35,9 @@ struct SelectOptions {
   // Asks for more than the rest of these options do. May be null.
   void (*widen_plan)(const Selection& selection, ReadPlan& plan) = nullptr;
   bool allow_empty = false;  // otherwise a selection without samples is an Error
+  // For samples that are kept elsewhere: makes a session of what a specification and these options
+  // need, and gives the specification that reads it. Any thread may call it.
+  std::function<Specification(const Specification&, const SelectOptions&)> fetch;
 };
 
 // What the counts in one group of columns have in common.
@@ -96,7 +99,7 @@ struct Selection {
 
 // Reads the sessions, ours or OProfile's. `notify` hears which directory was chosen, if none was
 // given, and of damaged files. Throws Error if nothing matches, saying what the session holds.
-Selection select_samples(const Specification& specification, const SelectOptions& options,
+Selection select_samples(const Specification& asked, const SelectOptions& options,
                          const Notify& notify);
 
 }  // namespace op

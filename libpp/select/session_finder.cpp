@@ -2,10 +2,12 @@
 
 #include <absl/strings/str_join.h>
 #include <fnmatch.h>
+#include <glob.h>
 
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <span>
 
 #include "libop/base/text.h"
 #include "libop/session/legacy/legacy_session.h"
@@ -73,15 +75,28 @@ Path session_path(const Path& session_dir, const std::string& name) {
   return is_written_as_path(name) ? Path(name) : session_dir / "samples" / name;
 }
 
-// The session in `place`, or the current one of the samples folder, session directory or working
-// directory that it is.
+// The session in `place`, or the current one of the samples folder, session directory working
+// directory or archive that it is.
 std::optional<Path> session_at(const Path& place) {
   for (const Path& path :
        {place, place / "samples" / kCurrentSession,
-        place / kLocalSessionDir / "samples" / kCurrentSession, place / kCurrentSession}) {
+        place / kLocalSessionDir / "samples" / kCurrentSession, place / kCurrentSession,
+        place / Path(kSystemSessionDir).relative_path() / "samples" / kCurrentSession}) {
     if (holds_session(path)) return path.has_filename() ? path : path.parent_path();
   }
   return std::nullopt;
+}
+
+// Those at the paths that a glob fits.
+std::vector<std::string> sessions_at_glob(const std::string& pattern) {
+  std::vector<std::string> found;
+  glob_t places{};
+  glob(pattern.c_str(), 0, nullptr, &places);
+  for (const char* place : std::span(places.gl_pathv, places.gl_pathc)) {
+    if (const auto session = session_at(place)) found.push_back(fs::absolute(*session));
+  }
+  globfree(&places);
+  return found;
 }
 
 // A session of `session_dir` by that name or glob comes before a directory of the same name.
@@ -93,6 +108,8 @@ std::vector<std::string> sessions_meant(const Path& session_dir, const std::stri
   std::erase_if(names, [&](const std::string& name) { return !name_fits(pattern, name); });
   if (!names.empty()) return names;
   const std::optional<Path> found = session_at(pattern);
+  if (!found && pattern.find('/') != std::string::npos) names = sessions_at_glob(pattern);
+  if (!names.empty()) return names;
   return {found ? fs::absolute(*found).native() : pattern};
 }
 
@@ -165,6 +182,14 @@ std::vector<Path> find_sessions(const Specification& specification, const Path& 
   }
   if (directories.empty()) fail_no_samples("session-exclude: leaves no session.");
   return directories;
+}
+
+std::optional<Path> archive_holding(const Path& session) {
+  const std::string inside = fmt::format("{}/samples", kSystemSessionDir);
+  std::error_code error;
+  const std::string folder = fs::weakly_canonical(session, error).parent_path();
+  if (!folder.ends_with(inside) || folder == inside) return std::nullopt;
+  return folder.substr(0, folder.size() - inside.size());
 }
 
 void fail_no_samples(const std::string& detail) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ Path find_session_dir(const Specification& specification, const std::string& opt
 
 // The directory of each session that is named and not excluded. Throws if one has no samples.
 std::vector<Path> find_sessions(const Specification& specification, const Path& session_dir);
+
+// The archive that a session's directory lies in, if it does.
+std::optional<Path> archive_holding(const Path& session);
 
 // The error that scripts know for a session without samples, followed by `detail`.
 [[noreturn]] void fail_no_samples(const std::string& detail);

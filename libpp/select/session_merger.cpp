@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "libop/session/anonymous_regions.h"
 #include "libop/session/heap_metrics.h"
+#include "libop/session/hosts.h"
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/session_reader.h"
+#include "libpp/select/host_labels.h"
 
 namespace op {
 namespace {
@@ -44,9 +47,10 @@ void unite_equal_metrics(Selection& selection, bool ignore_mask) {
   renumber_metrics(selection.profile, new_ids);
 }
 
-Session read_any_session(const Path& directory, const ReadPlan& plan) {
+Session read_any_session(const Path& directory, const ReadPlan& plan, bool by_host) {
   Session session =
       is_native_session(directory) ? read_session(directory, plan) : read_legacy_session(directory);
+  if (by_host) label_with_host(session);
   if (!session.info.legacy) join_anonymous_regions(session.profile);
   std::erase_if(session.profile.counts, [](const Count& count) { return count.samples == 0; });
   for (Count& count : session.profile.counts) {
@@ -80,6 +84,7 @@ void renumber_after(const SessionInfo& earlier, Profile& profile) {
 
 void describe_sessions(Selection& selection) {
   bool is_first = true;
+  std::set<std::string> hosts;
   selection.extent.emplace();
   for (const Path& directory : selection.directories) {
     const SessionOutline outline =
@@ -87,17 +92,20 @@ void describe_sessions(Selection& selection) {
     if (!outline.extent) selection.extent.reset();
     if (selection.extent) selection.extent->add(*outline.extent);
     if (outline.info.format_version == 0) continue;
+    if (!outline.info.machine.host_name.empty()) hosts.insert(outline.info.machine.host_name);
     if (std::exchange(is_first, false)) {
       selection.info = outline.info;
     } else {
       append_info(selection.info, outline.info);
     }
   }
+  if (hosts.size() > 1) selection.info.declare({host_dimension()});
   selection.dimensions = selection.info.dimensions();
 }
 
 void read_sessions(Selection& selection, const ReadPlan& plan) {
-  Session first = read_any_session(selection.directories.front(), plan);
+  const bool by_host = find_dimension(selection.dimensions, dimension::kHost) != nullptr;
+  Session first = read_any_session(selection.directories.front(), plan, by_host);
   selection.info = std::move(first.info);
   selection.profile = std::move(first.profile);
   selection.warnings = std::move(first.warnings);
@@ -106,7 +114,7 @@ void read_sessions(Selection& selection, const ReadPlan& plan) {
     ProfileBuilder builder;
     builder.add(selection.profile);
     for (size_t i = 1; i < selection.directories.size(); ++i) {
-      Session next = read_any_session(selection.directories[i], plan);
+      Session next = read_any_session(selection.directories[i], plan, by_host);
       renumber_after(selection.info, next.profile);
       append_info(selection.info, next.info);
       builder.add(next.profile);

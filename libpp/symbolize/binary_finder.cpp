@@ -52,6 +52,7 @@ bool has_another_build(const Image& image) {
 
 BinaryFinder::BinaryFinder(SearchPaths paths) : paths_(std::move(paths)), copies_(paths_) {
   if (!paths_.archive.empty()) roots_.push_back(paths_.archive);
+  roots_.insert(roots_.end(), paths_.other_archives.begin(), paths_.other_archives.end());
   if (!paths_.root.empty()) roots_.push_back(paths_.root);
   roots_.emplace_back("/");
   if (paths_.debuginfod) debuginfod_ = std::make_unique<DebuginfodClient>();
@@ -61,6 +62,16 @@ std::vector<Path> BinaryFinder::places_for(const Path& path) const {
   std::vector<Path> places;
   for (const Path& root : roots_) places.push_back(root == "/" ? path : under_root(root, path));
   return places;
+}
+
+std::vector<ResolvedNames> BinaryFinder::resolved_names(const Image& image) const {
+  std::vector<ResolvedNames> found;
+  const auto look_in = [&](const Path& session) {
+    if (auto names = read_resolved_names(session, image)) found.push_back(std::move(*names));
+  };
+  if (!paths_.session.empty()) look_in(paths_.session);
+  std::ranges::for_each(paths_.other_sessions, look_in);
+  return found;
 }
 
 const std::multimap<std::string, Path>& BinaryFinder::listing() const {
@@ -128,6 +139,7 @@ std::vector<Path> BinaryFinder::candidates(const Image& image) const {
   } else if (is_module) {
     const std::string name = std::string(base_name(image.path)) + ".ko";
     if (!paths_.archive.empty()) found.push_back(paths_.archive / name);
+    for (const Path& archive : paths_.other_archives) found.push_back(archive / name);
     add(in_image_paths(name));
   } else if (is_kallsyms && has_build_id) {
     add(in_image_paths("vmlinux"));

@@ -8,6 +8,7 @@
 
 #include "libop/elf/debug_files.h"
 #include "libop/session/profile.h"
+#include "libop/session/resolved_names.h"
 #include "libpp/symbolize/checked_copies.h"
 #include "libpp/symbolize/debuginfod_client.h"
 #include "libpp/symbolize/search_paths.h"
@@ -40,6 +41,9 @@ class BinaryFinder {
   // The files below the image paths that have this name, or one that ends so.
   std::vector<Path> in_image_paths(std::string name) const;
   std::vector<Path> in_image_paths_ending(std::string_view suffix) const;
+
+  // Those that the sessions hold in place of the binary.
+  std::vector<ResolvedNames> resolved_names(const Image& image) const;
 
   // False for a file of the image that a session or the archive holds, and that is damaged.
   bool is_sound(const Image& image, const Path& file) const {

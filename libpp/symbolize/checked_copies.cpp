@@ -24,6 +24,7 @@ CheckedCopies::CheckedCopies(const SearchPaths& paths) : sessions_(paths.other_s
   if (!paths.session.empty()) sessions_.insert(sessions_.begin(), paths.session);
   for (const Path& session : sessions_) lists_.emplace_back(session, kChecksumsName);
   if (!paths.archive.empty()) lists_.emplace_back(paths.archive, kArchiveChecksums);
+  for (const Path& archive : paths.other_archives) lists_.emplace_back(archive, kArchiveChecksums);
 }
 
 Verdict CheckedCopies::check(const Image& image, const Path& file) const {

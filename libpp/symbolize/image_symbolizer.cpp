@@ -10,13 +10,18 @@
 #include "libpp/symbolize/debug_info.h"
 #include "libpp/symbolize/go_source.h"
 #include "libpp/symbolize/image_files.h"
+#include "libpp/symbolize/resolved_code.h"
 #include "libpp/symbolize/saved_code.h"
 
 namespace op {
 class ImageSymbolizer::State {
  public:
   State(ImageId id, const Image& image, const BinaryFinder& finder)
-      : image(image), traits(traits_of(image)), files(image, finder), id_(id) {}
+      : image(image),
+        traits(traits_of(image)),
+        files(image, finder),
+        resolved(id, image, finder.resolved_names(image)),
+        id_(id) {}
 
   // Where the offset is in the binary, if that is at hand.
   std::optional<LinkAddress> binary_address(FileOffset offset) {
@@ -45,6 +50,9 @@ class ImageSymbolizer::State {
 
     CodeSymbol symbol = symbols->describe(*piece);
     const AddressRange entry = symbol.ranges.front();
+    const Function* same = resolved.function_entered_at(entry.start);
+    if (same != nullptr && (same->kind == Function::Kind::symbol || symbol.name.empty()))
+      return same;
     const Function* function = *by_start_.lazy_emplace(entry.start, [&](const auto& insert) {
       const bool is_named = !symbol.name.empty();
       insert(&add(
@@ -127,6 +135,8 @@ class ImageSymbolizer::State {
   const Image& image;
   const ImageTraits& traits;
   ImageFiles files;
+  const ResolvedCode resolved;
+  bool needs_binary = false;  // for more than resolved names can give
 
  private:
   // Lets a set of functions be searched by their entry, at half the memory of a map.
@@ -208,10 +218,14 @@ const Image& ImageSymbolizer::image() const {
 }
 
 LinkAddress ImageSymbolizer::address_of(FileOffset offset) {
+  if (const auto* place = state_->resolved.place_at(offset)) return place->address;
   return state_->shown_address(offset);
 }
 
 const Function& ImageSymbolizer::function_at(FileOffset offset) {
+  const ResolvedCode::Place* place = state_->resolved.place_at(offset);
+  const Function* resolved = place != nullptr ? place->chain.front().function : nullptr;
+  if (resolved != nullptr && resolved->kind == Function::Kind::symbol) return *resolved;
   const std::optional<LinkAddress> address = state_->binary_address(offset);
   const Function* function = address ? state_->binary_function(*address) : nullptr;
   if (function != nullptr && function->kind == Function::Kind::symbol) return *function;
@@ -222,10 +236,13 @@ const Function& ImageSymbolizer::function_at(FileOffset offset) {
     return state_->saved_function(*saved);
   }
   state_->files.note_nameless_code();
+  if (function == nullptr) function = resolved;
   return function != nullptr ? *function : state_->rest();
 }
 
 SourceLine ImageSymbolizer::line_at(FileOffset offset) {
+  const ResolvedCode::Place* place = state_->resolved.place_at(offset);
+  if (place != nullptr && place->line().known()) return place->line();
   if (const std::optional<LinkAddress> address = state_->binary_address(offset)) {
     return state_->binary_line(*address);
   }
@@ -247,6 +264,11 @@ SourceLine ImageSymbolizer::line_at(const Function& function, LinkAddress addres
 
 std::vector<InlineFrame> ImageSymbolizer::inline_chain_at(FileOffset offset) {
   std::vector<InlineFrame> chain = {{&function_at(offset), {}}};
+  if (const auto* place = state_->resolved.place_at(offset); place && place->line().known()) {
+    chain.front().location = place->chain.front().location;
+    chain.insert(chain.end(), place->chain.begin() + 1, place->chain.end());
+    return chain;
+  }
   const std::optional<LinkAddress> address = state_->binary_address(offset);
   GoSource* go = state_->go();
   if (go != nullptr && address && go->add_inlined_calls(chain, *address)) return chain;
@@ -262,6 +284,10 @@ std::vector<InlineFrame> ImageSymbolizer::inline_chain_at(FileOffset offset) {
 }
 
 SourceLine ImageSymbolizer::location_of(const Function& function) {
+  if (state_->resolved.owns(function)) {
+    const SourceLine line = state_->resolved.location_of(function);
+    if (line.known() || function.kind == Function::Kind::inlined) return line;
+  }
   if (GoSource* go = state_->go()) {
     if (const std::optional<SourceLine> line = go->location_of(function)) return *line;
   }
@@ -289,6 +315,7 @@ std::string ImageSymbolizer::code(const Function& function, const AddressRange& 
 }
 
 const ElfFile* ImageSymbolizer::binary() {
+  state_->needs_binary = true;
   return state_->files.binary().elf.get();
 }
 
@@ -305,7 +332,12 @@ std::string_view ImageSymbolizer::source_md5(std::string_view file) {
   return lines != nullptr ? lines->source_md5(file) : std::string_view();
 }
 
+const std::vector<ResolvedNames>& ImageSymbolizer::resolved_names() const {
+  return state_->resolved.sources();
+}
+
 std::vector<ImageProblem> ImageSymbolizer::problems() const {
+  if (!state_->resolved.empty() && !state_->needs_binary) return {};
   return state_->files.problems();
 }
 

@@ -12,6 +12,7 @@
 namespace op {
 
 class BinaryFinder;
+struct ResolvedNames;
 
 // Why an image gives less than it might.
 struct ImageProblem {
@@ -77,6 +78,9 @@ class ImageSymbolizer {
   bool was_rebuilt();
   // Of a file that a line has named, as it was compiled; empty if the compiler did not record it.
   std::string_view source_md5(std::string_view file);
+
+  // What the sessions hold in place of the binary.
+  const std::vector<ResolvedNames>& resolved_names() const;
 
   // What has come up in the work done so far.
   std::vector<ImageProblem> problems() const;

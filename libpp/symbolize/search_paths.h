@@ -14,6 +14,7 @@ struct SearchPaths {
   std::vector<Path> image_paths;     // --image-path, searched with their subdirectories
   bool debuginfod = false;           // --debuginfod: ask the servers in DEBUGINFOD_URLS
   std::vector<Path> other_sessions;  // where several are reported as one
+  std::vector<Path> other_archives;  // those that hold some of the sessions
 };
 
 }  // namespace op

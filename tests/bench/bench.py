@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Callable
 
 from browsing import browsing
+from fleet import fleet, follow
 from heap import heap
 from live import live
 from recordings import EVENT, PERF_RECORD, WORKLOADS, ledger_entry, record, samples_by_image
@@ -114,7 +115,7 @@ def importing(runner: Runner, table: Table) -> None:
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
     "wall": waiting, "heap": heap,
-    "live": live,
+    "live": live, "fleet": fleet, "follow": follow,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import comparisons
 import faults
+import fleets
 import heaps
 import live_view
 import loads
@@ -15,7 +16,7 @@ import waits
 from lab import STRESS, Failure, Lab, Skip
 
 CASES = (loads.CASES | waits.CASES | heaps.CASES | comparisons.CASES
-         | live_view.CASES | faults.CASES)
+         | live_view.CASES | fleets.CASES | faults.CASES)
 
 
 def passes(name: str, build: Path) -> bool:

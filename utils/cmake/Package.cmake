@@ -15,7 +15,7 @@ by binary, function, call stack, source line and instruction.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded on demand, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libpfm4)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1, libcurl4")
 foreach(relation CONFLICTS PROVIDES REPLACES)
   set(CPACK_DEBIAN_PACKAGE_${relation} oprofile)
 endforeach()

@@ -6,6 +6,7 @@
 #include "libop/base/file_time.h"
 #include "libop/base/output_tree.h"
 #include "libop/base/text.h"
+#include "libop/session/resolved_names.h"
 #include "libop/session/session_writer.h"
 #include "libpp/output/archive/archive_contents.h"
 #include "libpp/report/annotate/source_origin.h"
@@ -63,6 +64,10 @@ void write_selected_samples(const ArchivedSession& session, const SessionDirecto
       writer.flush(profile, {});
       for (const ArchiveContents::KeptFile& kept : session.kept_files) {
         writer.keep_image(profile.images[kept.image], kept.copy);
+      }
+      for (const ImageId id : session.profile.images_in_use()) {
+        const auto& names = session.profile.symbolizer().image(id).resolved_names();
+        if (!names.empty()) writer.keep_names(profile.images[id], names.front());
       }
     }
     writer.run() = run;

@@ -1,1 +1,1 @@
-oprofile_library(fuzz_targets test_support op_control op_compare)
+oprofile_library(fuzz_targets test_support op_control op_compare op_fleet)

@@ -1,0 +1,1 @@
+oprofile_library(op_fleet op_select op_symbolize)

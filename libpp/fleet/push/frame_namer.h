@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "libop/session/resolved_names.h"
+#include "libpp/symbolize/binary_finder.h"
+#include "libpp/symbolize/image_symbolizer.h"
+
+namespace op::fleet {
+
+// How much a host could tell of a frame. The numbers are stored; the server keeps the best.
+enum class Quality : uint8_t { nameless, named, with_line };
+
+struct NamedFrame {
+  Quality quality = Quality::nameless;
+  std::string symbol;  // demangled
+  std::string file;
+  uint32_t line = 0;
+  ResolvedNames names;  // of its one place; none where not even a function's bounds are known
+};
+
+// Names frames from the binaries of this machine. It keeps those that it has read while there is
+// room, since every minute brings a few new frames of the same ones.
+class FrameNamer {
+ public:
+  explicit FrameNamer(SearchPaths paths) : paths_(std::move(paths)) {}
+
+  // It lasts until the next call of any method.
+  ImageSymbolizer& open(const Image& image);
+  // After each batch. Lets go of what the last several did not need.
+  void rest();
+
+  // What has gone wrong since the last call, such as a binary that cannot be read.
+  std::vector<std::string> take_problems();
+
+ private:
+  struct Opened {
+    Opened(Image copy, const SearchPaths& paths)
+        : image(std::move(copy)), finder(paths), symbolizer(0, image, finder) {}
+
+    Image image;
+    BinaryFinder finder;
+    ImageSymbolizer symbolizer;
+    uint64_t used_in = 0;
+  };
+  void note_problems();
+  void make_room();
+
+  SearchPaths paths_;
+  std::list<Opened> opened_;  // the latest first
+  uint64_t batch_ = 0;
+  std::vector<std::string> problems_;
+};
+
+NamedFrame name_frame(ImageSymbolizer& image, FileOffset offset);
+
+}  // namespace op::fleet
