@@ -16,7 +16,7 @@ _oprofile_values() {
     opdiff--format) echo text markdown json csv folded flamegraph html ;;
     optop--by) echo function binary process thread ;;
     opdiff--per) echo run second ;;
-    opreport--format) echo text xml folded html flamegraph pprof callgrind massif dot json csv ;;
+    opreport--format) echo text xml folded html flamegraph pprof callgrind massif dot json csv lcov ;;
     opfleet--bucket) echo 1m 10m 1h 1d ;;
     opreport--by) echo process thread cpu application binary kernel run event time ;;
     opreport--sort) echo vma sample symbol debug image app-name total ;;

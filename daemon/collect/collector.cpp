@@ -8,6 +8,7 @@
 #include "daemon/collect/tally.h"
 #include "daemon/collect/weaver.h"
 #include "libop/base/text.h"
+#include "libop/session/exact_counts.h"
 
 namespace op {
 
@@ -83,6 +84,8 @@ class Collector::State {
   FrameTable frames_;
   StackTracer tracer_;
   ReadyFrameTracer ready_tracer_;
+  const KeptStack probe_cost_{
+      {{std::make_shared<Binary>(Image{.kind = ImageKind::unsampled, .path = kProbeCostImage})}}};
   Tally tally_;
   std::unique_ptr<LastingStacks> lasting_;  // once there are any
   std::vector<std::function<void(int32_t, int32_t, uint64_t)>> program_watchers_;
@@ -175,6 +178,9 @@ const Mapping* Collector::State::locate(const Sample& sample, const TrackedProce
 const Trace& Collector::State::trace(const Sample& sample, const Mapping* leaf,
                                      const ProcessTable::Task& task) {
   if (!sample.frames.empty()) return ready_tracer_.trace(sample.frames, task.process);
+  if (settings_.is_probe_cost && settings_.is_probe_cost(sample, *task.process.space)) {
+    return ready_tracer_.trace(probe_cost_);
+  }
   const Trace& native = tracer_.trace(sample, leaf, task.process, sample.time_ns);
   const Interpreter* interpreter = task.process.interpreter.get();
   return interpreter != nullptr && task.thread.running

@@ -32,6 +32,8 @@ struct CollectorSettings {
   // If not empty, only samples in these images, or of these applications, are kept.
   std::vector<std::string> image_filter;
   Interpreters* interpreters = nullptr;  // if any are looked for; it must outlive the collector
+  // Picks the samples that fell in a probe. They are charged to [probes], and not to their stacks.
+  std::function<bool(const Sample&, const AddressSpace&)> is_probe_cost;
 };
 
 // For whoever names JIT code or processes. Each is optional, and is called on the collector's

@@ -26,6 +26,8 @@ enum class Scope {
   system,
 };
 
+class ProbeCatalog;
+
 struct RecorderSettings {
   Scope scope = Scope::system;
   std::vector<pid_t> pids;       // a command has one, and the system none
@@ -39,6 +41,7 @@ struct RecorderSettings {
   // 0 leaves them the count that they have.
   uint64_t default_rate_hz = kFlatRateHz;
   bool precise = false;
+  std::shared_ptr<ProbeCatalog> probes;  // the functions whose calls are counted, if any
 
   // Set: profile the heap, with this mean interval in bytes. 0 adapts it to the program.
   std::optional<uint64_t> heap_interval;

@@ -146,6 +146,13 @@ Ending HeldChild::wait() {
 }
 
 std::optional<Ending> HeldChild::reap(int flags) {
+  // While another of our threads traces the child, its stops are reported here too.
+  siginfo_t next{};
+  if (!ending_ && flags == WNOHANG &&
+      waitid(P_PID, pid_, &next, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+      (next.si_pid == 0 || next.si_code == CLD_TRAPPED)) {
+    return std::nullopt;
+  }
   int status = 0;
   if (!ending_ && TEMP_FAILURE_RETRY(waitpid(pid_, &status, flags)) != 0) {
     ending_ = WIFSIGNALED(status) ? Ending{0, WTERMSIG(status)} : Ending{WEXITSTATUS(status), 0};

@@ -172,7 +172,7 @@ void RecordDecoder::read_sample(ByteReader& reader, SampleRecord& sample) const 
 }
 
 void RecordDecoder::read_user_state(ByteReader& reader, SampleRecord& sample) const {
-  if (has(PERF_SAMPLE_RAW)) reader.skip(reader.u32());
+  if (has(PERF_SAMPLE_RAW)) sample.raw = reader.bytes(reader.u32());
   if (has(PERF_SAMPLE_BRANCH_STACK)) {
     constexpr uint64_t kBranchCounters = uint64_t{1} << 19;  // Linux 6.8
     const uint64_t branches = reader.u64();

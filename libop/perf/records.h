@@ -19,6 +19,7 @@ struct SampleRecord {
   uint64_t period = 1;              // the record's own, else the event's fixed one
   WordView call_chain;              // innermost first, with the PERF_CONTEXT_* markers
   bool user_chain_is_lost = false;  // it was deferred, and never came
+  std::string_view raw;             // a BPF program's data; read only if there are registers too
 
   uint64_t register_abi = 0;   // PERF_SAMPLE_REGS_ABI_*; 0 for a task with no user side
   uint64_t register_mask = 0;  // `registers` has a word for each bit, lowest first

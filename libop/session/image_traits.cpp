@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
+#include "libop/session/exact_counts.h"
 
 namespace op {
 namespace {
@@ -68,6 +69,12 @@ constexpr ImageTraits kImageTraits[] = {
      .is_attributed = false,
      .is_its_own_symbol = true},
     {.kind = ImageKind::task, .path_is_a_name = true},
+    {.kind = ImageKind::unsampled,
+     .fixed_path = kProbeCostImage,
+     .charge = ImageTraits::Charge::always,
+     .is_marker = true,
+     .is_its_own_symbol = true,
+     .why_no_code = "it is the time that counting calls took"},
     {.kind = ImageKind::unsampled,
      .fixed_path = "[unsampled]",
      .charge = ImageTraits::Charge::always,

@@ -13,6 +13,7 @@
 #include "libop/base/version.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
+#include "libpp/report/counted_code.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 
@@ -37,7 +38,13 @@ struct CostKey {
 
 struct CallgrindCost {
   Amounts amounts;
-  uint64_t calls = 0;  // a sampling profiler knows only how many samples passed through
+  uint64_t counted_calls = 0;
+  uint64_t samples = 0;  // that passed through, which stand for calls that were not counted
+
+  // Readers take a call that was never made for a cost of the caller's own.
+  uint64_t calls() const {
+    return counted_calls != 0 ? counted_calls : std::max<uint64_t>(samples, 1);
+  }
 };
 
 // Writes a name the first time, and only its number after that. This also keeps a name that starts
@@ -143,7 +150,7 @@ class CallgrindWriter {
         const bool outermost = std::exchange(last_stack_of_[function], stack) != stack;
         if (caller) {
           CallgrindCost& call = costs_[{caller->frame, caller->level, function}];
-          for (const Amounts::Entry& entry : amounts) call.calls += entry.amount.samples;
+          add_calls(amounts, level == 0 && std::next(frame) == unrolled.frames.rend(), call);
           if (outermost) call.amounts += amounts;
         }
         caller = CostKey{*frame, level};
@@ -152,10 +159,20 @@ class CallgrindWriter {
     if (caller) costs_[*caller].amounts += amounts;
   }
 
+  void add_calls(const Amounts& amounts, bool is_innermost, CallgrindCost& call) const {
+    for (const Amounts::Entry& entry : amounts) {
+      if (!counts_calls(metric_of_class(selection_, entry.sample_class))) {
+        call.samples += entry.amount.samples;
+      } else if (is_innermost) {
+        call.counted_calls += entry.amount.weight;
+      }
+    }
+  }
+
   void add_arc(const Arc& arc) {
     const FunctionId callee = profile_.sites(arc.callee)[0].function;
     CallgrindCost& call = costs_[{arc.caller, 0, callee}];
-    call.calls += arc.samples;
+    call.samples += arc.samples;
     if (callee == profile_.sites(arc.caller)[0].function) return;
     const uint64_t period = std::max<uint64_t>(selection_.info.metrics[arc.metric].count, 1);
     call.amounts.add(stand_ins_[selection_.class_of(arc.metric, arc.context)],
@@ -195,7 +212,7 @@ class CallgrindWriter {
         out_.print("fi={}\n", files_(file));
       }
       const CallgrindCost& cost = costs_.at(key);
-      if (key.callee != kNoCallee) write_call(key.callee, cost.calls, file);
+      if (key.callee != kNoCallee) write_call(key.callee, cost.calls(), file);
       const LinkAddress address =
           key.frame == kTruncatedFrame ? LinkAddress() : profile_.symbolizer().address(key.frame);
       out_.print("0x{:x} {}{}\n", address.value, line.line, cost_columns(cost.amounts));

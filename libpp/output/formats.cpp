@@ -14,6 +14,7 @@
 #include "libpp/output/heap/massif.h"
 #include "libpp/output/html/page.h"
 #include "libpp/output/json.h"
+#include "libpp/output/lcov.h"
 #include "libpp/output/pprof.h"
 #include "libpp/output/text/text_report.h"
 #include "libpp/output/xml/xml_report.h"
@@ -34,6 +35,7 @@ std::span<const Format> formats() {
       dot_format(),
       json_format(),
       csv_format(),
+      lcov_format(),
   };
   // clang-format on
   return table;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "libpp/report/counted_code.h"
 #include "libpp/report/row_table.h"
 
 namespace op {
@@ -58,13 +59,16 @@ class CallGraphBuilder {
     std::vector<uint32_t> times_on_stack(paths.nodes.size());  // by edge
     std::vector<uint32_t> open_edges;
     for (const CallPaths::Root& root : paths.roots) {
+      const bool is_exact = counts_calls(metric_of_class(profile_.selection(), root.sample_class));
       paths.walk(
           root.node,
           [&](PathId id) {
             const CallPaths::Node& node = paths.nodes[id];
             if (node.parent == root.node) return true;
             const uint32_t edge = open_edges.emplace_back(edge_of(rows[node.parent], rows[id]));
-            if (times_on_stack[edge]++ == 0) graph_.calls[edge].add(root.sample_class, node.total);
+            if (times_on_stack[edge]++ == 0 || is_exact) {
+              graph_.calls[edge].add(root.sample_class, is_exact ? node.self : node.total);
+            }
             return true;
           },
           [&](PathId id) {
@@ -117,6 +121,20 @@ class CallGraphBuilder {
     return rank;
   }
 
+  // The calls of a function are none that it made. If any were counted, the edges are followed by
+  // what each node has besides.
+  bool add_own_costs() {
+    const Selection& selection = profile_.selection();
+    if (std::ranges::none_of(selection.info.metrics, counts_calls)) return false;
+    for (const CallGraph::Node& node : graph_.nodes) {
+      Amounts& own = graph_.calls.emplace_back();
+      for (const auto& [id, amount] : node.row.self) {
+        if (!counts_calls(metric_of_class(selection, id))) own.add(id, amount);
+      }
+    }
+    return true;
+  }
+
   void link_nodes() {
     std::vector<CallGraph::Node>& nodes = graph_.nodes;
     std::vector<uint32_t> callers(nodes.size());
@@ -125,10 +143,12 @@ class CallGraphBuilder {
       ++callers[callee];
       ++callees[caller];
     }
+    const bool has_own_costs = add_own_costs();
     for (uint32_t id = 0; id < nodes.size(); ++id) {
+      const Amounts* own = has_own_costs ? &graph_.calls[edges_.size() + id] : &nodes[id].row.self;
       nodes[id].callers.reserve(callers[id]);
       nodes[id].callees.reserve(callees[id] + 1);
-      nodes[id].callees.push_back({.node = id, .is_self = true, .amounts = &nodes[id].row.self});
+      nodes[id].callees.push_back({.node = id, .is_self = true, .amounts = own});
     }
     for (size_t edge = 0; edge < edges_.size(); ++edge) {
       const auto [caller, callee] = edges_[edge];

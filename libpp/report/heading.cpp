@@ -1,6 +1,7 @@
 #include "libpp/report/heading.h"
 
 #include "libop/base/text.h"
+#include "libpp/report/counted_code.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 
@@ -59,6 +60,7 @@ std::vector<std::string> heading_lines(const Selection& selection) {
         "number of samples",
         printable(selection.info.metrics[event].name)));
   }
+  for (std::string& line : probe_cost_lines(selection)) lines.push_back(std::move(line));
   if (selection.time) {
     lines.push_back(fmt::format("Time: {} to {}", format_local_time(selection.time->begin_ns),
                                 format_local_time(selection.time->end_ns)));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libop/session/exact_counts.h"
 #include "libop/session/heap_metrics.h"
 #include "libop/session/waiting.h"
 
@@ -14,7 +15,10 @@ Measure::Measure(const Metric& metric)
       is_weight_(metric.exact || metric.combining == Combining::level ||
                  ((metric.unit != Unit::events || !metric.quantity.empty()) &&
                   metric.quantity != kCpuTime)),
-      title_(heap::column_title(metric)) {}
+      title_(heap::column_title(metric)) {
+  if (counts_calls(metric)) title_ = kCallQuantity;
+  if (counts_lines(metric)) title_ = kRunQuantity;
+}
 
 std::string Measure::text(Amount amount) const {
   return is_time() ? milliseconds_text(amount.weight) : std::to_string(of(amount));
@@ -43,6 +47,7 @@ std::vector<Measure> class_measures(const Selection& selection) {
 }
 
 std::string describe_measuring(const Metric& metric) {
+  if (counts_calls(metric) || counts_lines(metric)) return "exactly";
   std::string words = fmt::format("in {}, ", Measure(metric).text_unit());
   if (is_wall_clock(metric)) return words + "added up over threads";
   if (metric.exact) {

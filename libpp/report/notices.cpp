@@ -8,6 +8,7 @@
 #include "libop/session/heap_metrics.h"
 #include "libop/session/image_traits.h"
 #include "libop/session/waiting.h"
+#include "libpp/report/counted_code.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -197,6 +198,7 @@ std::string remedy_for_cut(std::string_view cause, const SessionInfo& info, cons
   if (cause == cut::kUserFramesLost)
     return "Record with perf record --call-graph=fp, without defer.";
   if (cause == cut::kOverload) return "Sample less often.";
+  if (cause == cut::kCallRecordLost) return "Raise --buffer-size.";
   if (cause == cut::kTooDeep) {
     return recorder == SampledBy::daemon
                ? "Their innermost frames are kept; opcontrol --callgraph sets how many."
@@ -332,6 +334,7 @@ Notices doubts_about_samples(const Selection& selection) {
 Notices sample_notices(const Selection& selection) {
   Notices notices = doubts_about_samples(selection);
   note_jit_code(selection, notices);
+  std::ranges::copy(call_count_notices(selection), std::back_inserter(notices));
   return notices;
 }
 

@@ -28,10 +28,6 @@ struct ProfileRequest {
   std::vector<std::string> exclude_symbols;
 };
 
-// Adds those of a list as -i takes it. Commas inside a demangled name, as in "f(int, long)", do not
-// part the list.
-void append_symbol_names(std::string_view list, std::vector<std::string>& names);
-
 // Each declares options that write to `request`, which must outlive the parse.
 // --session-dir, --image-path, --root and --verbose.
 void declare_session_options(Options& options, ProfileRequest& request);

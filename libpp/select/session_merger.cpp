@@ -54,8 +54,9 @@ Session read_any_session(const Path& directory, const ReadPlan& plan, bool by_ho
   if (!session.info.legacy) join_anonymous_regions(session.profile);
   std::erase_if(session.profile.counts, [](const Count& count) { return count.samples == 0; });
   for (Count& count : session.profile.counts) {
-    // A block of no bytes really has no weight.
-    if (count.weight != 0 || heap::is_heap_metric(session.info.metrics[count.metric])) continue;
+    // A block of no bytes really has no weight, and nor has a probe that never fired.
+    const Metric& metric = session.info.metrics[count.metric];
+    if (count.weight != 0 || metric.exact || heap::is_heap_metric(metric)) continue;
     count.weight = count.samples * std::max<uint64_t>(session.info.metrics[count.metric].count, 1);
   }
   return session;

@@ -226,6 +226,19 @@ std::vector<InlinedCall> DebugInfo::inlined_calls_at(LinkAddress address) {
   return calls;
 }
 
+std::vector<std::string_view> DebugInfo::inlined_names() {
+  std::vector<std::string_view> names;
+  for (uint32_t number = 0; number < units_.size(); ++number) {
+    Unit& unit = units_[number];
+    if (!unit.indexed) index_inlines(unit);
+    if (!unit.inlines) continue;
+    for (Dwarf_Die& call : unit.inlines->all_calls()) {
+      names.push_back(describe_callee(call, number).name);
+    }
+  }
+  return names;
+}
+
 SourceLine DebugInfo::declaration(const InlinedFunction& function) {
   Dwarf_Die die = function.die;
   Dwarf_Attribute attribute;

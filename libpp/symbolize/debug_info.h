@@ -41,6 +41,8 @@ class DebugInfo {
   // Optimised code has several lines at a function's first address; this is the function's own.
   SourceLine entry_line(LinkAddress address);
   std::vector<InlinedCall> inlined_calls_at(LinkAddress address);  // outermost first
+  // Of every inlined call, as in InlinedFunction. It decodes all the units.
+  std::vector<std::string_view> inlined_names();
   SourceLine declaration(const InlinedFunction& function);
 
   // The .dwo, .dwp and dwz files that were needed so far.

@@ -68,6 +68,12 @@ uint32_t InlineIndex::add_call(Dwarf_Die& die, uint32_t caller) {
   return call;
 }
 
+std::vector<Dwarf_Die> InlineIndex::all_calls() const {
+  std::vector<Dwarf_Die> dies;
+  for (const Call& call : calls_) dies.push_back(call.die);
+  return dies;
+}
+
 std::vector<Dwarf_Die> InlineIndex::calls_at(LinkAddress address) const {
   // From the deepest, because gcc lets a call's ranges stick out of its caller's.
   for (size_t depth = by_depth_.size(); depth-- > 0;) {

@@ -19,6 +19,7 @@ class InlineIndex {
 
   // The DW_TAG_inlined_subroutine entries around `address`, outermost first.
   std::vector<Dwarf_Die> calls_at(LinkAddress address) const;
+  std::vector<Dwarf_Die> all_calls() const;
 
  private:
   static constexpr uint32_t kNoCall = 0xffffffff;

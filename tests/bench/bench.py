@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Callable
 
 from browsing import browsing
+from calls import calls
 from fleet import fleet, follow
 from heap import heap
 from live import live
@@ -114,7 +115,7 @@ def importing(runner: Runner, table: Table) -> None:
 
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
-    "wall": waiting, "heap": heap,
+    "wall": waiting, "heap": heap, "calls": calls,
     "live": live, "fleet": fleet, "follow": follow,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 

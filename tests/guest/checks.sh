@@ -230,6 +230,14 @@ advises_on_paranoia() {
   split_is_75_25
 }
 
+counts_calls_with_breakpoints() {
+  sysctl -w kernel.perf_event_paranoid=2
+  as_user operf --calls=fib:fib fib
+  near calls "$(opreport -l event:CALLS | awk '$NF == "fib" { print $1 }')" 5919 0
+  shows '^ +5916 .* fib$' opreport -c event:CALLS
+  refuses 'only [0-9]+ breakpoints' as_user operf --calls=libc:str[cl]* fib
+}
+
 set_cpu1_online() {
   echo "$1" >/sys/devices/system/cpu/cpu1/online
 }
@@ -312,6 +320,7 @@ case $1 in
     check "operf --wall gives whole stacks of sleepers" wall_finds_waits
     check "under Yama operf --wall keeps times and names the remedy" wall_keeps_times_under_yama
     check "perf_event_paranoid=3 gives a user advice that works" advises_on_paranoia
+    check "operf --calls counts exactly with Arm's breakpoints" counts_calls_with_breakpoints
     ;;
   hotplug)
     check "the daemon samples a CPU that returns online" daemon_samples_cpu_that_returns

@@ -17,7 +17,8 @@ build_tools() {
     -DCMAKE_SYSROOT="$sysroot" -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -Wno-psabi" \
     -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF -DCMAKE_SKIP_RPATH=ON \
     -DProtobuf_PROTOC_EXECUTABLE="$(command -v protoc)" >"$work/configure.log"
-  cmake --build "$work/build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target opheap "${tools[@]}"
+  cmake --build "$work/build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+    --target opheap op-find-probes "${tools[@]}"
 }
 
 copy_library() {
@@ -43,9 +44,11 @@ make_initramfs() {
     cp "$work/build/bin/$name" "$root/bin/"
     copy_libraries_of "$root/bin/$name"
   done
+  install -D -t "$root/lib/oprofile" "$work/build/lib/oprofile/op-find-probes"
+  copy_libraries_of "$root/lib/oprofile/op-find-probes"
   copy_library libpfm.so.4
   aarch64-linux-gnu-gcc -nostdlib -static "$here/workloads/loop.S" -o "$root/bin/loop"
-  for name in shares hash; do
+  for name in shares fib hash; do
     aarch64-linux-gnu-gcc -O2 -fomit-frame-pointer "$here/workloads/$name.c" -o "$root/bin/$name"
   done
   for name in five_waits stuck; do

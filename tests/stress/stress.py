@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import comparisons
+import exact_counts
 import faults
 import fleets
 import heaps
@@ -16,7 +17,7 @@ import waits
 from lab import STRESS, Failure, Lab, Skip
 
 CASES = (loads.CASES | waits.CASES | heaps.CASES | comparisons.CASES
-         | live_view.CASES | fleets.CASES | faults.CASES)
+         | live_view.CASES | fleets.CASES | exact_counts.CASES | faults.CASES)
 
 
 def passes(name: str, build: Path) -> bool:

@@ -1,5 +1,6 @@
 #include "utils/opdiff/command_line.h"
 
+#include "libop/base/name_list.h"
 #include "libop/base/percentage.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"

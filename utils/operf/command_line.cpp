@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "daemon/sources/calls/probe_catalog.h"
 #include "libop/base/text.h"
 
 namespace op {
@@ -167,6 +168,19 @@ void declare_jit_options(Options& options, OperfRequest& request) {
                request.attach_java);
 }
 
+void declare_counting_options(Options& options, RecorderSettings& settings) {
+  const auto counter = [&settings](bool counts_lines) {
+    return [&settings, counts_lines](const std::string& list) {
+      if (!settings.probes) settings.probes = std::make_shared<ProbeCatalog>();
+      settings.probes->add(list, counts_lines);
+    };
+  };
+  options.value({"calls"}, "FUNCTIONS", "count every call of these, each a [LIB:]GLOB",
+                counter(false));
+  options.value({"count-lines"}, "FUNCTIONS",
+                "as root, also count how often each line of these runs", counter(true));
+}
+
 void settle_scope(OperfRequest& request, const Choices& choices) {
   RecorderSettings& settings = request.settings;
   const int targets =
@@ -198,6 +212,9 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
     fail(
         "--repeat needs a command to run again; use --append to add a run of --pid or "
         "--system-wide");
+  }
+  if (choices.system_wide && settings.probes) {
+    fail("--calls and --count-lines need a command or --pid, since they slow down what they count");
   }
   if (choices.system_wide && settings.cpu_wide) fail("--cpu-wide needs a command or --pid");
   settings.sample_from_exec = request.delay_ns == 0 && !request.start_paused;
@@ -240,6 +257,7 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
         request.settings.heap_interval = text.empty() ? 0 : parse_size_between(text, 1, 1 << 30);
         choices.callgraph = true;
       });
+  declare_counting_options(options, request.settings);
   options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
                request.settings.cpu_wide);
   options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",

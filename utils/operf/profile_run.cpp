@@ -6,6 +6,7 @@
 
 #include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
+#include "daemon/sources/calls/probe_catalog.h"
 #include "daemon/sources/heap/preloading.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"
@@ -60,6 +61,7 @@ RecorderSettings settings_for(const OperfRequest& request, const Target& target)
     settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
   }
   add_implied_stacks(settings);
+  if (settings.probes) settings.probes->preview(target.program(), settings.pids, tell);
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   return settings;
 }
@@ -335,7 +337,9 @@ int run_operf(const OperfRequest& request) {
       throw;
     }
   }
-  return report_series(request, series);
+  const int status = report_series(request, series);
+  if (request.settings.probes) request.settings.probes->require_matches();
+  return status;
 }
 
 }  // namespace op

@@ -18,7 +18,9 @@ Sampler::Sampler(const RecorderSettings& settings, const PerfPolicy& policy, Sam
   const std::vector<int> cpus = online_cpus();
   known_cpus_.insert(cpus.begin(), cpus.end());
   reserve_descriptors(cpus.size() * (plan.events().size() + 3));
-  create_channels(cpus, plan.ring_sizes(cpus.size(), lockable_bytes(policy, cpus.size())));
+  const uint64_t sharers = settings.probes ? 2 : 1;  // calls have rings of their own
+  create_channels(cpus,
+                  plan.ring_sizes(cpus.size(), lockable_bytes(policy, cpus.size()) / sharers));
   plan.fit_to_rings(ring_sizes_.samples, notify);
   if (settings.scope == Scope::process) {
     attach(settings.pids);

@@ -262,7 +262,13 @@ perf_event_attr SamplingPlan::sampling_attr(const PlannedEvent& planned,
   if (planned.is_detuned) attr.sample_period = (attr.freq ? retuned : detuned)(attr.sample_period);
   // With a fixed period this field makes the kernel sample a software event every time it occurs.
   if (attr.freq) attr.sample_type |= PERF_SAMPLE_PERIOD;
-  if (settings_.unwind != UnwindMethod::none) add_stack_fields(attr);
+  if (settings_.unwind != UnwindMethod::none) {
+    add_stack_fields(attr);
+  } else if (settings_.probes && machine_) {
+    // Only where the thread entered the kernel tells a probe's time from a system call's.
+    attr.sample_type |= PERF_SAMPLE_REGS_USER;
+    attr.sample_regs_user = perf_register_mask(*machine_);
+  }
   return attr;
 }
 

@@ -6,6 +6,7 @@
 
 #include "libpp/output/text/columns.h"
 #include "libpp/report/annotate/tally.h"
+#include "libpp/report/counted_code.h"
 
 namespace op {
 namespace {
@@ -33,6 +34,13 @@ Margin::Margin(const ResolvedProfile& profile, const AnnotationStyle& style)
 std::string Margin::counts(const Amounts& amounts) const {
   std::string text;
   for (ClassId id = 0; id < profile_.selection().classes.size(); ++id) {
+    const Metric& metric = metric_of_class(profile_.selection(), id);
+    if ((counts_calls(metric) || counts_lines(metric)) && amounts[id].weight == 0) {
+      // As in gcov. Without a probe nothing is known.
+      const char* mark = amounts[id].samples != 0 ? "#####" : "";
+      text += fmt::format("{:>{}} {:7} ", mark, widths_[id], "");
+      continue;
+    }
     text += fmt::format("{:>{}} {:>7} ", measures_[id].text(amounts[id]), widths_[id],
                         percent_text(percent(amounts[id], profile_.totals()[id])));
   }

@@ -93,7 +93,7 @@ bool may_replace_with_annotation(const Path& path) {
   if (!std::filesystem::exists(path, error)) return true;
   const std::optional<std::string> text = try_read_file(path);
   return text && (text->empty() || (text->ends_with("\n */\n") &&
-                                    text->find_first_not_of(" 0123456789.e-") == text->find(':') &&
+                                    text->find_first_not_of(" 0123456789.e-#") == text->find(':') &&
                                     text->find(kFileTotalTitle) != text->npos));
 }
 

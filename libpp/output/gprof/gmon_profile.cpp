@@ -5,12 +5,25 @@
 #include "libop/base/text.h"
 #include "libpp/output/gprof/gmon.h"
 #include "libpp/report/annotate/tally.h"
+#include "libpp/report/counted_code.h"
 #include "libpp/report/notices.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
 namespace {
+
+bool is_counted(const Metric& metric) {
+  return counts_calls(metric) || counts_lines(metric);
+}
+
+template <typename Test>
+std::optional<ClassId> first_class_where(const Selection& selection, Test test) {
+  for (ClassId id = 0; id < selection.classes.size(); ++id) {
+    if (test(metric_of_class(selection, id))) return id;
+  }
+  return std::nullopt;
+}
 
 // The image that the specification names or, if it names none, the only application.
 ImageId only_binary(const Selection& selection) {
@@ -28,7 +41,11 @@ ImageId only_binary(const Selection& selection) {
       candidates.insert(selection.leaf_image(count));
     }
   }
-  if (candidates.size() != 1 || sampled_metrics(selection).size() != 1) {
+  const auto is_for_histogram = [&](MetricId id) {
+    return !is_counted(selection.info.metrics[id]);
+  };
+  if (candidates.size() != 1 ||
+      std::ranges::count_if(sampled_metrics(selection), is_for_histogram) > 1) {
     throw Error(
         "error: specify exactly one binary to process and give an event: or count: specification "
         "if necessary")
@@ -40,20 +57,28 @@ ImageId only_binary(const Selection& selection) {
 class GmonBuilder {
  public:
   GmonBuilder(const ResolvedProfile& resolved, ImageId binary)
-      : resolved_(resolved), profile_(resolved.profile()), binary_(binary) {}
+      : resolved_(resolved),
+        profile_(resolved.profile()),
+        binary_(binary),
+        sampled_(first_class_where(resolved.selection(), std::not_fn(is_counted))),
+        calls_(first_class_where(resolved.selection(), counts_calls)) {}
+
+  // Of the binary's functions, which gmon.out has no place for.
+  uint64_t calls_from_outside() const { return calls_from_outside_; }
 
   GmonProfile build(double threshold) {
     const std::vector<Amounts> by_stack = amounts_by_stack(resolved_.selection());
     std::map<FrameId, Amount> by_frame;
+    GmonProfile gmon;
     for (StackId stack = 0; stack < by_stack.size(); ++stack) {
-      const Amount amount = by_stack[stack][0];
+      if (calls_) add_calls(profile_.stacks[stack], by_stack[stack][*calls_].weight, gmon);
+      const Amount amount = sampled_ ? by_stack[stack][*sampled_] : Amount();
       if (amount.samples == 0) continue;
-      add_arcs_of(stack, amount);
+      if (!calls_) add_arcs_of(stack, amount);
       const FrameId leaf = profile_.stacks[stack].frame;
       if (is_inside(leaf)) by_frame[leaf] += amount;
     }
 
-    GmonProfile gmon;
     for (const auto& [address, amount] : by_address(by_frame, threshold)) {
       gmon.samples[address] = scaled(amount);
     }
@@ -63,6 +88,8 @@ class GmonBuilder {
         gmon.arcs[arc_between(arc.caller, arc.callee)] += arc.samples;
       }
     }
+    // gprof wants a histogram, even one of nothing.
+    if (calls_ && !gmon.arcs.empty()) gmon.samples.try_emplace(gmon.arcs.begin()->first.second);
     return gmon;
   }
 
@@ -90,12 +117,21 @@ class GmonBuilder {
 
   // Where the period varied, a count that follows weight.
   uint64_t scaled(Amount amount) const {
-    const Amount all = resolved_.totals()[0];
-    if (!resolved_.selection().period_varied[resolved_.selection().classes[0].metric]) {
+    const Amount all = resolved_.totals()[*sampled_];
+    if (!resolved_.selection().period_varied[resolved_.selection().classes[*sampled_].metric]) {
       return amount.samples;
     }
     return static_cast<uint64_t>(
         std::llround(percent(amount, all) / 100 * static_cast<double>(all.samples)));
+  }
+
+  void add_calls(Stack stack, uint64_t calls, GmonProfile& gmon) {
+    if (calls == 0 || !is_inside(stack.frame)) return;
+    if (is_root(stack.parent) || !is_inside(profile_.stacks[stack.parent].frame)) {
+      calls_from_outside_ += calls;
+    } else {
+      gmon.arcs[arc_between(profile_.stacks[stack.parent].frame, stack.frame)] += calls;
+    }
   }
 
   void add_arcs_of(StackId leaf, Amount amount) {
@@ -133,7 +169,10 @@ class GmonBuilder {
   const ResolvedProfile& resolved_;
   const Profile& profile_;
   ImageId binary_;
+  const std::optional<ClassId> sampled_;
+  const std::optional<ClassId> calls_;  // if there is one, no arc comes from samples
   std::map<Call, Amount> arcs_;
+  uint64_t calls_from_outside_ = 0;
 };
 
 }  // namespace
@@ -147,7 +186,14 @@ GmonProfile build_gmon_profile(const Specification& specification, const Profile
   ImageSymbolizer& image = profile.symbolizer().image(id);
   const std::string name = printable(image.image().path);
 
-  GmonProfile gmon = GmonBuilder(profile, id).build(threshold);
+  GmonBuilder builder(profile, id);
+  GmonProfile gmon = builder.build(threshold);
+  if (const uint64_t left_out = builder.calls_from_outside()) {
+    notify(
+        fmt::format("warning: gprof will not show {} call{} whose caller is unknown or outside "
+                    "the binary; opreport -c does.",
+                    left_out, left_out == 1 ? "" : "s"));
+  }
   if (request.verbose) {
     for (const std::string& line : describe_sources(profile)) notify(line);
   }

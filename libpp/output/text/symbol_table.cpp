@@ -43,6 +43,7 @@ SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
       request_(report.request),
       classes_(report.profile.selection().classes.size()),
       measures_(class_measures(report.profile.selection())),
+      per_call_(report),
       labels_(report.profile, request_.long_filenames),
       has_addresses_(request_.show_address || request_.details),
       has_applications_(has_several_applications(report.profile.selection())),
@@ -91,6 +92,7 @@ void SymbolTableWriter::heading(uint64_t lines) {
     title(request_.inclusive, "total %", FieldWriter::kNumberWidth);
     title(request_.inclusive && compares, "diff %", kChangeWidth);
   }
+  per_call_.write_titles(out_);
   title(states_.has_value(), "state", state_width_);
   title(request_.debug_info, "linenr info", kLocationWidth);
   title(has_images_, "image name", kImageWidth);
@@ -101,6 +103,7 @@ void SymbolTableWriter::heading(uint64_t lines) {
 void SymbolTableWriter::row(const FlatRow& row, Group& group) {
   address(report_.profile.function(row.function).address);
   figures(row.self, row.total, group);
+  per_call_.write(row, out_);
   if (states_) out_.field(states_->of(row), state_width_);
   names(labels_, row);
   out_.end_line();
@@ -111,6 +114,7 @@ void SymbolTableWriter::call(const FlatRow& other_end, const Amounts& amounts, G
   out_.blanks(2);
   address(report_.profile.function(other_end.function).address);
   figures(amounts, other_end.total, group);
+  per_call_.write_dashes(out_);
   names(labels_, other_end);
   if (is_self) out_.append(" [self]");
   out_.end_line();
@@ -123,6 +127,7 @@ void SymbolTableWriter::detail(const Detail& detail, Group& group) {
     own_figures(id, detail.amounts[id], group);
     if (request_.inclusive) out_.blanks(count_width(id) + FieldWriter::kNumberWidth);
   }
+  per_call_.write_dashes(out_);
   if (request_.debug_info) out_.append(labels_.location(detail.line));
   out_.end_line();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "libpp/output/text/columns.h"
+#include "libpp/output/text/per_call.h"
 #include "libpp/report/difference.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/waiting/row_states.h"
@@ -50,6 +51,7 @@ class SymbolTableWriter {
   ClassId classes_;
   std::vector<Measure> measures_;     // by class
   std::vector<size_t> extra_widths_;  // of its counts
+  PerCallColumns per_call_;
   RowLabels labels_;
   std::optional<RowLabels> baseline_labels_;
   std::optional<RowStates> states_;

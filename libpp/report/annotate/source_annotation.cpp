@@ -8,6 +8,7 @@
 #include "libop/base/text.h"
 #include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/annotate/tally.h"
+#include "libpp/report/counted_code.h"
 #include "libpp/report/inlined_copies.h"
 
 namespace op {
@@ -54,7 +55,15 @@ void count_source_lines(const ResolvedProfile& profile, SourceFileTable& table) 
   };
   for (const auto& [place, amounts] : tally<Place>(profile, places_of)) {
     AnnotatedFile& file = table.entries[place.first].file;
-    (place.second == kWholeFile ? file.total : file.lines[place.second]) = amounts;
+    for (const auto& [id, amount] : amounts) {
+      if (counts_lines(metric_of_class(profile.selection(), id))) continue;
+      (place.second == kWholeFile ? file.total : file.lines[place.second]).add(id, amount);
+    }
+  }
+  for (const auto& [line, runs] : count_line_runs(profile)) {
+    AnnotatedFile& file = table.entries[table.index_of(line.file)].file;
+    file.lines[line.line] += runs;
+    file.total += runs;
   }
 }
 
