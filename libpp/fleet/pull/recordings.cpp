@@ -109,7 +109,8 @@ MetricId Recordings::add_metric(const Metric& metric) {
   std::vector<Metric>& metrics = united_.metrics;
   const auto known = std::ranges::find(metrics, metric.identity(), &Metric::identity);
   if (known == metrics.end()) {
-    metrics.push_back(metric);
+    // Only final counts are sent, and each piece of a pull must add to those before it.
+    metrics.emplace_back(metric).restated = false;
     return metrics.size() - 1;
   }
   known->exact &= metric.exact;
