@@ -17,7 +17,7 @@ constexpr uint32_t kNeighbourLines = 2;
 using LiveRow = LiveTable::Row;
 
 SourceLine line_of_place(LiveNames& names, const LiveNames::Place& place) {
-  if (place.saved_line.known()) return place.saved_line;
+  if (const SourceLine saved = names.saved_line_at(place); saved.known()) return saved;
   const uint32_t binary = names.routine(place.routine).binary;
   ImageSymbolizer& image = names.symbolizer(binary);
   const SourceLine line = image.line_at(place.offset);
@@ -87,21 +87,21 @@ const std::optional<SourceFile>& SourceCache::file(const LiveProfile& profile, u
 void add_line_rows(const LiveProfile& profile, const LiveQuery& query, SourceCache& sources,
                    LiveTable& table) {
   LiveNames& names = profile.names();
-  std::map<uint32_t, LiveRow> places;
+  std::map<uint64_t, LiveRow> places;
   profile.for_each(query.metric, [&](const LiveTally::Key& key, Amount amount) {
-    if (key.kind == LiveTally::Kind::call || names.place(key.from).routine != query.routine ||
+    if (key.kind == LiveTally::Kind::call || key.routine != query.routine ||
         !query.covers(names, key.task)) {
       return;
     }
-    places[key.from].total += amount;
-    if (key.kind == LiveTally::Kind::self) places[key.from].self += amount;
+    places[key.to].total += amount;
+    if (key.kind == LiveTally::Kind::self) places[key.to].self += amount;
   });
 
   const LiveNames::Routine& routine = names.routine(query.routine);
   std::map<std::string_view, SampledLines> by_file;
   std::map<LinkAddress, LiveRow> addresses;
-  for (const auto& [id, amounts] : places) {
-    const LiveNames::Place& place = names.place(id);
+  for (const auto& [offset, amounts] : places) {
+    const LiveNames::Place place{query.routine, FileOffset(offset)};
     const SourceLine line = line_of_place(names, place);
     if (line.known()) {
       by_file[line.file].file = line.file;

@@ -17,21 +17,24 @@ LiveNames::Chunk::Chunk(LiveNames& names, const Profile& chunk)
     : names_(names),
       chunk_(chunk),
       binaries_(chunk.images.size(), kUnnumbered),
-      places_(chunk.frames.size(), kUnnumbered),
-      tasks_(chunk.contexts.size(), kUnnumbered) {}
+      tasks_(chunk.contexts.size(), kUnnumbered),
+      routines_(chunk.frames.size(), kUnnumbered) {}
 
 uint32_t LiveNames::Chunk::binary(ImageId image) {
   if (binaries_[image] == kUnnumbered) binaries_[image] = names_.binary_like(chunk_.images[image]);
   return binaries_[image];
 }
 
-uint32_t LiveNames::Chunk::place(FrameId frame) {
-  if (places_[frame] != kUnnumbered) return places_[frame];
-  const ImageId image = chunk_.frames[frame].image;
+LiveNames::Place LiveNames::Chunk::place(FrameId frame) {
   const FileOffset offset = chunk_.frames[frame].lookup_offset();
-  const SavedSymbol* saved = find_saved_symbol(chunk_.images[image], offset);
-  return places_[frame] = saved != nullptr ? names_.saved_place(binary(image), *saved, offset)
-                                           : names_.file_place(binary(image), offset);
+  uint32_t& routine = routines_[frame];
+  if (routine == kUnnumbered) {
+    const ImageId image = chunk_.frames[frame].image;
+    const SavedSymbol* saved = find_saved_symbol(chunk_.images[image], offset);
+    routine = saved != nullptr ? names_.saved_routine(binary(image), *saved, offset)
+                               : names_.file_routine(binary(image), offset);
+  }
+  return {routine, offset};
 }
 
 uint32_t LiveNames::Chunk::task(const Count& count) {
@@ -57,10 +60,14 @@ LiveNames::LiveNames(SearchPaths paths, Demangling demangling)
 }
 
 size_t LiveNames::size() const {
-  constexpr size_t kPlacesPerBinary = 1000;
-  constexpr size_t kPlacesPerName = 4;
-  return places_.size() + kPlacesPerName * (routines_.size() + tasks_.size()) +
-         kPlacesPerBinary * binaries_.size();
+  constexpr size_t kNamesPerBinary = 250;
+  return saved_lines_.size() + routines_.size() + tasks_.size() +
+         kNamesPerBinary * binaries_.size();
+}
+
+SourceLine LiveNames::saved_line_at(Place place) const {
+  const auto found = saved_lines_.find({place.routine, place.offset.value});
+  return found == saved_lines_.end() ? SourceLine() : found->second;
 }
 
 const std::string& LiveNames::label(uint32_t routine) {
@@ -92,34 +99,25 @@ uint32_t LiveNames::binary_like(const Image& image) {
   return entry->second;
 }
 
-uint32_t LiveNames::saved_place(uint32_t binary, const SavedSymbol& symbol, FileOffset offset) {
+uint32_t LiveNames::saved_routine(uint32_t binary, const SavedSymbol& symbol, FileOffset offset) {
   // A script may have many a <lambda>, but a JIT compiles one function many times.
   const uint64_t first_line = traits_of(image(binary)).is_script ? symbol.address.value : 0;
-  const auto [routine, is_new_routine] =
+  const auto [routine, is_new] =
       saved_routines_.try_emplace({binary, first_line, symbol.name}, routines_.size());
-  if (is_new_routine) routines_.push_back({.binary = binary, .symbol = symbol.name});
-  const auto [entry, is_new] =
-      saved_places_.try_emplace({routine->second, offset.value}, places_.size());
-  if (!is_new) return entry->second;
-  Place place{routine->second, offset};
+  if (is_new) routines_.push_back({.binary = binary, .symbol = symbol.name});
   if (const SourceLine line = saved_line(image(binary), symbol, offset - symbol.offset);
       line.known()) {
-    place.saved_line = {*saved_files_.emplace(line.file).first, line.line};
+    saved_lines_[{routine->second, offset.value}] = {*saved_files_.emplace(line.file).first,
+                                                     line.line};
   }
-  places_.push_back(place);
-  return entry->second;
+  return routine->second;
 }
 
-uint32_t LiveNames::file_place(uint32_t binary, FileOffset offset) {
-  const auto [entry, is_new] = file_places_.try_emplace({binary, offset.value}, places_.size());
-  if (!is_new) return entry->second;
+uint32_t LiveNames::file_routine(uint32_t binary, FileOffset offset) {
   const Function& function = symbolizer(binary).function_at(offset);
-  const auto [routine, is_new_routine] = file_routines_.try_emplace(&function, routines_.size());
-  if (is_new_routine) {
-    routines_.push_back({binary, function.name, function.language});
-  }
-  places_.push_back({routine->second, offset});
-  return entry->second;
+  const auto [routine, is_new] = file_routines_.try_emplace(&function, routines_.size());
+  if (is_new) routines_.push_back({binary, function.name, function.language});
+  return routine->second;
 }
 
 uint32_t LiveNames::task_like(uint32_t application, int32_t run, int32_t pid, int32_t tid) {

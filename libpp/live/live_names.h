@@ -14,8 +14,8 @@
 
 namespace op {
 
-// Gives the binaries, functions, addresses and threads of a growing session numbers that last from
-// one chunk to the next. Each binary is read once, and each address looked up once.
+// Gives the binaries, functions and threads of a growing session numbers that last from one chunk
+// to the next. Each binary is read once.
 class LiveNames {
  public:
   struct Routine {
@@ -27,8 +27,7 @@ class LiveNames {
   // An address that was sampled, or a call.
   struct Place {
     uint32_t routine = 0;
-    FileOffset offset;      // to look up
-    SourceLine saved_line;  // of generated code
+    FileOffset offset;  // to look up
   };
   // A thread. With its tid merged it is a process, and with its pid too, a program.
   struct Task {
@@ -46,7 +45,7 @@ class LiveNames {
   class Chunk {
    public:
     Chunk(LiveNames& names, const Profile& chunk);
-    uint32_t place(FrameId frame);
+    Place place(FrameId frame);
     uint32_t task(const Count& count);
 
    private:
@@ -54,7 +53,8 @@ class LiveNames {
 
     LiveNames& names_;
     const Profile& chunk_;
-    std::vector<uint32_t> binaries_, places_, tasks_;
+    std::vector<uint32_t> binaries_, tasks_;
+    std::vector<uint32_t> routines_;  // by frame
   };
 
   static constexpr uint32_t kCutCallers = 0;  // the routine "[truncated]"
@@ -63,14 +63,14 @@ class LiveNames {
 
   const Image& image(uint32_t binary) const { return binaries_[binary].image; }
   const Routine& routine(uint32_t id) const { return routines_[id]; }
-  const Place& place(uint32_t id) const { return places_[id]; }
   const Task& task(uint32_t id) const { return tasks_[id]; }
   size_t routine_count() const { return routines_.size(); }
   size_t task_count() const { return tasks_.size(); }
   // Roughly in proportion to its memory.
   size_t size() const;
 
-  const std::string& label(uint32_t routine);  // demangled and `printable`
+  const std::string& label(uint32_t routine);   // demangled and `printable`
+  SourceLine saved_line_at(Place place) const;  // of generated or interpreted code
   ImageSymbolizer& symbolizer(uint32_t binary);
   // What reading it has shown to be wrong; nothing is read for this.
   std::vector<ImageProblem> problems(uint32_t binary) const;
@@ -83,23 +83,21 @@ class LiveNames {
   };
 
   uint32_t binary_like(const Image& image);
-  uint32_t saved_place(uint32_t binary, const SavedSymbol& symbol, FileOffset offset);
-  uint32_t file_place(uint32_t binary, FileOffset offset);
+  uint32_t saved_routine(uint32_t binary, const SavedSymbol& symbol, FileOffset offset);
+  uint32_t file_routine(uint32_t binary, FileOffset offset);
   uint32_t task_like(uint32_t application, int32_t run, int32_t pid, int32_t tid);
 
   SearchPaths paths_;
   Demangling demangling_;
   std::deque<Binary> binaries_;
   std::deque<Routine> routines_;
-  std::vector<Place> places_;
   std::vector<Task> tasks_;
   std::set<std::string, std::less<>> saved_files_;
 
   absl::flat_hash_map<uint64_t, uint32_t> binary_ids_;  // by image_key()
   absl::flat_hash_map<const Function*, uint32_t> file_routines_;
   absl::flat_hash_map<std::tuple<uint32_t, uint64_t, std::string>, uint32_t> saved_routines_;
-  absl::flat_hash_map<std::pair<uint32_t, uint64_t>, uint32_t> file_places_;   // by binary
-  absl::flat_hash_map<std::pair<uint32_t, uint64_t>, uint32_t> saved_places_;  // by routine
+  absl::flat_hash_map<std::pair<uint32_t, uint64_t>, SourceLine> saved_lines_;  // by place
   absl::flat_hash_map<std::tuple<uint32_t, int32_t, int32_t, int32_t>, uint32_t> task_ids_;
 };
 

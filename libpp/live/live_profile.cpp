@@ -8,7 +8,7 @@ namespace op {
 namespace {
 
 // Processes, binaries and generated code come and go, and their names would pile up for ever.
-constexpr size_t kMostLiveNames = 1'000'000;
+constexpr size_t kMostLiveNames = 250'000;
 
 uint64_t middle_of(const Count& count) {
   return count.begin_ns + count.span_ns / 2;

@@ -16,11 +16,12 @@ using TallyKind = LiveTally::Kind;
 std::optional<uint32_t> row_id_of(const LiveNames& names, const LiveQuery& query,
                                   const LiveTally::Key& key) {
   if (key.kind == TallyKind::call) {
-    if (query.view == LiveView::callers && key.to == query.routine) return key.from;
-    if (query.view == LiveView::callees && key.from == query.routine) return key.to;
+    if (query.view == LiveView::callers && key.to == query.routine) return key.routine;
+    if (query.view == LiveView::callees && key.routine == query.routine)
+      return static_cast<uint32_t>(key.to);
     return std::nullopt;
   }
-  const uint32_t routine = names.place(key.from).routine;
+  const uint32_t routine = key.routine;
   if (query.view == LiveView::functions) {
     if (query.binary && names.routine(routine).binary != *query.binary) return std::nullopt;
     return routine;
@@ -103,7 +104,7 @@ LiveTable::Row subject_of(const LiveProfile& profile, const LiveQuery& query) {
   LiveNames& names = profile.names();
   LiveTable::Row subject{.id = query.routine};
   profile.for_each(query.metric, [&](const LiveTally::Key& key, Amount amount) {
-    if (key.kind == TallyKind::call || names.place(key.from).routine != query.routine ||
+    if (key.kind == TallyKind::call || key.routine != query.routine ||
         !query.covers(names, key.task)) {
       return;
     }

@@ -12,27 +12,26 @@ bool StackCharger::meet(uint32_t routine) {
 
 const std::vector<LiveTally::Key>& StackCharger::keys_of(StackId stack) {
   using Kind = LiveTally::Kind;
-  const uint32_t sampled = numbers_.place(chunk_.stacks[stack].frame);
-  keys_.assign({{.from = sampled}});
+  const LiveNames::Place sampled = numbers_.place(chunk_.stacks[stack].frame);
+  keys_.assign({{.routine = sampled.routine, .to = sampled.offset.value}});
   stack = chunk_.stacks[stack].parent;
   if (stack == kStackRoot) return keys_;
 
   ++walk_;
-  uint32_t callee = names_.place(sampled).routine;
+  uint32_t callee = sampled.routine;
   meet(callee);
   for (; !is_root(stack); stack = chunk_.stacks[stack].parent) {
-    const uint32_t place = numbers_.place(chunk_.stacks[stack].frame);
-    const uint32_t caller = names_.place(place).routine;
-    const LiveTally::Key call{.from = caller, .to = callee, .kind = Kind::call};
+    const auto [caller, offset] = numbers_.place(chunk_.stacks[stack].frame);
+    const LiveTally::Key call{.routine = caller, .kind = Kind::call, .to = callee};
     const bool recurs = meet(caller);
-    if (!recurs) keys_.push_back({.from = place, .kind = Kind::through});
+    if (!recurs) keys_.push_back({.routine = caller, .kind = Kind::through, .to = offset.value});
     if (!recurs || std::find(keys_.rbegin(), keys_.rend(), call) == keys_.rend()) {
       keys_.push_back(call);
     }
     callee = caller;
   }
   if (stack == kTruncatedRoot) {
-    keys_.push_back({.from = LiveNames::kCutCallers, .to = callee, .kind = Kind::call});
+    keys_.push_back({.routine = LiveNames::kCutCallers, .kind = Kind::call, .to = callee});
   }
   return keys_;
 }

@@ -13,23 +13,23 @@ namespace op {
 // time.
 struct LiveTally {
   enum class Kind : uint8_t {
-    self,     // taken at the place `from`
-    through,  // under the call at the place `from`, the innermost of its routine on their stack
-    call,     // under a call from the routine `from` to the routine `to`, however often it recurs
+    self,     // taken in the routine, at the offset `to`
+    through,  // under its call at that offset, where it is innermost on their stack
+    call,     // under its call to the routine `to`, however often that recurs
   };
   struct Key {
     MetricId metric = 0;
     uint32_t task = 0;
-    uint32_t from = 0;
-    uint32_t to = 0;
+    uint32_t routine = 0;
     Kind kind = Kind::self;
+    uint64_t to = 0;
 
     bool operator==(const Key&) const = default;
     template <typename Hash>
     friend Hash AbslHashValue(Hash hash, const Key& key) {
       const uint64_t small = key.metric << 2 | static_cast<uint8_t>(key.kind);
-      return Hash::combine(std::move(hash), small << 32 | key.task,
-                           uint64_t{key.from} << 32 | key.to);
+      return Hash::combine(std::move(hash), uint64_t{key.routine} << 32 | key.task,
+                           small << 48 ^ key.to);
     }
   };
 

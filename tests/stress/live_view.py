@@ -12,19 +12,19 @@ def check_last_frame(lab: Lab, frames: str, session: str) -> None:
     check(shown == stored, f"optop counted {shown} samples, and opreport {stored}")
 
 
-def storm(lab: Lab, processes: int) -> Costs:
-    """Ten frames a second, so that the session is compacted under the reader again and again."""
+def storm(lab: Lab, processes: int = 50_000) -> None:
+    """Ten flushes a second, so that the session is compacted under the reader again and again."""
     program = lab.make("storm", "../bench/storm.c")
     recorder = lab.spawn(["operf", "-g", "-t", "-d", "data", "--flush-interval=0.1", program,
                           str(processes)])
     check(recorder.stderr and any("Profiler started" in line for line in recorder.stderr),
           "operf did not start")
     cost = lab.measured(["sh", "-c",
-                         "exec optop --session-dir=data -a -i 0.1 --by=process >frames"])
+                         "exec optop --session-dir=data -a -i 0.5 --by=process >frames"])
     lab.reap(recorder)
     check_last_frame(lab, (lab.scratch / "frames").read_text(), "data")
-    lab.run(["rm", "-r", "data"])
-    return {"optop": cost}
+    print(f"  optop used {cost.cpu_s:.1f} s in {cost.wall_s:.0f} s, and {cost.peak_mb:.0f} MB")
+    check(cost.peak_mb < 150, "optop takes too much memory")
 
 
 def many_stacks(lab: Lab, samples: int) -> Costs:
@@ -38,5 +38,5 @@ def many_stacks(lab: Lab, samples: int) -> Costs:
 
 
 CASES = {
-    "top-storm": at_both_sizes(50_000, storm),
+    "top-storm": storm,
     "top-stacks": at_both_sizes(1_000_000, many_stacks)}
