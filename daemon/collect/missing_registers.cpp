@@ -27,9 +27,9 @@ bool MissingRegisters::supply(StackWalker& walker, const Abi& abi, const UnwindR
   return link.has_value();
 }
 
-// On AArch64 a mutex is waited for in a function with no frame, and so are Rust's locks. The stack
-// has no trace of its caller, but has that caller's own return address. A word is taken for it if
-// the call before it leads to a function that calls this one, and keeps it in that very place.
+// On AArch64 Rust's locks wait in syscall(), which has no frame. The stack has no trace of its
+// caller, but has that caller's own return address. A word is taken for it if the call before it
+// leads to a function that calls this one, and keeps it in that very place.
 std::optional<RuntimeAddress> MissingRegisters::find_link(const StackWalker& walker, const Abi& abi,
                                                           const UnwindRule& rule,
                                                           const Mapping& mapping,

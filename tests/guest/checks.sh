@@ -152,7 +152,6 @@ waited() {
   awk -v pattern="$1" '$0 ~ pattern { ns += $NF } END { print ns / 1e6 }' stacks
 }
 
-# A mutex is waited for in a function that leaves its caller in the link register alone.
 wall_finds_waits() {
   local record
   sysctl -w kernel.perf_event_paranoid=2

@@ -1,16 +1,29 @@
 // Calls that sleep in a function with no frame on AArch64. It is never run.
-#include <pthread.h>
 #include <unistd.h>
 
-pthread_mutex_t mutex;
+#define FRAME __attribute__((noinline))
+
 volatile long sink;
 
-__attribute__((noinline)) void calls_raw(void) {
+FRAME void calls_raw(void) {
   sink = syscall(98, 0, 0, 0);
 }
 
+FRAME void own_leaf(void) {
+  __asm__ volatile("svc 0");
+}
+
+FRAME void calls_own(void) {
+  own_leaf();
+  ++sink;
+}
+
+FRAME void jumps(void) {
+  calls_own();
+}
+
 int main(void) {
-  pthread_mutex_lock(&mutex);
   calls_raw();
+  jumps();
   return (int)sink;
 }

@@ -37,21 +37,14 @@ class ArmBinary final : public Binary {
       : Binary({.path = path}), file_(ElfFile::open(Path(path))), table_(*file_) {}
   UnwindTable* unwind_table() override { return &table_; }
 
-  // By objdump: the end of each instruction of a function that has this text, and its operand.
-  std::vector<std::pair<uint64_t, std::string>> find(const Words& range,
-                                                     std::string_view text) const {
-    Words command{"aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", path()};
-    command.insert(command.end(), range.begin(), range.end());
-    std::vector<std::pair<uint64_t, std::string>> found;
-    for (const std::string& line : split(run_ok(command), '\n')) {
-      if (line.find(":\t") == std::string::npos || line.find(text) == std::string::npos) continue;
-      found.emplace_back(std::stoull(line, nullptr, 16) + 4, split(line, '\t').back());
+  // By objdump: where the first instruction of the function that has this text ends.
+  uint64_t after(const std::string& function, std::string_view text) const {
+    const std::string listing =
+        run_ok({"aarch64-linux-gnu-objdump", "--disassemble=" + function, path()});
+    for (const std::string& line : split(listing, '\n')) {
+      if (line.find(text) != std::string::npos) return std::stoull(line, nullptr, 16) + 4;
     }
-    return found;
-  }
-  static Words range_from(uint64_t start, uint64_t size) {
-    return {fmt::format("--start-address={}", start),
-            fmt::format("--stop-address={}", start + size)};
+    return 0;
   }
 
  private:
@@ -74,35 +67,24 @@ TEST(SleepersLinkRegister, IsFoundThroughTheCallersCaller) {
   const auto link_for = [&](uint64_t pc, uint64_t slot, uint64_t word) {
     const Abi abi = abi_of(Architecture::aarch64);
     const std::string stack = std::string(slot, '\0').append(bytes_of(word)).append(256, '\0');
-    Registers registers{.pc = kLibrary + pc};
+    Registers registers{.pc = pc};
     registers.set(abi.stack_pointer, 0x7000'0000);
     StackWalker walker(Architecture::aarch64, registers, stack);
-    MissingRegisters().supply(walker, abi, libc->unwind_table()->rule_at(FileOffset(pc), false),
-                              *space.find(RuntimeAddress(kLibrary)), space);
+    const Mapping& mapping = *space.find(RuntimeAddress(pc));
+    const UnwindRule rule =
+        mapping.binary->unwind_table()->rule_at(mapping.offset_of(RuntimeAddress(pc)), false);
+    MissingRegisters().supply(walker, abi, rule, mapping, space);
     return walker.registers().values[abi.return_address];
   };
-  const auto after_call_of = [&](const std::string& caller, std::string_view callee) {
-    return kProgram + program->find({"--disassemble=" + caller}, callee).at(0).first;
-  };
+  const uint64_t in_syscall = kLibrary + libc->after("syscall", "svc");
+  const uint64_t in_own_leaf = kProgram + program->after("own_leaf", "svc");
+  const uint64_t after_raw = kProgram + program->after("main", "<calls_raw>");
+  const uint64_t after_jumps = kProgram + program->after("main", "<jumps>");
 
-  const uint64_t in_syscall = libc->find({"--disassemble=syscall"}, "svc").at(0).first;
-  const uint64_t in_main = after_call_of("main", "<calls_raw>");
-  EXPECT_EQ(link_for(in_syscall, 8, in_main), after_call_of("calls_raw", "<syscall@plt>"));
-  EXPECT_EQ(link_for(in_syscall, 24, in_main), 0) << "a stale word";
-  const uint64_t after_lock = after_call_of("main", "<pthread_mutex_lock@plt>");
-  EXPECT_EQ(link_for(in_syscall, 8, after_lock), 0) << "another function's";
-
-  // The function that waits for a mutex has no name, but begins with no frame and makes the call.
-  const uint64_t lock =
-      libc->unwind_table()->find_function("pthread_mutex_lock").value_or(FileOffset()).value;
-  int waiters = 0;
-  for (const auto& [returns_to, operand] : libc->find(ArmBinary::range_from(lock, 300), "\tbl\t")) {
-    const Words start = ArmBinary::range_from(std::stoull(operand, nullptr, 16), 80);
-    const auto calls = libc->find(start, "svc");
-    if (calls.empty() || waiters++ > 0) continue;
-    EXPECT_EQ(link_for(calls[0].first, 8, after_lock), kLibrary + returns_to);
-  }
-  EXPECT_GT(waiters, 0);
+  EXPECT_EQ(link_for(in_syscall, 8, after_raw), kProgram + program->after("calls_raw", "<syscall@plt>"));
+  EXPECT_EQ(link_for(in_own_leaf, 8, after_jumps), kProgram + program->after("calls_own", "<own_leaf>"));
+  EXPECT_EQ(link_for(in_syscall, 24, after_raw), 0) << "a stale word";
+  EXPECT_EQ(link_for(in_syscall, 8, after_jumps), 0) << "another function's";
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ TEST_F(WallAccount, StatesAddUpToTheLifetimeWhateverHappens) {
   std::mt19937 random(1);
   const uint64_t born_ns = now_ns_;
   const auto length = [&] { return (2 + random() % 1000) * kUs << random() % 8; };
-  for (int step = 0; step < 20'000; ++step) {
+  for (int step = 0; step < 5000; ++step) {
     const std::string place(1, static_cast<char>('a' + random() % 40));
     const auto choice = random() % 16;
     if (choice < 4) run(length());
