@@ -7,7 +7,7 @@ from runner import Command, Runner
 from table import Table
 
 SLEEPERS = 2000
-SLEEP_S = 15
+SLEEP_S = 20
 ROUNDS = 100_000
 ROUND_US = 20  # with two switches in each, that is 100,000 a second
 

@@ -8,6 +8,7 @@
 
 #include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
+#include "libop/session/waiting.h"
 
 namespace op {
 namespace {
@@ -25,6 +26,11 @@ size_t ring_bytes_among(size_t rings) {
 // Binaries need descriptors more than the clocks do.
 bool is_affordable(int fd) {
   return fd >= 0 && static_cast<size_t>(fd) < descriptor_limit() / 2;
+}
+
+// Swaps make a switch far cheaper. WallClock stops them itself, for the threads that need it.
+bool allows_swaps(const RecorderSettings& settings) {
+  return settings.events.size() == 1 && settings.events[0].name == kWallClockEvent;
 }
 
 perf_event_attr task_clock_attr(const RecorderSettings& settings) {
@@ -82,7 +88,8 @@ bool TaskClocks::open_with_rings(pid_t task, const std::vector<int>& cpus, size_
 UniqueFd TaskClocks::open_counter(pid_t task, int cpu) {
   perf_event_attr attr = task_clock_attr(settings_);
   attr.inherit_stat = cpu != kAnyCpu;
-  if (can_stop_swaps_ && !settings_.cpu_wide) attr.sample_type |= PERF_SAMPLE_READ;
+  if (can_stop_swaps_ && !settings_.cpu_wide && !allows_swaps(settings_))
+    attr.sample_type |= PERF_SAMPLE_READ;
   UniqueFd counter = open_event(attr, task, cpu);
   if (!counter && errno == EINVAL && std::exchange(can_stop_swaps_, false)) {
     return open_counter(task, cpu);

@@ -35,6 +35,10 @@ void ThreadAccount::add_sample(uint64_t time_ns, SharedSight sight) {
   accrue(time_ns);
   has_news_ = was_sampled_awake_ = true;
   last_sample_ = std::move(sight);
+  constexpr size_t kMostEarlySamples = 256;
+  if (running_.total_ns < tick_ns_ && early_samples_.size() < kMostEarlySamples) {
+    early_samples_.emplace_back(last_sample_, tick_ns_ - running_.total_ns);
+  }
   charge_newest(running_, tick_ns_, last_sample_, ThreadState::running);
   charge_newest(preempted_, preempted_.total_ns, last_sample_, ThreadState::runnable);
 }
@@ -171,6 +175,13 @@ void ThreadAccount::place(const Sleep& sleep, uint64_t woken_ns) {
 // Each CPU's timer is part of the way to its next sample, which leaves a few ticks in the backlog.
 // Any more than that was passed over, as the kernel is for an ordinary user.
 void ThreadAccount::place_backlogs(Extent extent) {
+  while (!early_samples_.empty() && running_.total_ns != 0) {
+    auto& [sight, owed_ns] = early_samples_.back();
+    const uint64_t paid_ns = std::min(owed_ns, running_.total_ns);
+    charge_newest(running_, paid_ns, sight, ThreadState::running);
+    owed_ns -= paid_ns;
+    if (owed_ns == 0) early_samples_.pop_back();
+  }
   const uint64_t usual_ns = 4 * tick_ns_;
   const bool was_passed_over = running_.total_ns > usual_ns;
   if (was_passed_over) {

@@ -95,8 +95,10 @@ class ThreadAccount {
   Backlog running_;
   Backlog preempted_;
   SharedSight last_sample_;
-  bool was_sampled_awake_ = false;  // since its last sleep
-  uint64_t run_ns_ = 0;             // likewise
+  // Related threads share a timer, so a sample may come before its thread has run for a tick.
+  std::vector<std::pair<SharedSight, uint64_t>> early_samples_;  // each with the time it is owed
+  bool was_sampled_awake_ = false;                               // since its last sleep
+  uint64_t run_ns_ = 0;                                          // likewise
 
   std::optional<KeptLook> look_;
   SharedSight sight_;         // of the sleep under way

@@ -9,6 +9,7 @@
 #include "daemon/sources/wall/look_timer.h"
 #include "daemon/sources/wall/onlooker.h"
 #include "daemon/sources/wall/thread_account.h"
+#include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
 #include "libop/session/waiting.h"
 
@@ -31,6 +32,9 @@ constexpr size_t kMostOpenThreads = 32;
 struct WatchedThread {
   Sleeper sleeper;
   std::optional<ThreadAccount> account;  // none while sampling is off
+  int32_t parent_tid = 0;
+  uint32_t ended_children = 0;
+  UniqueFd pin;
   uint32_t recent_reads = 0;
   bool wants_look = false;
   bool is_listed_for_look = false;
@@ -72,6 +76,7 @@ class WallClock::State {
   void close_accounts(uint64_t time_ns, Collector& collector);
   WatchedThread* add(int32_t pid, int32_t tid, Phase phase, uint64_t time_ns);
   void remove(int32_t tid, uint64_t time_ns, Collector& collector);
+  void note_ended_child(int32_t parent_tid);
   void follow_exec(const NameRecord& exec, uint64_t time_ns, Collector& collector);
 
   void tick(Collector& collector);
@@ -170,7 +175,21 @@ void WallClock::State::remove(int32_t tid, uint64_t time_ns, Collector& collecto
     charge(thread, time_ns, Extent::all, collector);
   }
   if (thread.sleeper.files.is_kept_open()) --open_threads_;
+  const int32_t parent_tid = thread.parent_tid;
   threads_.erase(found);
+  note_ended_child(parent_tid);
+}
+
+// Switching to a child, the kernel hands it the parent's timer, and the period that was begun ends
+// with the child. A parent of many brief ones would never be sampled. An event of its own stops
+// that, at the price of slower switches.
+void WallClock::State::note_ended_child(int32_t parent_tid) {
+  constexpr uint32_t kManyChildren = 4;
+  const auto found = threads_.find(parent_tid);
+  if (found == threads_.end() || ++found->second.ended_children != kManyChildren) return;
+  UniqueFd pin = open_event(dummy_event(), parent_tid, kAnyCpu);
+  if (pin && static_cast<size_t>(pin.get()) < descriptor_limit() / 2)
+    found->second.pin = std::move(pin);
 }
 
 void WallClock::State::follow_exec(const NameRecord& exec, uint64_t time_ns, Collector& collector) {
@@ -292,6 +311,7 @@ void WallClock::follow(const Record& record, Collector& collector) {
   state.advance(record.time_ns, collector);
   if (const auto* fork = std::get_if<ForkRecord>(&record.body)) {
     WatchedThread* thread = state.add(fork->pid, fork->tid, Phase::preempted, record.time_ns);
+    if (thread != nullptr) thread->parent_tid = fork->parent_tid;
     if (thread != nullptr && thread->account) thread->account->add_delay(record.time_ns, 0);
     state.has_switched_ = true;
     ++state.saved_looks_;  // a pool that starts at once then has them all

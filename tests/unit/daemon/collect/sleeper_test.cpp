@@ -81,8 +81,10 @@ TEST(SleepersLinkRegister, IsFoundThroughTheCallersCaller) {
   const uint64_t after_raw = kProgram + program->after("main", "<calls_raw>");
   const uint64_t after_jumps = kProgram + program->after("main", "<jumps>");
 
-  EXPECT_EQ(link_for(in_syscall, 8, after_raw), kProgram + program->after("calls_raw", "<syscall@plt>"));
-  EXPECT_EQ(link_for(in_own_leaf, 8, after_jumps), kProgram + program->after("calls_own", "<own_leaf>"));
+  EXPECT_EQ(link_for(in_syscall, 8, after_raw),
+            kProgram + program->after("calls_raw", "<syscall@plt>"));
+  EXPECT_EQ(link_for(in_own_leaf, 8, after_jumps),
+            kProgram + program->after("calls_own", "<own_leaf>"));
   EXPECT_EQ(link_for(in_syscall, 24, after_raw), 0) << "a stale word";
   EXPECT_EQ(link_for(in_syscall, 8, after_jumps), 0) << "another function's";
 }

@@ -90,6 +90,15 @@ TEST_F(WallAccount, TimeThatSamplesPassOverIsNotChargedToThem) {
   EXPECT_THAT(take(), ElementsAre(Pair("running ?", 50 * kMs), Pair("running user", 50 * kMs)));
 }
 
+TEST_F(WallAccount, ASampleThatComesEarlyGetsItsTickLater) {
+  for (int tick = 0; tick < 20; ++tick) {
+    run(kMs / 10);
+    sample("early");
+  }
+  run(18 * kMs);
+  EXPECT_THAT(take(), ElementsAre(Pair("running early", 20 * kMs)));
+}
+
 TEST_F(WallAccount, ALongSleepDoesNotSpeakForShortOnes) {
   sleep(1000 * kMs, "idle");
   sleep(100 * kUs);
