@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "libop/session/exact_counts.h"
 #include "libop/session/stack_index.h"
 #include "libpp/report/inlined_copies.h"
 
@@ -95,6 +96,18 @@ class CallPathBuilder {
   StackIndex index_;
 };
 
+// By frame; empty if no calls were counted.
+std::vector<bool> called_frames(const Selection& selection) {
+  if (std::ranges::none_of(selection.info.metrics, counts_calls)) return {};
+  std::vector<bool> is_called(selection.profile.frames.size());
+  for (const Count& count : selection.profile.counts) {
+    if (count.weight != 0 && counts_calls(selection.info.metrics[count.metric])) {
+      is_called[selection.leaf_frame(count)] = true;
+    }
+  }
+  return is_called;
+}
+
 }  // namespace
 
 bool has_stacks(const Profile& profile) {
@@ -104,7 +117,13 @@ bool has_stacks(const Profile& profile) {
 
 CallPaths build_call_paths(const ResolvedProfile& profile, bool collapse_recursion) {
   std::map<std::pair<ImageId, ClassId>, std::vector<const Count*>> trees;
+  const std::vector<bool> is_called = called_frames(profile.selection());
   for (const Count& count : profile.profile().counts) {
+    // A probe's mark has no callers, so beside real calls it would be a root of its own.
+    if (count.weight == 0 && !is_called.empty() &&
+        is_called[profile.selection().leaf_frame(count)]) {
+      continue;
+    }
     const ImageId application = profile.profile().contexts[count.context].application;
     trees[{application, profile.selection().class_of(count)}].push_back(&count);
   }

@@ -37,7 +37,7 @@ std::vector<std::string> summary_titles(const Selection& selection,
     std::string label = class_label(selection, selection.classes[id], dimension);
     if (label.size() > width) label = label.substr(0, width - 3) + "...";
     lines[0] += fmt::format("{:>{}}|", label, width);
-    lines[1] += fmt::format("{:>{}}|      %|", columns[id].measure.text_unit(), columns[id].width);
+    lines[1] += fmt::format("{:>{}}|      %|", columns[id].measure.title(), columns[id].width);
     lines[2].append(width + 1, '-');
   }
   return lines;

@@ -43,6 +43,9 @@ TEST_P(Calls, FibIsCalledAsOftenAsArithmeticSays) {
   record({"--calls=fib", build("fib.c")});
   EXPECT_EQ(calls()["fib"], kFibCalls);
   EXPECT_EQ(arcs(), (Tallies{{"main>fib", 1}, {"fib>fib", kFibCalls - 1}}));
+  const std::string tree = report("opreport", {"--tree", "event:CALLS"}).out;
+  EXPECT_THAT(tree, HasSubstr("total calls"));
+  EXPECT_THAT(tree, Not(HasSubstr("\n0 ")));
 }
 
 TEST_P(Calls, ThreadsForksAndNewProgramsAreCounted) {
