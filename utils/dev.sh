@@ -129,7 +129,7 @@ case $command in
   fleet)
     need build
     need_clickhouse
-    make_preset release utils/all fleet_simulate
+    make_preset release utils/all libop/agent/all fleet_simulate
     cd tests/fleet && python3 -B -m unittest -v "$@"
     ;;
   bench)

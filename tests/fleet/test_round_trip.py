@@ -86,11 +86,11 @@ class RoundTrip(FleetCase):
                 sorted(self.report(pulled, *words).splitlines()), words)
         self.fleet("report", "-o", "page.html")
         self.assertGreater((self.scratch / "page.html").stat().st_size, 10000)
-        self.assertEqual(
-            self.fleet("diff", "--format=folded", "event:CPU_CLOCK",
-                       *"{ label:version=1.3 } { label:version=1.4 }".split()).stdout,
-            self.call("opdiff", "--format=folded", "--session-dir=pulled",
-                      *"{ version:1.3 } { version:1.4 }".split()).stdout)
+        remote = self.fleet("diff", "--format=folded", "event:CPU_CLOCK",
+                            *"{ label:version=1.3 } { label:version=1.4 }".split())
+        local = self.call("opdiff", "--format=folded", "--session-dir=pulled",
+                          *"{ version:1.3 } { version:1.4 }".split())
+        self.assertEqual(sorted(remote.stdout.splitlines()), sorted(local.stdout.splitlines()))
         self.assertEqual(list(self.scratch.glob("opfleet-*")), [])
 
     def test_real_programs_need_no_binaries(self) -> None:

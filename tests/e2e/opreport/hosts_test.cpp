@@ -57,14 +57,14 @@ TEST_F(CopiedSessions, ArchivesWithOtherBuildsAtOnePathAddUp) {
   SKIP_UNLESS_SAMPLING();
   for (const std::string host : {"a", "b"}) {
     const Path program = compile("split.c", directory_ / "program", {"-Dheavy=heavy_on_" + host});
-    const Path session = directory_ / host / "samples/current";
+    const Path session = directory_.path() / host / "samples/current";
     run_ok({tool("operf"), "-d", directory_ / host, program});
     Manifest manifest = open_manifest(read_file(session / kManifestName), session);
     manifest.info.machine.host_name = host;
     write_file(session / kManifestName, seal(encode_manifest(manifest), 0));
     std::filesystem::remove_all(session / kKeptImagesName);
     run_ok({tool("oparchive"), "--session-dir", directory_ / host, "-o",
-            directory_ / "copies" / host});
+            directory_ / ("copies/" + host)});
     std::filesystem::remove(program);
   }
   for (const std::string host : {"a", "b"}) {
