@@ -46,6 +46,7 @@ void LiveBrowser::refresh() {
 
   std::vector<LiveTable::Row>& rows = table_.rows;
   if (const std::string lower = absl::AsciiStrToLower(page().search); !lower.empty()) {
+    tables_.name_rows(query, rows);
     std::erase_if(rows, [&](const LiveTable::Row& row) { return !row_has_text(row, lower); });
   }
   if (!page().chosen && query.view == LiveView::lines && !rows.empty()) {

@@ -97,13 +97,14 @@ std::vector<LiveLine> LiveBrowser::draw(size_t width, size_t height) {
     if (!table_.note.empty()) add(table_.note);
 
     rows_on_screen_ = std::max(height, lines.size() + 3) - lines.size() - 2;
-    const std::span<const LiveTable::Row> rows = table_.rows;
+    const std::span<LiveTable::Row> rows = table_.rows;
     size_t& top = page().top;
     const size_t cursor = page().cursor;
     if (cursor >= top + 2 * rows_on_screen_) top = cursor - rows_on_screen_ / 2;
     top = std::min(top, std::max(rows.size(), rows_on_screen_) - rows_on_screen_);
     top = std::clamp(top, std::max(cursor + 1, rows_on_screen_) - rows_on_screen_, cursor);
     const auto shown = rows.subspan(top, std::min(rows_on_screen_, rows.size() - top));
+    tables_.name_rows(query, shown);
     const LiveColumns columns(table_, shown, profile_.info().metrics[query.metric], width);
     lines.push_back({columns.titles(), Style::bar});
     for (size_t row = 0; row < shown.size(); ++row) {

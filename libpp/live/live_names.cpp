@@ -1,5 +1,6 @@
 #include "libpp/live/live_names.h"
 
+#include "libop/base/clock.h"
 #include "libop/base/process_limits.h"
 #include "libop/base/text.h"
 #include "libop/session/format/manifest.h"
@@ -80,12 +81,25 @@ const std::string& LiveNames::label(uint32_t routine) {
 
 ImageSymbolizer& LiveNames::symbolizer(uint32_t binary) {
   Binary& known = binaries_[binary];
+  known.used_ns = now_ns_;
   if (!known.symbolizer) {
     // A finder knows only the copies that the session held when it was made.
     known.finder = std::make_unique<BinaryFinder>(paths_);
     known.symbolizer = std::make_unique<ImageSymbolizer>(binary, known.image, *known.finder);
   }
   return *known.symbolizer;
+}
+
+void LiveNames::close_idle_binaries(uint64_t now_ns) {
+  constexpr uint64_t kIdleNs = 30 * kSecondNs;
+  // By the previous time, so that a pause in the looking does not close what is busy.
+  const uint64_t previous_ns = std::exchange(now_ns_, now_ns);
+  for (Binary& binary : binaries_) {
+    if (binary.used_ns == 0) binary.used_ns = now_ns;
+    if (binary.used_ns + kIdleNs > previous_ns) continue;
+    binary.symbolizer.reset();
+    binary.finder.reset();
+  }
 }
 
 std::vector<ImageProblem> LiveNames::problems(uint32_t binary) const {
@@ -115,7 +129,8 @@ uint32_t LiveNames::saved_routine(uint32_t binary, const SavedSymbol& symbol, Fi
 
 uint32_t LiveNames::file_routine(uint32_t binary, FileOffset offset) {
   const Function& function = symbolizer(binary).function_at(offset);
-  const auto [routine, is_new] = file_routines_.try_emplace(&function, routines_.size());
+  const auto [routine, is_new] =
+      file_routines_.try_emplace({binary, function.address.value, function.kind}, routines_.size());
   if (is_new) routines_.push_back({binary, function.name, function.language});
   return routine->second;
 }

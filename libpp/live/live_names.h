@@ -15,7 +15,7 @@
 namespace op {
 
 // Gives the binaries, functions and threads of a growing session numbers that last from one chunk
-// to the next. Each binary is read once.
+// to the next. A binary is read once, and stays open while it has samples.
 class LiveNames {
  public:
   struct Routine {
@@ -72,6 +72,8 @@ class LiveNames {
   const std::string& label(uint32_t routine);   // demangled and `printable`
   SourceLine saved_line_at(Place place) const;  // of generated or interpreted code
   ImageSymbolizer& symbolizer(uint32_t binary);
+  // Frees the symbol tables that nothing has needed for a while. Numbers and names stay.
+  void close_idle_binaries(uint64_t now_ns);
   // What reading it has shown to be wrong; nothing is read for this.
   std::vector<ImageProblem> problems(uint32_t binary) const;
 
@@ -80,6 +82,7 @@ class LiveNames {
     Image image;  // without saved symbols, since each chunk brings its own
     std::unique_ptr<BinaryFinder> finder;
     std::unique_ptr<ImageSymbolizer> symbolizer;
+    uint64_t used_ns = 0;
   };
 
   uint32_t binary_like(const Image& image);
@@ -89,13 +92,14 @@ class LiveNames {
 
   SearchPaths paths_;
   Demangling demangling_;
+  uint64_t now_ns_ = 0;  // as last told
   std::deque<Binary> binaries_;
   std::deque<Routine> routines_;
   std::vector<Task> tasks_;
   std::set<std::string, std::less<>> saved_files_;
 
   absl::flat_hash_map<uint64_t, uint32_t> binary_ids_;  // by image_key()
-  absl::flat_hash_map<const Function*, uint32_t> file_routines_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, Function::Kind>, uint32_t> file_routines_;
   absl::flat_hash_map<std::tuple<uint32_t, uint64_t, std::string>, uint32_t> saved_routines_;
   absl::flat_hash_map<std::pair<uint32_t, uint64_t>, SourceLine> saved_lines_;  // by place
   absl::flat_hash_map<std::tuple<uint32_t, int32_t, int32_t, int32_t>, uint32_t> task_ids_;

@@ -39,6 +39,7 @@ bool LiveProfile::update() {
     start_afresh();
     must_reload_ = true;
   }
+  names_->close_idle_binaries(monotonic_ns());
   end_ns_ = follower_.end_ns();
   seconds_.erase(seconds_.begin(), seconds_.lower_bound(first_second()));
   if (must_reload_ || !follower_.read_new([this](Profile& chunk) { add(chunk); })) reload();

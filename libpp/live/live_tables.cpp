@@ -36,7 +36,12 @@ std::optional<uint32_t> row_id_of(const LiveNames& names, const LiveQuery& query
 std::vector<LiveTable::Row> ranked_rows(const LiveProfile& profile, const LiveQuery& query) {
   const LiveNames& names = profile.names();
   absl::flat_hash_map<uint32_t, size_t> index;
-  std::vector<LiveTable::Row> rows;
+  struct Sum {
+    uint32_t id = 0;
+    Amount self;
+    Amount total;
+  };
+  std::vector<Sum> rows;
   profile.for_each(query.metric, [&](const LiveTally::Key& key, Amount amount) {
     const std::optional<uint32_t> id = row_id_of(names, query, key);
     if (!id || !query.covers(names, key.task)) return;
@@ -45,11 +50,14 @@ std::vector<LiveTable::Row> ranked_rows(const LiveProfile& profile, const LiveQu
     rows[entry->second].total += amount;
     if (key.kind != TallyKind::through) rows[entry->second].self += amount;
   });
-  std::ranges::sort(rows, {}, [&](const LiveTable::Row& row) {
+  std::ranges::sort(rows, {}, [&](const Sum& row) {
     return std::tuple(~(query.by_total ? row.total : row.self).weight, ~row.total.weight,
                       ~row.self.weight, row.id);
   });
-  return rows;
+  std::vector<LiveTable::Row> ranked;
+  ranked.reserve(rows.size());
+  for (const Sum& row : rows) ranked.push_back({row.id, row.self, row.total});
+  return ranked;
 }
 
 std::string binary_label(const LiveNames& names, uint32_t binary) {
@@ -119,9 +127,9 @@ LiveTable::Row subject_of(const LiveProfile& profile, const LiveQuery& query) {
 std::string missing_names_note(const LiveNames& names, const LiveTable& table) {
   constexpr double kWorthTellingPercent = 5;
   for (const LiveTable::Row& row : table.rows) {
+    if (percent(row.self, table.whole) < kWorthTellingPercent) continue;
     const LiveNames::Routine& routine = names.routine(row.id);
-    if (routine.symbol != kNoSymbols || percent(row.self, table.whole) < kWorthTellingPercent)
-      continue;
+    if (routine.symbol != kNoSymbols) continue;
     for (const ImageProblem& problem : names.problems(routine.binary)) {
       if (problem.kind != ImageProblem::Kind::no_lines) return printable(problem.message);
     }
@@ -152,6 +160,13 @@ std::string LiveTables::task_name(uint32_t task) const {
   return known.pid == kMerged ? program : fmt::format("process {} {}", known.pid, program);
 }
 
+void LiveTables::name_rows(const LiveQuery& query, std::span<LiveTable::Row> rows) const {
+  if (query.view == LiveView::functions || query.view == LiveView::callers ||
+      query.view == LiveView::callees) {
+    for (LiveTable::Row& row : rows) name_routine_row(profile_.names(), row);
+  }
+}
+
 LiveTable LiveTables::build(const LiveQuery& query) {
   LiveNames& names = profile_.names();
   LiveTable table{.whole = whole_of(query)};
@@ -173,7 +188,6 @@ LiveTable LiveTables::build(const LiveQuery& query) {
     case LiveView::functions:
     case LiveView::callers:
     case LiveView::callees:
-      for (LiveTable::Row& row : table.rows) name_routine_row(names, row);
       table.detail_title = "binary";
       table.name_title = "function";
       table.has_totals = !query.is_of_routine() && profile_.has_stacks();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -54,7 +55,10 @@ class LiveTables {
   explicit LiveTables(const LiveProfile& profile);
   ~LiveTables();
 
+  // There are thousands of functions and few are looked at, so their rows have no text until
+  // name_rows() has been given them.
   LiveTable build(const LiveQuery& query);
+  void name_rows(const LiveQuery& query, std::span<LiveTable::Row> rows) const;
   Amount whole_of(const LiveQuery& query) const;
   std::string task_name(uint32_t task) const;  // `printable`
 

@@ -194,10 +194,11 @@ std::string batch_frame(const LiveProfile& profile, LiveQuery query, size_t rows
   LiveTables tables(profile);
   bool has_samples = false;
   for (query.metric = 0; query.metric < profile.info().metrics.size(); ++query.metric) {
-    const LiveTable table = tables.build(query);
+    LiveTable table = tables.build(query);
     if (table.rows.empty()) continue;
     has_samples = true;
     const auto shown = std::span(table.rows).first(std::min(rows, table.rows.size()));
+    tables.name_rows(query, shown);
     const LiveColumns columns(table, shown, profile.info().metrics[query.metric],
                               LiveColumns::kUnlimited);
     text += describe_period(profile, query.metric, table.whole, now_ns) + '\n';

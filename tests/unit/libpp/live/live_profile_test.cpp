@@ -70,7 +70,10 @@ class Live : public testing::Test {
       Amount LiveTable::Row::*column = &LiveTable::Row::self) {
     profile.update();
     std::map<std::string, uint64_t> rows;
-    for (const LiveTable::Row& row : LiveTables(profile).build(query).rows) {
+    LiveTables tables(profile);
+    LiveTable built = tables.build(query);
+    tables.name_rows(query, built.rows);
+    for (const LiveTable::Row& row : built.rows) {
       if ((row.*column).samples != 0) rows[row.name] += (row.*column).samples;
     }
     return rows;
@@ -200,6 +203,22 @@ TEST_F(Live, AnyKeysAtAnySizeFillTheScreenExactly) {
       ASSERT_TRUE(std::ranges::all_of(line.text, [](char c) { return c >= ' ' && c <= '~'; }));
     }
   }
+}
+
+TEST(LiveNaming, AFunctionKeepsItsNumberWhenItsBinaryIsClosed) {
+  const Profile chunk{.images = {{.path = "/gone/a"}, {.path = "/gone/b"}},
+                      .frames = {{0, FileOffset(16)}, {1, FileOffset(16)}}};
+  LiveNames names({}, Demangling::brief);
+  const auto routine_of = [&](FrameId frame) {
+    return LiveNames::Chunk(names, chunk).place(frame).routine;
+  };
+  const uint32_t first = routine_of(0);
+  const uint32_t binary = names.routine(first).binary;
+  EXPECT_FALSE(names.problems(binary).empty());
+  for (const uint64_t second : {1, 40, 41}) names.close_idle_binaries(second * kSecondNs);
+  EXPECT_TRUE(names.problems(binary).empty());
+  EXPECT_NE(routine_of(1), first);
+  EXPECT_EQ(routine_of(0), first);
 }
 
 TEST(LiveText, FitsWideCharactersAndHidesThoseThatReorder) {
