@@ -1,11 +1,12 @@
 #include "daemon/runtimes/runtimes.h"
 
 #include "daemon/runtimes/go/go_rules.h"
+#include "daemon/runtimes/v8/v8_rules.h"
 
 namespace op {
 namespace {
 
-constexpr const Runtime* kRuntimes[] = {&kGoRuntime};
+constexpr const Runtime* kRuntimes[] = {&kGoRuntime, &kV8Runtime};
 
 const Runtime* runtime_of(const ElfFile& file) {
   for (const Runtime* runtime : kRuntimes) {

@@ -31,13 +31,17 @@ class RuntimeRules {
   virtual ~RuntimeRules() = default;
 
   // Takes precedence over CFI.
-  virtual std::optional<UnwindRule> rule_at(CodePlace place) = 0;
-  virtual std::optional<FrameLink> link_at(CodePlace place) = 0;
+  virtual std::optional<UnwindRule> rule_at(CodePlace /*place*/) { return std::nullopt; }
+  virtual std::optional<FrameLink> link_at(CodePlace /*place*/) { return std::nullopt; }
+  // For code without CFI, in place of working a rule out from its instructions.
+  virtual std::optional<UnwindRule> rule_without_cfi(CodePlace /*place*/) { return std::nullopt; }
 
   // The return address that the chain skips, if the code proves which it is. `inner` is the frame
   // that `place` called, and `outer` the next return address of the chain.
-  virtual std::optional<FileOffset> skipped_caller(std::optional<CodePlace> inner, CodePlace place,
-                                                   FileOffset outer) = 0;
+  virtual std::optional<FileOffset> skipped_caller(std::optional<CodePlace> /*inner*/,
+                                                   CodePlace /*place*/, FileOffset /*outer*/) {
+    return std::nullopt;
+  }
 };
 
 }  // namespace op

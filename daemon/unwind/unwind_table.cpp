@@ -40,9 +40,11 @@ class UnwindTable::Source {
         code_(file, architecture, kMaxUnwindTableBytes) {}
 
   // `inside` is a byte of the instruction: the address itself, or the end of a call.
-  UnwindRule rule_at(LinkAddress inside, bool is_return_address) {
+  UnwindRule rule_at(LinkAddress inside, bool is_return_address,
+                     std::optional<UnwindRule> without_cfi = std::nullopt) {
     const std::optional<UnwindRule> rule = cfi_.rule_at(inside);
     if (rule && !is_doubtful(*rule)) return *rule;
+    if (!rule && without_cfi) return *without_cfi;
 
     const LinkAddress address = inside + (is_return_address ? 1 : 0);
     const CodeAround code = read_code(address, kLookBackBytes, is_return_address);
@@ -238,8 +240,11 @@ UnwindRule UnwindTable::rule_at(FileOffset offset, bool is_return_address) {
   if (const auto rule = runtime_ ? runtime_->rule_at({offset, is_return_address}) : std::nullopt) {
     return *rule;
   }
-  return ask(offset - (is_return_address ? 1 : 0), kMissingRule,
-             [&](LinkAddress inside) { return source_->rule_at(inside, is_return_address); });
+  const auto without_cfi =
+      runtime_ ? runtime_->rule_without_cfi({offset, is_return_address}) : std::nullopt;
+  return ask(offset - (is_return_address ? 1 : 0), kMissingRule, [&](LinkAddress inside) {
+    return source_->rule_at(inside, is_return_address, without_cfi);
+  });
 }
 
 std::optional<AddressRange> UnwindTable::function_at(FileOffset offset) {

@@ -50,7 +50,8 @@ void tell(std::string_view line) {
   if (told.emplace(line).second) print_notice(fmt::format("operf: {}", line));
 }
 
-RecorderSettings settings_for(const OperfRequest& request, const Target& target) {
+RecorderSettings settings_for(const OperfRequest& request, const Target& target,
+                              const JitFlags& jit) {
   RecorderSettings settings = request.settings;
   settings.pids = target.pids();
   if (const auto why =
@@ -62,6 +63,9 @@ RecorderSettings settings_for(const OperfRequest& request, const Target& target)
   }
   add_implied_stacks(settings);
   if (settings.probes) settings.probes->preview(target.program(), settings.pids, tell);
+  // Its event loop alone has half of the usual copy.
+  if (jit.prepares_node() && settings.stack_copy_bytes == 0)
+    settings.stack_copy_bytes = kMaxStackCopyBytes;
   if (!settings.frame_chain) settings.frame_chain = needs_frame_chain(settings, request.command);
   return settings;
 }
@@ -91,7 +95,7 @@ class ProfileRun {
         series_(series),
         jit_(request, tell),
         target_(request, jit_.flags().command(), series.inheritance, tell),
-        settings_(settings_for(request, target_)),
+        settings_(settings_for(request, target_, jit_.flags())),
         session_(series.session_in(request.session_dir)),
         recording_(session_, settings_, run_settings_for(request, target_, series), tell) {}
 

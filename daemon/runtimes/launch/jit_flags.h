@@ -28,6 +28,7 @@ class JitFlags {
            const Notify& notify);
 
   const std::vector<std::string>& command() const { return command_; }
+  bool prepares_node() const { return !node_options_.empty(); }
   void edit_environment(Environment& environment) const;
 
   // Deletes the files that the flags made the runtimes write, once those have ended.

@@ -48,6 +48,17 @@ TEST_F(Node, NeedsNoFlagsAndLeavesNoFiles) {
   EXPECT_FALSE(std::filesystem::exists(litter_->perf_map()));
 }
 
+TEST_F(Node, StacksPassThroughBuiltInFunctions) {
+  record({"node", "-e",
+          "console.log(process.pid); function parser() { for (let i = 0; i < 1e6; i++) "
+          "JSON.parse('[1,2,3]'); } parser()"},
+         {"-g"});
+  const Ledger ledger = session_.info.ledger();
+  EXPECT_LT(counter(ledger.cut_stacks, cut::kNoUnwindInfo) * 20, ledger.received);
+  EXPECT_THAT(report("opreport", {"--format=folded"}),
+              ContainsRegex("node::Start[^\n]*parser[^\n]*JsonParser"));
+}
+
 TEST_F(Node, OnlyACommandThatStartsItIsChanged) {
   const auto options_seen = [&](const Words& flags, Words command) {
     command.insert(command.end(), {"-p", "process.env.NODE_OPTIONS"});
