@@ -121,8 +121,9 @@ TEST(Page, AnnotatesPythonSource) {
   SKIP_UNLESS_INSTALLED("python3");
   const TempDir directory;
   std::ofstream(directory / "busy.py") << "import time\n"
+                                          "end = time.process_time() + 0.3\n"
                                           "def spin():\n"
-                                          "    while time.process_time() < 0.3: sum(range(9999))\n"
+                                          "    while time.process_time() < end: sum(range(9999))\n"
                                           "spin()\n";
   run_ok({tool("operf"), "-g", "python3", "busy.py"}, {directory.path()});
   const nlohmann::json page =
@@ -136,7 +137,7 @@ TEST(Page, AnnotatesPythonSource) {
                      .at(places["line"][i].dump())
                      .get<std::string>());
   }
-  EXPECT_TRUE(lines.contains("    while time.process_time() < 0.3: sum(range(9999))"));
+  EXPECT_TRUE(lines.contains("    while time.process_time() < end: sum(range(9999))"));
 }
 
 TEST(Page, NamesLoseTheirScopesFirst) {

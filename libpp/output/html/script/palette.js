@@ -12,11 +12,15 @@ class Palette {
    * Hues are dealt once, from the unfiltered profile, so that they stay put under filters.
    * @param {View} view
    */
-  constructor({ profile, now }) {
+  constructor({ profile, tree, now }) {
     const { binaries, functions } = profile;
     this.profile = profile;
     const weights = binaries.path.map(() => 0);
-    functions.binary.forEach((binary, fn) => binary >= 0 && (weights[binary] += now.self[fn]));
+    // By their area in the graph, as the legend has them, so that those in it differ.
+    for (let node = 1; node < tree.size; node++) {
+      const binary = functions.binary[tree.fn[node]];
+      if (binary >= 0) weights[binary] += now.nodeTotal[node];
+    }
     const ranking = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
     this.hues = weights.map(() => KERNEL_HUE);
     ranking
