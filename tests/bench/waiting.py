@@ -28,7 +28,7 @@ def waiting(runner: Runner, table: Table) -> None:
     perf = ["perf", "record", "--no-bpf-event", "-N", "-B", "--switch-events", "-o", "wall.data"]
     trials = [[nanoseconds(runner, [*recorder, *ping]) for recorder in ([], operf, perf)]
               for _ in range(runner.runs)]
-    alone, ours, peer = map(statistics.median, zip(*trials))
+    alone, ours, peer = (statistics.median(trial[way] for trial in trials) for way in range(3))
     rate = 2e9 * ROUNDS / alone
     label = f"Waiting, {rate:,.0f} switches a second / `perf record --switch-events`:"
     table.ratio(f"{label} workload's time, relative to running alone", ours / alone, peer / alone,

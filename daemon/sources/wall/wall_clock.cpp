@@ -16,9 +16,6 @@
 namespace op {
 namespace {
 
-using Phase = ThreadAccount::Phase;
-using Extent = ThreadAccount::Extent;
-
 // What a tick may cost. A look takes some tens of microseconds.
 constexpr size_t kLooksPerTick = 2;
 constexpr size_t kSavedLooksPerTick = 16;
@@ -74,7 +71,7 @@ class WallClock::State {
   void end_gap(uint64_t time_ns, Collector& collector);
   void open_accounts(uint64_t time_ns);
   void close_accounts(uint64_t time_ns, Collector& collector);
-  WatchedThread* add(int32_t pid, int32_t tid, Phase phase, uint64_t time_ns);
+  WatchedThread* add(int32_t pid, int32_t tid, ThreadAccount::Phase phase, uint64_t time_ns);
   void remove(int32_t tid, uint64_t time_ns, Collector& collector);
   void note_ended_child(int32_t parent_tid);
   void follow_exec(const NameRecord& exec, uint64_t time_ns, Collector& collector);
@@ -84,7 +81,7 @@ class WallClock::State {
   void look_at(WatchedThread& thread, Collector& collector);
   void read_delay(WatchedThread& thread);
   void note_read(WatchedThread& thread);
-  void charge(WatchedThread& thread, uint64_t time_ns, Extent extent, Collector& collector);
+  void charge(WatchedThread& thread, uint64_t time_ns, ThreadAccount::Extent extent, Collector& collector);
 
   const SourceContext context_;
   const Settings settings_;
@@ -145,20 +142,20 @@ void WallClock::State::open_accounts(uint64_t time_ns) {
   open_threads_ = 0;
   for (const int32_t pid : processes) {
     for (const pid_t tid : list_threads(pid)) {
-      if (add(pid, tid, Phase::unseen, time_ns) != nullptr) unseen_.push_back(tid);
+      if (add(pid, tid, ThreadAccount::Phase::unseen, time_ns) != nullptr) unseen_.push_back(tid);
     }
   }
 }
 
 void WallClock::State::close_accounts(uint64_t time_ns, Collector& collector) {
   for (auto& [tid, thread] : threads_) {
-    if (thread.account) charge(thread, time_ns, Extent::all, collector);
+    if (thread.account) charge(thread, time_ns, ThreadAccount::Extent::all, collector);
     thread.account.reset();
   }
 }
 
 // The recorder cannot watch itself sleep.
-WatchedThread* WallClock::State::add(int32_t pid, int32_t tid, Phase phase, uint64_t time_ns) {
+WatchedThread* WallClock::State::add(int32_t pid, int32_t tid, ThreadAccount::Phase phase, uint64_t time_ns) {
   if (pid <= 0 || tid <= 0 || pid == own_pid_) return nullptr;
   WatchedThread& thread = threads_.try_emplace(tid, WatchedThread{{{pid, tid}}}).first->second;
   if (is_on_ && !gap_) thread.account.emplace(grid_, settings_.tick_ns, phase, time_ns);
@@ -171,8 +168,8 @@ void WallClock::State::remove(int32_t tid, uint64_t time_ns, Collector& collecto
   WatchedThread& thread = found->second;
   if (thread.account) {
     // One that was never heard of has been running, or was only just started.
-    if (thread.account->phase() == Phase::unseen) thread.account->switch_out(time_ns, true);
-    charge(thread, time_ns, Extent::all, collector);
+    if (thread.account->phase() == ThreadAccount::Phase::unseen) thread.account->switch_out(time_ns, true);
+    charge(thread, time_ns, ThreadAccount::Extent::all, collector);
   }
   if (thread.sleeper.files.is_kept_open()) --open_threads_;
   const int32_t parent_tid = thread.parent_tid;
@@ -195,14 +192,14 @@ void WallClock::State::note_ended_child(int32_t parent_tid) {
 void WallClock::State::follow_exec(const NameRecord& exec, uint64_t time_ns, Collector& collector) {
   onlooker_.forget(exec.pid);
   if (WatchedThread* thread = find(exec.tid))
-    return charge(*thread, time_ns, Extent::most, collector);
+    return charge(*thread, time_ns, ThreadAccount::Extent::most, collector);
   // Any other thread that execs takes the first one's number, and no record ends its own.
   std::vector<int32_t> others;
   for (const auto& [tid, thread] : threads_) {
     if (thread.sleeper.files.pid() == exec.pid) others.push_back(tid);
   }
   for (const int32_t tid : others) remove(tid, time_ns, collector);
-  WatchedThread* thread = add(exec.pid, exec.tid, Phase::running, time_ns);
+  WatchedThread* thread = add(exec.pid, exec.tid, ThreadAccount::Phase::running, time_ns);
   if (thread != nullptr && thread->account) read_delay(*thread);
 }
 
@@ -254,7 +251,7 @@ void WallClock::State::tick(Collector& collector) {
     WatchedThread* thread = find(unseen_.back());
     unseen_.pop_back();
     if (thread == nullptr) continue;
-    if (thread->account->phase() == Phase::unseen) look_at(*thread, collector);
+    if (thread->account->phase() == ThreadAccount::Phase::unseen) look_at(*thread, collector);
     read_delay(*thread);
   }
   for (size_t reads = 0; reads < kDelaysPerTick && !woken_.empty(); ++reads) {
@@ -266,7 +263,7 @@ void WallClock::State::tick(Collector& collector) {
   }
 }
 
-void WallClock::State::charge(WatchedThread& thread, uint64_t time_ns, Extent extent,
+void WallClock::State::charge(WatchedThread& thread, uint64_t time_ns, ThreadAccount::Extent extent,
                               Collector& collector) {
   const TimeSheet sheet = thread.account->take(time_ns, extent);
   if (sheet.empty()) return;
@@ -310,7 +307,7 @@ void WallClock::follow(const Record& record, Collector& collector) {
   State& state = *state_;
   state.advance(record.time_ns, collector);
   if (const auto* fork = std::get_if<ForkRecord>(&record.body)) {
-    WatchedThread* thread = state.add(fork->pid, fork->tid, Phase::preempted, record.time_ns);
+    WatchedThread* thread = state.add(fork->pid, fork->tid, ThreadAccount::Phase::preempted, record.time_ns);
     if (thread != nullptr) thread->parent_tid = fork->parent_tid;
     if (thread != nullptr && thread->account) thread->account->add_delay(record.time_ns, 0);
     state.has_switched_ = true;
@@ -378,7 +375,7 @@ void WallClock::maintain(Collector& collector) {
   for (auto& [tid, thread] : state.threads_) {
     if (!thread.account) continue;
     if (thread.account->has_news()) {
-      state.charge(thread, state.horizon_ns_, Extent::settled, collector);
+      state.charge(thread, state.horizon_ns_, ThreadAccount::Extent::settled, collector);
     }
     if (thread.account->has_stale_holder(state.horizon_ns_)) state.list_for_look(thread);
     if (std::exchange(thread.recent_reads, 0) == 0 && thread.sleeper.files.is_kept_open()) {
@@ -391,7 +388,7 @@ void WallClock::maintain(Collector& collector) {
 void WallClock::settle(Collector& collector) {
   State& state = *state_;
   for (auto& [tid, thread] : state.threads_) {
-    if (thread.account) state.charge(thread, state.horizon_ns_, Extent::most, collector);
+    if (thread.account) state.charge(thread, state.horizon_ns_, ThreadAccount::Extent::most, collector);
   }
   state.onlooker_.let_go_of_binaries();
   state.grid_.epoch_offset_ns = static_cast<uint64_t>(state.context_.clock.epoch_offset_ns());
