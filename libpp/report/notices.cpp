@@ -213,6 +213,8 @@ std::string remedy_for_cut(std::string_view cause, const SessionInfo& info, cons
                        : recorder == SampledBy::daemon ? "the program named in opcontrol --image"
                                                        : "--unwind=mixed");
   }
+  if (cause == cut::kSleepMissed) return "Record for longer, or with a higher --frequency.";
+  if (cause == cut::kSleeperForbidden) return "Record as root, or start the program with operf.";
   if (cause == cut::kCopyTooShort) {
     switch (recorder) {
       case SampledBy::operf:

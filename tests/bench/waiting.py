@@ -26,7 +26,7 @@ def waiting(runner: Runner, table: Table) -> None:
     bare_us = nanoseconds(runner, [crowd, "ping", str(ROUNDS), "0"]) / ROUNDS / 1e3
     ping = [crowd, "ping", str(ROUNDS), str(max(ROUND_US - bare_us, 0) / 1e3)]
     perf = ["perf", "record", "--no-bpf-event", "-N", "-B", "--switch-events", "-o", "wall.data"]
-    trials = [[nanoseconds(runner, [*recorder, *ping]) for recorder in ([], operf, perf)]
+    trials = [[nanoseconds(runner, command) for command in (ping, operf + ping, perf + ping)]
               for _ in range(runner.runs)]
     alone, ours, peer = (statistics.median(trial[way] for trial in trials) for way in range(3))
     rate = 2e9 * ROUNDS / alone

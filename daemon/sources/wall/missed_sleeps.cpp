@@ -36,7 +36,9 @@ SleepShape SleepShape::of(uint64_t blocked_ns, uint64_t run_before_ns) {
 
 void MissedSleeps::note_seen(SleepShape shape, const SharedSight& sight) {
   Witnesses& witnesses = seen_[shape];
-  if (witnesses.round != round_) witnesses = {.round = round_};
+  if (witnesses.round != round_)
+    witnesses = {.round = round_, .sleeps_ever = witnesses.sleeps_ever};
+  ++witnesses.sleeps_ever;
   ++witnesses.sleeps;
   for (auto& [known, sleeps] : witnesses.sights) {
     if (known != sight) continue;
@@ -49,10 +51,12 @@ void MissedSleeps::note_seen(SleepShape shape, const SharedSight& sight) {
 // Age counts as a difference, since programs move from one phase to another.
 const MissedSleeps::Witnesses* MissedSleeps::most_like(SleepShape shape) const {
   constexpr uint64_t kOldestRounds = 4;
+  uint64_t sleeps = 0;
   const Witnesses* best = nullptr;
   std::pair<uint64_t, int64_t> best_rank;
   for (const auto& [other, witnesses] : seen_) {
     if (!may_speak_for(other, shape)) continue;
+    sleeps += witnesses.sleeps_ever;
     const int difference =
         std::abs(other.length - shape.length) + std::abs(other.run_before - shape.run_before);
     const std::pair rank(
@@ -62,7 +66,10 @@ const MissedSleeps::Witnesses* MissedSleeps::most_like(SleepShape shape) const {
     best = &witnesses;
     best_rank = rank;
   }
-  return best;
+  // One long sleep in the wrong place would show, so it takes a habit to place it.
+  constexpr int kLongSleep = fine_log2(16'000, 2);
+  constexpr uint64_t kSleepsInHabit = 8;
+  return shape.length < kLongSleep || sleeps >= kSleepsInHabit ? best : nullptr;
 }
 
 void MissedSleeps::share_out(TimeSheet& sheet, bool is_last) {

@@ -42,6 +42,7 @@ class MissedSleeps {
     std::vector<std::pair<SharedSight, uint32_t>> sights;  // each with its number of sleeps
     uint32_t sleeps = 0;
     uint64_t round = 0;
+    uint64_t sleeps_ever = 0;
   };
 
   const Witnesses* most_like(SleepShape shape) const;

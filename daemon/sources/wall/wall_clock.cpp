@@ -81,7 +81,8 @@ class WallClock::State {
   void look_at(WatchedThread& thread, Collector& collector);
   void read_delay(WatchedThread& thread);
   void note_read(WatchedThread& thread);
-  void charge(WatchedThread& thread, uint64_t time_ns, ThreadAccount::Extent extent, Collector& collector);
+  void charge(WatchedThread& thread, uint64_t time_ns, ThreadAccount::Extent extent,
+              Collector& collector);
 
   const SourceContext context_;
   const Settings settings_;
@@ -155,7 +156,8 @@ void WallClock::State::close_accounts(uint64_t time_ns, Collector& collector) {
 }
 
 // The recorder cannot watch itself sleep.
-WatchedThread* WallClock::State::add(int32_t pid, int32_t tid, ThreadAccount::Phase phase, uint64_t time_ns) {
+WatchedThread* WallClock::State::add(int32_t pid, int32_t tid, ThreadAccount::Phase phase,
+                                     uint64_t time_ns) {
   if (pid <= 0 || tid <= 0 || pid == own_pid_) return nullptr;
   WatchedThread& thread = threads_.try_emplace(tid, WatchedThread{{{pid, tid}}}).first->second;
   if (is_on_ && !gap_) thread.account.emplace(grid_, settings_.tick_ns, phase, time_ns);
@@ -168,7 +170,8 @@ void WallClock::State::remove(int32_t tid, uint64_t time_ns, Collector& collecto
   WatchedThread& thread = found->second;
   if (thread.account) {
     // One that was never heard of has been running, or was only just started.
-    if (thread.account->phase() == ThreadAccount::Phase::unseen) thread.account->switch_out(time_ns, true);
+    if (thread.account->phase() == ThreadAccount::Phase::unseen)
+      thread.account->switch_out(time_ns, true);
     charge(thread, time_ns, ThreadAccount::Extent::all, collector);
   }
   if (thread.sleeper.files.is_kept_open()) --open_threads_;
@@ -307,7 +310,8 @@ void WallClock::follow(const Record& record, Collector& collector) {
   State& state = *state_;
   state.advance(record.time_ns, collector);
   if (const auto* fork = std::get_if<ForkRecord>(&record.body)) {
-    WatchedThread* thread = state.add(fork->pid, fork->tid, ThreadAccount::Phase::preempted, record.time_ns);
+    WatchedThread* thread =
+        state.add(fork->pid, fork->tid, ThreadAccount::Phase::preempted, record.time_ns);
     if (thread != nullptr) thread->parent_tid = fork->parent_tid;
     if (thread != nullptr && thread->account) thread->account->add_delay(record.time_ns, 0);
     state.has_switched_ = true;
@@ -388,7 +392,8 @@ void WallClock::maintain(Collector& collector) {
 void WallClock::settle(Collector& collector) {
   State& state = *state_;
   for (auto& [tid, thread] : state.threads_) {
-    if (thread.account) state.charge(thread, state.horizon_ns_, ThreadAccount::Extent::most, collector);
+    if (thread.account)
+      state.charge(thread, state.horizon_ns_, ThreadAccount::Extent::most, collector);
   }
   state.onlooker_.let_go_of_binaries();
   state.grid_.epoch_offset_ns = static_cast<uint64_t>(state.context_.clock.epoch_offset_ns());

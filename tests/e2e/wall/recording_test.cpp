@@ -60,6 +60,10 @@ class WallRecording : public testing::TestWithParam<bool> {
 INSTANTIATE_TEST_SUITE_P(As, WallRecording, testing::Bool(),
                          [](const auto& each) { return each.param ? "User" : "Root"; });
 
+// For what privilege does not change.
+using WallOfAUser = WallRecording;
+INSTANTIATE_TEST_SUITE_P(Only, WallOfAUser, testing::Values(true));
+
 void WallRecording::expect_five_waits(int microseconds, int rounds) const {
   struct Clocks {
     double running = 0, runnable = 0, blocked = 0;
@@ -93,12 +97,12 @@ void WallRecording::expect_five_waits(int microseconds, int rounds) const {
 }
 
 TEST_P(WallRecording, BriefWaitsMatchTheProgramsClocks) {
-  build("five_waits.c");
+  build("five_waits.c", {GetParam() ? "-O2" : "-fno-omit-frame-pointer"});
   expect_five_waits(100, 3000);
 }
 
 TEST_P(WallRecording, WaitsOfASecondMatchTheProgramsClocks) {
-  build("five_waits.c", {GetParam() ? "-O0" : "-fno-omit-frame-pointer"});
+  build("five_waits.c", {GetParam() ? "-O0" : "-O2"});
   expect_five_waits(1'000'000, 1);
 }
 
@@ -213,12 +217,12 @@ void WallRecording::expect_library_locks(const std::string& mutex, const std::st
   }
 }
 
-TEST_P(WallRecording, KnowsTheLocksOfCpp) {
+TEST_P(WallOfAUser, KnowsTheLocksOfCpp) {
   build("stuck.cpp", {"-std=c++17"});
   expect_library_locks("app::plain", "app::shared", "app::news");
 }
 
-TEST_P(WallRecording, KnowsTheLocksOfRust) {
+TEST_P(WallOfAUser, KnowsTheLocksOfRust) {
   SKIP_UNLESS_INSTALLED("rustc");
   run_ok({"rustc", "-O", source_path("tests/workloads/wall/stuck.rs"), "-o", program_});
   expect_library_locks("stuck::PLAIN", "stuck::SHARED", "stuck::NEWS");
@@ -239,7 +243,7 @@ TEST_P(WallRecording, AnUndumpableProcessKeepsItsTimes) {
   }
 }
 
-TEST_P(WallRecording, AStoppedProcessIsNotSaidToSleep) {
+TEST_P(WallOfAUser, AStoppedProcessIsNotSaidToSleep) {
   build("crowd.c");
   const std::string script = fmt::format(
       "{} sleep 1 100000 >ready & until [ -s ready ]; do sleep 0.01; done; kill -STOP $!; sleep "
@@ -249,7 +253,7 @@ TEST_P(WallRecording, AStoppedProcessIsNotSaidToSleep) {
   EXPECT_GT(session().ns({.wait = "stopped", .is_whole = true}), 2 * 2.5e8);
 }
 
-TEST_P(WallRecording, WritingThroughWaitsForTheDisk) {
+TEST_P(WallOfAUser, WritingThroughWaitsForTheDisk) {
   struct statfs system {};
   SKIP_UNLESS(statfs(dir_.path().c_str(), &system) == 0 && system.f_type != TMPFS_MAGIC, kernel,
               "the temporary directory is in memory");
@@ -260,7 +264,7 @@ TEST_P(WallRecording, WritingThroughWaitsForTheDisk) {
   EXPECT_GT(recorded.ns({.wait = "disk"}), 0.9 * seen);
 }
 
-TEST_P(WallRecording, PausesAreLeftOut) {
+TEST_P(WallOfAUser, PausesAreLeftOut) {
   build("crowd.c");
   run_ok(operf({"--delay=0.3", "--duration=0.2", program_, "sleep", "1", "100000"}), options());
   const Session stored = read_session(dir_ / "data/samples/current");

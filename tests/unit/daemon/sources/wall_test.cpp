@@ -105,6 +105,14 @@ TEST_F(WallAccount, ALongSleepDoesNotSpeakForShortOnes) {
   EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 100 * kUs), Pair("blocked idle", 1000 * kMs)));
 }
 
+TEST_F(WallAccount, ALongSleepIsPlacedOnlyByAHabit) {
+  sleep(50 * kMs, "lock");
+  sleep(50 * kMs);
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 50 * kMs), Pair("blocked lock", 50 * kMs)));
+  for (int round = 0; round < 9; ++round) sleep(50 * kMs, round < 8 ? "lock" : "");
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 50 * kMs), Pair("blocked lock", 500 * kMs)));
+}
+
 TEST_F(WallAccount, SleepsGetTheirDueHoweverSeldomTheyAreMet) {
   for (int round = 0; round < 1000; ++round) {
     sleep(100 * kUs, round % 200 == 0 ? "seldom" : "");
