@@ -68,8 +68,8 @@ inline Dimensions waiting_dimensions() {
   return {{.tag = dimension::kState, .title = "state"},
           {.tag = dimension::kWait, .title = "wait"},
           {.tag = dimension::kLock, .title = "lock"},
-          {.tag = dimension::kLockKind, .title = "kind of lock"},
-          {.tag = dimension::kHolder, .title = "holder of the lock"}};
+          {.tag = dimension::kLockKind, .title = "lock kind"},
+          {.tag = dimension::kHolder, .title = "lock holder"}};
 }
 
 }  // namespace op

@@ -5,6 +5,7 @@ oprofile_protobuf(op_output pprof.proto)
 # The scripts only declare things until the profile is decoded, so their order does not matter.
 file(GLOB page_scripts CONFIGURE_DEPENDS html/script/*.js)
 oprofile_embed(op_output kPageScript ${page_scripts})
-oprofile_embed(op_output kPageStyle html/style/theme.css html/style/layout.css html/style/grid.css)
+oprofile_embed(op_output kPageStyle html/style/theme.css html/style/layout.css html/style/grid.css
+               html/style/charts.css)
 oprofile_embed(op_output kPageMarkup html/page.html)
 oprofile_embed(op_output kFlameGraphScript html/script/name_search.js flamegraph.js)

@@ -10,6 +10,7 @@
 #include "libpp/output/flame_svg.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
+#include "libpp/output/waiting/state_tones.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/image_patterns.h"
 
@@ -44,6 +45,8 @@ class ProfileFlames {
     return {.title = profile_title(selection),
             .captions = {fmt::format("{}, {}", printable(selection.info.metrics[metric_].name),
                                      measure_.in_words(whole_))},
+            .legend = legend(),
+            .has_outlines = has_states(),
             .has_budget = !report_.request.threshold,
             .remedy = "-t sets another limit",
             .lay_out = std::bind_front(&ProfileFlames::lay_out, this)};
@@ -56,6 +59,17 @@ class ProfileFlames {
     uint64_t start_weight = 0;
     Amount amount;
   };
+
+  bool has_states() const { return is_wall_clock(profile_.selection().info.metrics[metric_]); }
+
+  std::vector<FlamePicture::Key> legend() const {
+    std::vector<FlamePicture::Key> keys;
+    if (!has_states()) return keys;
+    for (const StateTone& tone : kStateTones) {
+      keys.push_back({std::string(tone.colour), std::string(tone.meaning)});
+    }
+    return keys;
+  }
 
   void lay_out(double least_percent, const FlameVisitor& visit) const {
     const Span all{0, 0, whole_};
@@ -82,6 +96,11 @@ class ProfileFlames {
 
       FlameFrame frame = frame_at({base.depth + 1 + row.depth, start, amount}, "");
       name_frame(row, frame);
+      if (has_states()) {
+        const ToneMix mix(profile_.selection(), row.total, part.classes);
+        frame.colour = mix.strongest().colour;
+        frame.detail += mix.in_words();
+      }
       return visit(frame);
     };
     tree_.walk(add_row, parts_.empty() ? std::vector<bool>() : part.classes);
@@ -129,13 +148,14 @@ void write_flamegraph(const Report& report, OutputStream& out) {
 
 Format flamegraph_format() {
   using namespace flag;
-  return {.name = "flamegraph",
-          .endings = {".svg"},
-          .views = {{.view = View::tree,
-                     .takes = kInStacks | kTree | kInvertedTree | kCollapse | kThreshold,
-                     .write = write_flamegraph}},
-          .needs = {.callers = true, .demangling = Demangling::brief},
-          .merges_rates = true};
+  return {
+      .name = "flamegraph",
+      .endings = {".svg"},
+      .views = {{.view = View::tree,
+                 .takes = kInStacks | kTree | kInvertedTree | kCollapse | kThreshold,
+                 .write = write_flamegraph}},
+      .needs = {.callers = true, .demangling = Demangling::brief, .ending = Ending::coloured_state},
+      .merges_rates = true};
 }
 
 }  // namespace op

@@ -26,7 +26,7 @@ std::vector<const Dimension*> drawn_dimensions(const Report& report) {
       return find_dimension(selection.dimensions, absl::AsciiStrToLower(word)) == &each;
     };
     return selection.apart.contains(each.tag) &&
-           (!is_classic(each) ||
+           ((!is_classic(each) && selection.info.separation.contains(each.tag)) ||
             std::ranges::any_of(report.request.profile.select.separate, names_it));
   });
 }

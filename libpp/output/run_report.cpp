@@ -57,7 +57,7 @@ class ReportRun {
     const FormatView& view =
         choose_view(format_, request_, comparison_.baseline.has_value(), notify_);
     if (view.view == View::groups) profile_.select.by = request_.by;
-    needs_.ending = ending_for(view.view);
+    if (needs_.ending == Ending::as_recorded) needs_.ending = ending_for(view.view);
     if (view.view == View::locks) needs_ = kWaitingNeeds;
     // Released layouts keep their names for the scripts that read them.
     const bool is_read_by_eye =

@@ -5,6 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/report/row_table.h"
+#include "libpp/report/waiting/state_frames.h"
 
 namespace op {
 namespace {
@@ -84,6 +85,12 @@ FlatReport build_flat_report(const ResolvedProfile& profile, const FlatOptions& 
   if (options.locations) prepare_locations(profile, rows);
   const auto row_at = [&](size_t row) { return RowRef{&profile, &rows[row]}; };
   rearrange(rows, sorted_order(rows.size(), row_at, options));
+  // An idle pool has all of a thread's time, so it would always be the first row.
+  if (profile.folded_idle_threads() != 0 && options.order.keys.empty() && !options.order.reverse) {
+    std::stable_partition(rows.begin(), rows.end(), [&](const FlatRow& row) {
+      return profile.image_of(row.function).path != kIdleImage;
+    });
+  }
   report.rows = std::move(rows);
   return report;
 }

@@ -340,15 +340,19 @@ Notices sample_notices(const Selection& selection) {
   return notices;
 }
 
+std::string idle_threads_notice(size_t threads) {
+  return fmt::format(
+      "{} threads only waited for work, so each [idle] pool counts as one thread. --show-idle "
+      "shows them all.",
+      threads);
+}
+
 Notices profile_notices(const ResolvedProfile& profile) {
   Notices notices = sample_notices(profile.selection());
   if (profile.options().callers) note_cut_stacks(profile, notices);
   note_images(profile, notices);
   if (const size_t idle = profile.folded_idle_threads(); idle != 0) {
-    notices.push_back(fmt::format(
-        "{} threads only waited for work, so each [idle] pool counts as one thread. --show-idle "
-        "shows them all.",
-        idle));
+    notices.push_back(idle_threads_notice(idle));
   }
   return notices;
 }

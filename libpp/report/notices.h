@@ -32,4 +32,7 @@ std::string remedy_for_cut_stacks(const SessionInfo& info);
 std::vector<std::string> describe_sources(const Selection& selection);
 std::vector<std::string> describe_sources(const ResolvedProfile& profile);
 
+// One of profile_notices().
+std::string idle_threads_notice(size_t threads);
+
 }  // namespace op

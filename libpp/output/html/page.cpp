@@ -101,6 +101,7 @@ Format html_format() {
                     .detail = SymbolDetail::lines,
                     .every_dimension = true,
                     .most_counts = kPageCounts,
+                    .every_reading = true,
                     .demangling = Demangling::brief,
                     .own_lines = OwnLines::inlined},
           .merges_rates = true};

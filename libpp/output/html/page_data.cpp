@@ -11,7 +11,9 @@
 #include "libop/base/text.h"
 #include "libpp/output/gzip.h"
 #include "libpp/output/html/page_menus.h"
+#include "libpp/output/html/page_states.h"
 #include "libpp/output/name_fitting.h"
+#include "libpp/output/waiting/state_tones.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 
@@ -71,7 +73,7 @@ PageJson page_functions(const PageTables& tables) {
 }
 
 PageJson page_notices(const PageHeader& header) {
-  constexpr std::array kRankNames{"serious", "warning", "note"};
+  constexpr std::array kRankNames{"finding", "serious", "warning", "note"};
   PageJson notices = PageJson::array();
   for (const PageNotice& notice : header.notices) {
     notices.push_back(
@@ -86,11 +88,26 @@ PageJson page_events(const Report& report) {
   PageJson events = PageJson::array();
   for (const MetricId event : sampled_metrics(selection)) {
     const Metric& info = selection.info.metrics[event];
-    events.push_back({{"name", printable(info.name)},
-                      {"unit", only_samples ? "samples" : page_unit(info)},
-                      {"showsWeight", Measure(info).is_weight()}});
+    events.push_back(
+        {{"name", printable(info.name)},
+         {"unit", only_samples ? "samples" : page_unit(info)},
+         {"showsWeight", Measure(info).is_weight()},
+         {"hasStates", is_wall_clock(info) && report.baseline == nullptr},
+         {"isLevel", info.combining == Combining::level && report.baseline == nullptr}});
   }
   return events;
+}
+
+PageJson page_thread_states(const Selection& selection) {
+  const PageStates states = page_states(selection);
+  PageJson tones = PageJson::array();
+  for (const StateTone& tone : kStateTones) {
+    tones.push_back(
+        {{"meaning", tone.meaning}, {"light", tone.colour}, {"dark", tone.dark_colour}});
+  }
+  return {{"tones", tones},
+          {"lanes", page_columns(states.lanes, {"label", "tid"})},
+          {"contexts", page_columns(states.contexts, {"lane", "tone", "activity"})}};
 }
 
 PageJson page_menu_list(const Report& report) {
@@ -153,6 +170,9 @@ PageJson page_small_parts(const Report& report, const PageHeader& header, PageTa
   page["functions"] = page_functions(tables);
   page["places"] = page_columns(tables.places.rows(), {"fn", "file", "line", "instruction"});
   page["menus"] = page_menu_list(report);
+  if (report.baseline == nullptr && has_wall_clock(report.profile.selection())) {
+    page["states"] = page_thread_states(report.profile.selection());
+  }
   page["periods"] = page_columns(tables.periods.rows(), {"begin", "end"});
   page["arcs"] = page_columns(tables.arcs, {"event", "context", "caller", "callee", "weight"});
   page["listings"] = page_listings(listings, tables);
@@ -211,6 +231,10 @@ std::string compress_page_data(const Report& report,
   write_page_column(gzip, R"(,"event")", tables.counts, &PageCount::event);
   write_page_column(gzip, R"(,"context")", tables.counts, &PageCount::context);
   write_page_column(gzip, R"(,"stack")", tables.counts, &PageCount::stack);
+  const auto is_charged_higher = [](const PageCount& each) { return each.charged != each.stack; };
+  if (std::ranges::any_of(tables.counts, is_charged_higher)) {
+    write_page_column(gzip, R"(,"charged")", tables.counts, &PageCount::charged);
+  }
   write_page_column(gzip, R"(,"period")", tables.counts, &PageCount::period);
   write_page_column(gzip, R"(,"samples")", tables.counts, &PageCount::samples);
   write_page_column(gzip, R"(,"weight")", tables.counts, &PageCount::weight);

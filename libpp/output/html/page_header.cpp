@@ -8,8 +8,10 @@
 #include "libop/base/text.h"
 #include "libpp/output/changes/change_words.h"
 #include "libpp/output/viewer_support.h"
+#include "libpp/output/waiting/waiting_text.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/notices.h"
+#include "libpp/report/waiting/activity.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
 
@@ -67,6 +69,7 @@ void add_notices_of(const ResolvedProfile& side, const std::string& prefix, Page
   std::vector<std::string> serious = doubts_about_samples(side.selection());
   for (std::string& notice : changed_binary_notices(side)) serious.push_back(std::move(notice));
   for (const std::string& notice : profile_notices(side)) {
+    if (notice == idle_threads_notice(side.folded_idle_threads())) continue;
     header.add({std::ranges::count(serious, notice) > 0 ? NoticeRank::serious : NoticeRank::warning,
                 prefix + printable(fmt::format("{}", fmt::join(split(notice, '\n'), " ")))});
   }
@@ -144,7 +147,17 @@ PageHeader describe_for_page(const Report& report, const Diff* diff) {
   add_fact("Without functions", fmt::format("{}", fmt::join(filters.exclude_symbols, ", ")));
   if (diff != nullptr) return header;
 
+  if (has_wall_clock(selection)) {
+    OwnCallers callers(selection.profile, report.profile.symbolizer());
+    for (const std::string& text : describe_deadlocks(selection, callers)) {
+      header.add({NoticeRank::finding, text});
+    }
+  }
   const uint64_t start_ns = recorded_interval(selection).begin_ns;
+  if (const size_t idle = report.profile.folded_idle_threads(); idle != 0) {
+    header.facts.push_back({"Idle threads", std::to_string(idle), idle_threads_notice(idle)});
+    header.add({NoticeRank::note, idle_threads_notice(idle)});
+  }
   add_fact("Events", events_in_words(selection));
   add_fact("Too many samples to tell apart by", dimensions_given_up(selection));
   add_fact("Duration", duration_in_words(info));

@@ -5,6 +5,7 @@
 namespace op {
 
 enum class NoticeRank {
+  finding,  // what the reader must know of the program
   serious,  // the figures may be wrong
   warning,  // names, callers or lines are missing
   note,

@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
 #include "libpp/output/changes/short_pair_names.h"
+#include "libpp/report/shaping/shaping.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
 
@@ -80,8 +81,10 @@ class PageSide {
     pairs_ = &pairs;
     const int32_t always = tables_.periods({0, 1});
     for (const Count& count : profile_.counts) {
+      const int32_t row = stack(count);
       tables_.counts.push_back({.side = listings_ ? 0 : 1,
-                                .stack = stack(count),
+                                .stack = row,
+                                .charged = row,
                                 .period = always,
                                 .samples = count.samples,
                                 .weight = count.weight});
@@ -97,8 +100,13 @@ class PageSide {
     const auto context = [&](ContextId id) { return static_cast<int32_t>(id); };
     const Interval session = recorded_interval(selection);
     tables_.counts.reserve(tables_.counts.size() + profile_.counts.size());
+    OwnCallers callers(profile_, resolved_.symbolizer());
     for (const Count& count : profile_.counts) {
-      tables_.counts.push_back({0, events[count.metric], context(count.context), stack(count),
+      const int32_t row = stack(count);
+      Count charged = count;
+      charged.stack = charged_stack(selection, count, callers);
+      tables_.counts.push_back({0, events[count.metric], context(count.context), row,
+                                charged.stack == count.stack ? row : stack(charged),
                                 period(count, session), count.samples,
                                 selection.info.legacy ? count.samples : count.weight});
     }
@@ -121,7 +129,12 @@ class PageSide {
       return (std::max(std::min(ns, session.end_ns), session.begin_ns) - session.begin_ns) /
              kMillisecondNs;
     };
-    const uint64_t begin = since_start(count.begin_ns);
+    uint64_t begin = since_start(count.begin_ns);
+    if (resolved_.selection().info.metrics[count.metric].combining == Combining::level) {
+      // Two readings in one period would be added up.
+      while (readings_.try_emplace(begin, count.begin_ns).first->second != count.begin_ns) ++begin;
+      return tables_.periods({begin, begin + 1});
+    }
     return tables_.periods(
         {begin, std::max(begin + 1, since_start(count.begin_ns + count.span_ns))});
   }
@@ -229,12 +242,14 @@ class PageSide {
   std::vector<std::vector<int32_t>> frame_places_;
   std::vector<KnownStack> known_stacks_;  // each as the latest application to have it
   std::vector<StackId> new_stacks_;
+  absl::flat_hash_map<uint64_t, uint64_t> readings_;  // the time of each, by its millisecond
 };
 
 // Folding makes many counts alike, and sorted columns compress better.
 void combine_page_counts(std::vector<PageCount>& counts) {
   const auto key = [](const PageCount& count) {
-    return std::tie(count.side, count.event, count.context, count.stack, count.period);
+    return std::tie(count.side, count.event, count.context, count.stack, count.charged,
+                    count.period);
   };
   std::ranges::sort(counts, {}, key);
   size_t kept = 0;

@@ -40,6 +40,7 @@ struct PageCount {
   int32_t event = 0;
   int32_t context = 0;
   int32_t stack = 0;
+  int32_t charged = 0;  // `stack`, or the caller that lists of functions charge
   int32_t period = 0;
   uint64_t samples = 0;
   uint64_t weight = 0;

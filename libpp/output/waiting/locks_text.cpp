@@ -39,10 +39,10 @@ class LockWriter {
 
   void write() {
     if (std::ranges::none_of(locks_, &WaitedLock::is_contended)) {
-      out_.write("No thread waited for a lock that another one held.\n");
+      out_.write("No thread waited for a mutex or a read-write lock.\n");
     }
     write_section(true, "Contended locks, by time waited:\n");
-    write_section(false, "\nConditions, joins and the like, which are not contention:\n");
+    write_section(false, "\nConditions, joins and semaphores, which are seldom contention:\n");
   }
 
  private:
@@ -118,21 +118,29 @@ std::string path_in_words(const std::vector<InlineFrame>& path, Symbolizer& symb
   return words;
 }
 
-void write_deadlocks(const Selection& selection, OwnCallers& callers, OutputStream& out) {
+std::vector<std::string> describe_deadlocks(const Selection& selection, OwnCallers& callers) {
+  std::vector<std::string> paragraphs;
   for (const Deadlock& deadlock : find_deadlocks(selection)) {
     const size_t threads = deadlock.waits.size();
-    out.print("There is a deadlock: {}, and did for at least {} ms.\n",
-              threads == 1 ? "a thread waits for itself"
-                           : fmt::format("{} threads wait for each other", threads),
-              milliseconds_text(deadlock.lasted_ns));
+    std::string text =
+        fmt::format("There is a deadlock: {}, and did for at least {} ms.\n",
+                    threads == 1 ? "a thread waits for itself"
+                                 : fmt::format("{} threads wait for each other", threads),
+                    milliseconds_text(deadlock.lasted_ns));
     for (const Count* wait : deadlock.waits) {
       const Context& context = selection.profile.contexts[wait->context];
-      out.print("  {} waits for {}, which thread {} holds\n    in {}\n", thread_in_words(context),
-                lock_in_words(lock_of(context)), holder_of(context).value_or(0),
-                path_in_words(callers.own_path(wait->stack), callers.symbolizer()));
+      text += fmt::format("  {} waits for {}, which thread {} holds\n    in {}\n",
+                          thread_in_words(context), lock_in_words(lock_of(context)),
+                          holder_of(context).value_or(0),
+                          path_in_words(callers.own_path(wait->stack), callers.symbolizer()));
     }
-    out.write("\n");
+    paragraphs.push_back(std::move(text));
   }
+  return paragraphs;
+}
+
+void write_deadlocks(const Selection& selection, OwnCallers& callers, OutputStream& out) {
+  for (const std::string& text : describe_deadlocks(selection, callers)) out.print("{}\n", text);
 }
 
 void write_locks_text(const Report& report, OutputStream& out) {

@@ -21,7 +21,8 @@ void write_waiting_digest(const DigestRequest& request, OutputStream& out);
 // --locks.
 void write_locks_text(const Report& report, OutputStream& out);
 
-// A paragraph for each, and a blank line after it.
+// A `printable` paragraph for each.
+std::vector<std::string> describe_deadlocks(const Selection& selection, OwnCallers& callers);
 void write_deadlocks(const Selection& selection, OwnCallers& callers, OutputStream& out);
 
 // "lookup (cache.c:30) < serve < worker", `printable`.

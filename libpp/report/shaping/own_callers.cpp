@@ -17,9 +17,8 @@ StackId OwnCallers::own_end(StackId stack) {
   for (StackId id = stack; !is_root(id); id = profile_.stacks[id].parent) {
     const FrameId frame = profile_.stacks[id].frame;
     if (is_own(frame)) return known->second = id;
-    if (!last_in_user_mode && !traits_of(profile_.images[profile_.frames[frame].image]).is_kernel) {
-      last_in_user_mode = id;
-    }
+    const ImageTraits& traits = traits_of(profile_.images[profile_.frames[frame].image]);
+    if (!last_in_user_mode && !traits.is_kernel && !traits.is_marker) last_in_user_mode = id;
   }
   return known->second = last_in_user_mode.value_or(stack);
 }

@@ -4,6 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
+#include "libpp/report/waiting/state_frames.h"
 #include "libpp/symbolize/demangle.h"
 
 namespace op {
@@ -86,6 +87,7 @@ bool is_c_runtime_name(std::string_view name) {
 Ownership ownership_of(const Function& function, const Image& image) {
   const ImageTraits& traits = traits_of(image);
   if (traits.is_kernel || traits.lookup == ImageTraits::Lookup::vdso) return Ownership::runtime;
+  if (image.path == kStateImage) return Ownership::runtime;
   if (!names_a_file(image)) return Ownership::own;
   if (starts_with_one_of(base_name(image.path), kRuntimeLibraries)) return Ownership::runtime;
 

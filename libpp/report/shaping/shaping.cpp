@@ -19,9 +19,11 @@ struct QuantityShape {
   std::string_view quantity;
   // Whether tables charge a count to its first caller outside the runtime. Null: they all are.
   bool (*goes_to_caller)(const Context& context) = nullptr;
-  // Functions that every view takes off the end of a stack. May be null.
-  bool (*is_hidden)(const Function& function) = nullptr;
   std::vector<const char*> dimensions;  // that shaping reads
+
+  bool charges_caller(const Profile& profile, const Count& count) const {
+    return goes_to_caller == nullptr || goes_to_caller(profile.contexts[count.context]);
+  }
 };
 
 const QuantityShape* shape_of(const Metric& metric) {
@@ -38,15 +40,6 @@ const QuantityShape* shape_of(const Metric& metric) {
   return found == std::end(table) ? nullptr : found;
 }
 
-StackId without_hidden_end(const QuantityShape& shape, const Profile& profile,
-                           Symbolizer& symbolizer, StackId stack) {
-  while (shape.is_hidden != nullptr && !is_root(profile.stacks[stack].parent) &&
-         shape.is_hidden(symbolizer.function(profile.stacks[stack].frame))) {
-    stack = profile.stacks[stack].parent;
-  }
-  return stack;
-}
-
 }  // namespace
 
 void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan) {
@@ -57,6 +50,12 @@ void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan) {
     if (!plan.dimensions) continue;
     plan.dimensions->insert(shape->dimensions.begin(), shape->dimensions.end());
   }
+}
+
+StackId charged_stack(const Selection& selection, const Count& count, OwnCallers& callers) {
+  const QuantityShape* shape = shape_of(selection.info.metrics[count.metric]);
+  const bool moves = shape != nullptr && shape->charges_caller(selection.profile, count);
+  return moves ? callers.own_end(count.stack) : count.stack;
 }
 
 StackShaper::StackShaper(Selection& selection, const ProfileRequest& request, Ending ending)
@@ -87,8 +86,11 @@ void StackShaper::shape(Symbolizer& symbolizer) {
     pools = find_idle_pools(selection_, plain_callers);
   }
   end_stacks();
-  if (ending_ == Ending::state) add_state_frames(selection_, *state_image_);
+  if (ending_ != Ending::own_caller) add_state_frames(selection_, *state_image_);
   folded_threads_ = fold_idle_pools(selection_, pools, *state_image_ + 1);
+  if (ending_ == Ending::coloured_state) {
+    selection_.apart.insert({dimension::kState, dimension::kWait, dimension::kLockKind});
+  }
   assign_classes(selection_);
 }
 
@@ -104,13 +106,10 @@ void StackShaper::end_stacks() {
   if (std::ranges::count(shapes, nullptr) == std::ssize(shapes)) return;
 
   const std::vector<std::string>& excluded = request_.exclude_symbols;
+  if (ending_ != Ending::own_caller && excluded.empty()) return;
   for (Count& count : profile.counts) {
     const QuantityShape* shape = shapes[count.metric];
-    if (shape == nullptr) continue;
-    count.stack = without_hidden_end(*shape, profile, symbolizer, count.stack);
-    const bool goes_to_caller =
-        shape->goes_to_caller == nullptr || shape->goes_to_caller(profile.contexts[count.context]);
-    if (!goes_to_caller || (ending_ != Ending::own_caller && excluded.empty())) continue;
+    if (shape == nullptr || !shape->charges_caller(profile, count)) continue;
 
     const StackId end = callers_->own_end(count.stack);
     const FrameId frame = profile.stacks[end].frame;

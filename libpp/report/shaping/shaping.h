@@ -12,6 +12,9 @@ namespace op {
 // Asks for the callers and dimensions that shaping the selected metrics takes.
 void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan);
 
+// Where tables charge a count, given a stack that may end in its state.
+StackId charged_stack(const Selection& selection, const Count& count, OwnCallers& callers);
+
 // Rewrites a selection's counts for a view, by the table of quantities in shaping.cpp.
 class StackShaper {
  public:

@@ -88,11 +88,13 @@ HabitsByThread observe_threads(const Selection& selection, OwnCallers& callers) 
   return threads;
 }
 
-// Null unless nearly all its time went to waits for work; else the longest of them.
+// Null unless nearly all its time went to waits of one rule; else the longest of them.
 const auto* idle_wait(const ThreadHabits& thread) {
   const auto longest = std::ranges::max_element(thread.waits, {}, [](auto& w) { return w.second; });
   uint64_t waits_ns = 0;
-  for (const auto& [wait, ns] : thread.waits) waits_ns += ns;
+  for (const auto& [wait, ns] : thread.waits) {
+    if (wait.second == longest->first.second) waits_ns += ns;
+  }
   const bool is_idle =
       longest != thread.waits.end() && !thread.holds_a_lock &&
       thread.runnable_ns * 2 < thread.total_ns &&

@@ -4,6 +4,7 @@ import { deepStrictEqual as same, match, ok } from "node:assert";
 import { parse } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Browser } from "./browser.mjs";
+import { chartScenarios } from "./chart_scenarios.mjs";
 import { TIMELINE, frame, frameName } from "./page_parts.mjs";
 import { readingScenarios } from "./reading_scenarios.mjs";
 
@@ -56,6 +57,7 @@ const ALL_SAMPLES = {
 
 const scenarios = {
   ...readingScenarios,
+  ...chartScenarios,
 
   async totals(page) {
     same(await page.text("#title"), 'split </script>"&\\x0a');

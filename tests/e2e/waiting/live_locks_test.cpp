@@ -44,11 +44,12 @@ TEST_P(LiveLocksAt, EachLockHasItsNameKindCallerAndTime) {
   build_contend(GetParam());
   const std::string own_times = run_here("operf --wall ./contend");
   const std::string locks = run_here("opreport --locks");
-  for (const char* entry : {"mutex +plain_lock\n[^\n]* take_plain .contend.cpp:",
-                            "mutex +shop::till_lock\n[^\n]* take_till .contend.cpp:",
-                            "rwlock +table_lock\n[^\n]* read_table .contend.cpp:",
-                            "mutex +#[0-9]+\n[^\n]* take_nameless .contend.cpp:",
-                            "not contention.* 12 +condition +work_arrived\n[^\n]* await_work "}) {
+  for (const char* entry :
+       {"mutex +plain_lock\n[^\n]* take_plain .contend.cpp:",
+        "mutex +shop::till_lock\n[^\n]* take_till .contend.cpp:",
+        "rwlock +table_lock\n[^\n]* read_table .contend.cpp:",
+        "mutex +#[0-9]+\n[^\n]* take_nameless .contend.cpp:",
+        "seldom contention.* 12 +condition +work_arrived\n[^\n]* await_work "}) {
     EXPECT_THAT(locks, ContainsRegex(entry));
   }
   EXPECT_THAT(locks, Not(HasSubstr("deadlock")));
@@ -89,7 +90,8 @@ TEST_F(LiveLocks, RustsAreNamedAndChargedOutsideItsLibrary) {
   const std::string locks = run_here("opreport --locks");
   EXPECT_THAT(locks, ContainsRegex("mutex +contend::TOTAL\n[^\n]* contend::add_one .contend.rs:"));
   EXPECT_THAT(locks, ContainsRegex("rwlock +contend::TABLE\n[^\n]* contend::read_table "));
-  EXPECT_THAT(locks, ContainsRegex("not contention.*condition +contend::NEWS\n[^\n]*await_news "));
+  EXPECT_THAT(locks,
+              ContainsRegex("seldom contention.*condition +contend::NEWS\n[^\n]*await_news "));
   EXPECT_THAT(run_here("opreport -ln state:blocked -t 10"), Not(ContainsRegex("std::|syscall")));
 }
 

@@ -57,11 +57,11 @@ TEST_F(BusyServer, TheBareReportStartsWithEachThreadsStates) {
 TEST_F(BusyServer, TablesChargeAWaitToItsCallerAndARunningSampleToItself) {
   EXPECT_THAT(session_.report({"-l"}),
               ContainsRegex("ms +% +state .*\n"
-                            "10000.0 +40.0000 +condition .* 50 threads in next_job[^\n]*\n"
                             "7000.0 +28.0000 +disk +server +load\n"
                             "4000.0 +16.0000 +lock +server +look_up\n"
                             "3000.0 +12.0000 +running +libc.so.6 +memcpy\n"
-                            "1000.0 +4.0000 +runnable +server +serve\n$"));
+                            "1000.0 +4.0000 +runnable +server +serve\n"
+                            "10000.0 +40.0000 +condition .* 50 threads in next_job[^\n]*\n$"));
   EXPECT_THAT(session_.report({"-l", "-i", "fread"}),
               ContainsRegex("\n7000.0 +100.000 .*fread\n$"));
   for (const char* view : {"-l", "--tree"}) {
@@ -112,7 +112,7 @@ TEST_F(BusyServer, IdleThreadsAreShownOnRequest) {
               ContainsRegex("^500000.0 [^\n]* next_job\n"));
   EXPECT_THAT(session_.report({"-ln", "tid:200,201,202"}),
               ContainsRegex("^30000.0 .* next_job\n$"));
-  EXPECT_THAT(session_.report({"-ln", "wait:lock"}), ContainsRegex("^10000.0 [^\n]*.idle: 50"));
+  EXPECT_THAT(session_.report({"-ln", "wait:lock"}), ContainsRegex("\n10000.0 [^\n]*.idle: 50"));
 }
 
 TEST_F(BusyServer, LocksAreRankedApartFromConditions) {
@@ -186,6 +186,10 @@ TEST(IdleThreads, ThreadsThatWorkFightOrDoNotLastAreNotIdle) {
   EXPECT_FALSE(folds_any(pool_of([](int32_t tid) { return std::vector{for_work(tid, 100)}; })));
   EXPECT_FALSE(folds_any(
       pool_of([](int32_t tid) { return std::vector{for_mutex(tid, 0, 1000, "cache_lock")}; })));
+  EXPECT_FALSE(folds_any(pool_of([](int32_t tid) {  // their work is to wait for something else
+    return std::vector<Stretch>{for_work(tid, 700),
+                                {tid, 700, 1000, calling({"ask"}, "recv"), "network"}};
+  })));
   const auto working = pool_of([](int32_t tid) {
     return std::vector<Stretch>{for_work(tid, 900), {tid, 900, 1000, {"serve"}, "running"}};
   });
@@ -231,7 +235,7 @@ TEST(Deadlocks, WaitsAtDifferentTimesOrThatEndedAreNone) {
   // Each had half of one wide time bucket, so they may have taken turns.
   std::vector<Stretch> halves = {for_mutex(100, 0, 1000, "a", 101), running(100, 0, 1000),
                                  for_mutex(101, 0, 1000, "a", 100), running(101, 0, 1000)};
-  for (Stretch& half : halves) half.weight_ms = 500;
+  for (Stretch& half : halves) half.weight_millions = 500;
   EXPECT_THAT(locks_of(halves), Not(HasSubstr("deadlock")));
 }
 

@@ -4,7 +4,6 @@
 
 #include "libop/base/clock.h"
 #include "libop/session/session_writer.h"
-#include "libop/session/waiting.h"
 
 namespace op::test {
 namespace {
@@ -12,6 +11,7 @@ namespace {
 constexpr uint64_t kScriptStartNs = 1'700'000'000 * kSecondNs;
 
 std::vector<Label> labels_of(const Stretch& stretch) {
+  if (stretch.wait.empty()) return {};
   if (stretch.wait.starts_with("run")) return {{dimension::kState, stretch.wait}};
   std::vector<Label> labels;
   if (stretch.holder != 0) labels.push_back({dimension::kHolder, int64_t{stretch.holder}});
@@ -43,17 +43,18 @@ void ScriptedThreads::add(const Stretch& stretch) {
        .thread_name = stretch.tid == 100 ? "server" : fmt::format("worker-{}", stretch.tid),
        .labels = labels_of(stretch)});
   const uint64_t span_ns = (stretch.end_ms - stretch.begin_ms) * kMillisecondNs;
-  builder_.add(Count{0, stack, context, kScriptStartNs + stretch.begin_ms * kMillisecondNs, span_ns,
-                     1, stretch.weight_ms != 0 ? stretch.weight_ms * kMillisecondNs : span_ns});
+  builder_.add(
+      Count{0, stack, context, kScriptStartNs + stretch.begin_ms * kMillisecondNs, span_ns, 1,
+            stretch.weight_millions != 0 ? stretch.weight_millions * kMillisecondNs : span_ns});
 }
 
-void ScriptedThreads::record(const std::string& target) {
+void ScriptedThreads::record(const std::string& target, const Metric& metric) {
   const Profile profile = std::move(builder_).finish();
   builder_ = {};
   const SessionDirectory directory(directory_.path(), SessionDirectory::Policy::personal);
   SessionWriter writer(directory,
                        {.machine = {.cpu_type = "x86-64/generic", .architecture = "x86_64"},
-                        .metrics = {wall_clock_metric(kMillisecondNs)},
+                        .metrics = {metric},
                         .run = {.recorder = "operf", .target = target, .start_ns = kScriptStartNs},
                         .declared = waiting_dimensions()},
                        {.mode = WriterSettings::Mode::staged, .compact = false});

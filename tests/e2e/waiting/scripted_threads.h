@@ -4,6 +4,7 @@
 #include <string>
 
 #include "libop/session/profile_builder.h"
+#include "libop/session/waiting.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"
 
@@ -15,19 +16,20 @@ struct Stretch {
   uint64_t begin_ms = 0;
   uint64_t end_ms = 0;
   Words stack;       // outermost first; a name that starts with "c:" is the C library's
-  std::string wait;  // or "running", or "runnable"
+  std::string wait;  // or "running", "runnable", or empty for another metric
   std::string lock;
   std::string lock_kind;
   int32_t holder = 0;
-  uint64_t weight_ms = 0;  // if it does not fill the stretch
+  uint64_t weight_millions = 0;  // of nanoseconds or bytes; 0 fills the stretch
 };
 
 // A wall-clock session of one process, "server". Its names are saved, so it needs no binary.
 class ScriptedThreads {
  public:
   void add(const Stretch& stretch);
-  void record(const std::string& target =
-                  "./server");  // what was added; the session before it becomes `previous`
+  // Writes what was added. The session before it becomes `previous`.
+  void record(const std::string& target = "./server",
+              const Metric& metric = wall_clock_metric(1'000'000));
 
   std::string path(std::string_view name) const { return directory_ / name; }
   Result run_tool(const std::string& program, const Words& arguments) const;

@@ -14,6 +14,10 @@ class Branch {
   line = 0;
   /** Those calls are then merged into this branch. */
   callsItself = false;
+  /** @type {number[]} What it adds up: these nodes' totals, or else these climbers. */
+  nodes = [];
+  /** @type {Climber[]} */
+  climbers = [];
 
   /**
    * @param {View} view
@@ -24,6 +28,7 @@ class Branch {
    * @param {number} noise Of the cost that this is a part of.
    */
   constructor(view, fn, weight, weightBefore, grow, noise = WITHIN_NOISE) {
+    this.view = view;
     this.fn = fn;
     this.weight = weight;
     this.share = view.now.share(weight);
@@ -92,13 +97,17 @@ function calleeBranch(view, fn, nodes, foldsRecursion = false) {
   const total = (/** @type {Costs} */ costs) => sumOf(nodes, (node) => costs.nodeTotal[node]);
   const self = (/** @type {Costs} */ costs) => sumOf(levels, (node) => costs.nodeSelf[node]);
   const branch = new Branch(view, fn, total(now), total(before), grow, view.noiseOf("total", fn));
+  branch.nodes = nodes;
   branch.self = self(now);
   branch.selfChange = new Change(self(before), branch.self, view.noiseOf("self", fn));
   branch.callsItself = levels.length > nodes.length;
   return branch;
 }
 
-/** @typedef {{node: number, now: number, before: number}} Climber Weight on its way to the root. */
+/**
+ * Weight on its way from `leaf` to the root.
+ * @typedef {{leaf: number, node: number, now: number, before: number}} Climber
+ */
 
 /**
  * A frame of the inverted graph and, below it, its callers.
@@ -111,7 +120,7 @@ function calleeBranch(view, fn, nodes, foldsRecursion = false) {
 function callerBranch(view, fn, climbers, noise) {
   const { tree } = view;
   const weight = sumOf(climbers, (climber) => climber.now);
-  return new Branch(
+  const branch = new Branch(
     view,
     fn,
     weight,
@@ -131,6 +140,7 @@ function callerBranch(view, fn, climbers, noise) {
     },
     noise,
   );
+  return Object.assign(branch, { climbers });
 }
 
 /** @param {View} view */
@@ -144,7 +154,7 @@ function invertedTree(view) {
   for (let node = 1; node < view.tree.size; node++) {
     const now = view.now.nodeSelf[node];
     const before = view.before.nodeSelf[node];
-    if (now || before) climbers.push({ node, now, before });
+    if (now || before) climbers.push({ leaf: node, node, now, before });
   }
   return callerBranch(view, -1, climbers, view.noiseOf("total", -1));
 }

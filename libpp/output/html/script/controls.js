@@ -26,7 +26,7 @@ function widenView(store, first) {
   const undoing = {
     search: search && { search: "" },
     zoom: zoom && { zoom: "" },
-    period: from < to && NO_PERIOD,
+    period: (from < to || store.state.moment >= 0) && NO_PERIOD,
   };
   store.go(undoing[first] || Object.values(undoing).find(Boolean) || {});
 }

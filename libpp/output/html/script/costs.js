@@ -15,6 +15,34 @@ function rowFilter({ menus }, rows, { event, chosen }) {
   return (row) => rows.event[row] === event && (!wanted || wanted[rows.context[row]]);
 }
 
+/**
+ * The share of a period that lies between two times.
+ * @param {Profile["periods"]} periods
+ * @param {number} period
+ * @param {number} from
+ * @param {number} to
+ */
+function overlapOf({ begin, end }, period, from, to) {
+  const overlap = Math.min(end[period], to) - Math.max(begin[period], from);
+  return Math.max(overlap, 0) / (end[period] - begin[period]);
+}
+
+/**
+ * For each period, the share of its counts that the chosen time takes in.
+ * @param {Profile} profile
+ * @param {State} state
+ * @param {Reading | undefined} reading
+ */
+function periodShares({ periods, events }, { event, from, to }, reading) {
+  return periods.begin.map((begin, i) => {
+    if (reading) return Number(i === reading.period);
+    if (from >= to) return 1;
+    if (events[event]?.hasStates) return overlapOf(periods, i, from, to);
+    const middle = (begin + periods.end[i]) / 2;
+    return Number(middle >= from && middle < to);
+  });
+}
+
 /** The weights of one profile, or the costs of one side of a difference. */
 class Costs {
   /**
@@ -24,7 +52,7 @@ class Costs {
    * @param {number} side
    */
   constructor(profile, tree, state, side) {
-    const { counts, periods, functions, stacks } = profile;
+    const { counts, events, functions, stacks } = profile;
     const scale = profile.comparison?.scales[side] ?? 1;
     this.sum = 0;
     this.sampleSum = 0;
@@ -38,20 +66,21 @@ class Costs {
     if (side === 1 && !profile.isDifference) return;
 
     const passes = rowFilter(profile, counts, state);
-    const inTime = periods.begin.map((begin, i) => {
-      const middle = (begin + periods.end[i]) / 2;
-      return state.from >= state.to || (middle >= state.from && middle < state.to);
-    });
+    if (events[state.event]?.isLevel && counts.event.includes(state.event))
+      this.reading = chosenReading(readingsOf(profile, state), state);
+    const inTime = periodShares(profile, state, this.reading);
+    const charged = counts.charged ?? counts.stack;
     for (let row = 0; row < counts.stack.length; row++) {
       if (counts.side[row] !== side || !passes(row) || !inTime[counts.period[row]]) continue;
-      const weight = counts.weight[row] * scale;
+      const weight = counts.weight[row] * scale * inTime[counts.period[row]];
       const node = tree.nodeOfStack[counts.stack[row]];
+      const fn = tree.fn[tree.nodeOfStack[charged[row]]];
       this.sum += weight;
       this.sampleSum += counts.samples[row];
-      this.stackSelf[counts.stack[row]] += weight;
+      this.stackSelf[charged[row]] += weight;
       this.nodeSelf[node] += weight;
-      this.self[tree.fn[node]] += weight;
-      this.samples[tree.fn[node]] += counts.samples[row];
+      this.self[fn] += weight;
+      this.samples[fn] += counts.samples[row];
     }
 
     this.nodeTotal = this.nodeSelf.slice();
@@ -85,8 +114,10 @@ class View {
     this.state = { ...state };
     this.now = new Costs(profile, tree, state, 0);
     this.before = new Costs(profile, tree, state, 1);
-    this.unit = profile.events[state.event]?.unit ?? "samples";
-    this.showsWeight = profile.events[state.event]?.showsWeight ?? false;
+    /** @type {Partial<Metric>} */
+    this.event = profile.events[state.event] ?? {};
+    this.unit = this.event.unit ?? "samples";
+    this.showsWeight = this.event.showsWeight ?? false;
   }
 
   /**
@@ -103,7 +134,7 @@ class View {
 
   /** @param {State} state */
   isFor(state) {
-    const filters = /** @type {const} */ (["event", "from", "to"]);
+    const filters = /** @type {const} */ (["event", "from", "to", "moment"]);
     return (
       filters.every((filter) => state[filter] === this.state[filter]) &&
       this.profile.menus.every(({ key }) => state.chosen[key] === this.state.chosen[key])

@@ -171,7 +171,7 @@ class FlameGraph {
    * @param {number} y
    */
   point(box, x = 0, y = 0) {
-    if (box && this.scene) showTooltip(this.scene.view, box.branch, x, y);
+    if (box && this.scene) showTooltip(this.scene, box.branch, x, y);
     else hideTooltip();
     if (box === this.cursor) return;
     this.cursor = box;

@@ -1,20 +1,25 @@
 // What the page says of the recording, and the choice of light or dark.
 
 const SIDE_FACTS = ["Before", "After", "Noise"]; // each has a line to itself
-const NOTICE_LABELS = { serious: "Affects the figures", warning: "Incomplete", note: "Note" };
+const NOTICE_LABELS = {
+  finding: "Found",
+  serious: "Affects the figures",
+  warning: "Incomplete",
+  note: "Note",
+};
 
 /** @param {Profile} profile */
 function showHeader({ title, facts, notices }) {
   document.title = `${title} – profile`;
   byId("title").textContent = byId("title").title = title;
 
-  // Closed, the list still shows its first item if that puts the figures in doubt.
+  // Closed, the list still shows its first item if that is a finding or puts the figures in doubt.
   const list = byId("notices");
   const button = byId("show-notices");
   const setOpen = (/** @type {boolean} */ open) => {
     button.ariaExpanded = String(open);
     list.classList.toggle("brief", !open);
-    list.hidden = !open && notices[0]?.rank !== "serious";
+    list.hidden = !open && !["finding", "serious"].includes(notices[0]?.rank);
   };
   setOpen(false);
   button.addEventListener("click", () => setOpen(button.ariaExpanded !== "true"));

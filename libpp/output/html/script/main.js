@@ -30,9 +30,14 @@ class Page {
     connectSplitter();
     // A shallow flame graph leaves the rest of its room to the tables.
     document.body.style.setProperty("--flame-rows", String(this.tree.height()));
+    const level = profile.events.findIndex(
+      ({ isLevel }, i) => isLevel && profile.counts.event.includes(i),
+    );
     this.parts = [
       new Toolbar(store, profile),
       new Timeline(store, profile),
+      ...(profile.states ? [new ThreadLanes(store, profile, profile.states)] : []),
+      ...(level >= 0 ? [new LevelChart(store, profile, level)] : []),
       new FlameGraph(store),
       this.functions,
       this.binaries,
@@ -76,7 +81,9 @@ class Page {
    */
   static hottest(view) {
     const named = view.profile.comparison?.named ?? [];
-    const listed = view.functions().filter((fn) => !named.length || named[fn]);
+    const isIdle = (/** @type {number} */ fn) =>
+      binaryName(view.profile, view.profile.functions.binary[fn]) === "[idle]";
+    const listed = view.functions().filter((fn) => (named.length ? named[fn] : !isIdle(fn)));
     const changed = listed.filter((fn) => view.changeOf("self", fn).isReal);
     const size = (/** @type {number} */ fn) =>
       changed.length ? Math.abs(view.changeOf("self", fn).amount) : view.now.self[fn];

@@ -1,4 +1,5 @@
-// The colours of frames: a hue for each binary or, in a difference, red for more and blue for less.
+// The colours of frames: a hue for each binary or each state of threads or, in a difference, red
+// for more and blue for less.
 
 const BINARY_HUES = [24, 172, 46, 205, 95, 345, 140, 5];
 const KERNEL_HUE = 262;
@@ -15,6 +16,7 @@ class Palette {
   constructor({ profile, tree, now }) {
     const { binaries, functions } = profile;
     this.profile = profile;
+    this.mix = profile.states && new StateMix(profile, profile.states, tree);
     const weights = binaries.path.map(() => 0);
     // By their area in the graph, as the legend has them, so that those in it differ.
     for (let node = 1; node < tree.size; node++) {
@@ -65,12 +67,19 @@ class Palette {
       : `hsl(${hue} ${55 + depth * 35}% ${92 - depth * 24}%)`;
   }
 
+  /** @param {Tone} tone */
+  ofTone(tone) {
+    return this.dark ? tone.dark : tone.light;
+  }
+
   /** @param {Branch} branch */
-  ofBranch({ fn, change, selfChange = change }) {
+  ofBranch(branch) {
+    const { fn, change, selfChange = change } = branch;
     if (this.profile.isDifference) {
       return this.ofChange(selfChange.strength || change.strength, fn >= 0 && selfChange.isReal);
     }
     if (fn < 0) return this.neutral;
+    if (this.mix && branch.view.event.hasStates) return this.ofTone(this.mix.strongest(branch));
     // A canvas remembers the colours that it has parsed, as long as they are few.
     const shade = ((Math.imul(fn + 1, 0x9e3779b1) >> 28) + 0.5) / 8;
     const known = this.#byFunction[Number(this.dark)];
@@ -90,6 +99,9 @@ class Palette {
         [this.ofChange(-1, false), "only total down"],
         [this.ofChange(-0.8), "self cost down"],
       ];
+    }
+    if (this.mix && rows[0]?.[0]?.branch.view.event.hasStates) {
+      return this.mix.tones.map((tone) => [this.ofTone(tone), tone.meaning]);
     }
     const areas = this.hues.map(() => 0);
     for (const row of rows) {

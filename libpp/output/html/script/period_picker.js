@@ -15,13 +15,18 @@ class PeriodPicker {
    * @param {HTMLCanvasElement} canvas
    * @param {(from: number, to: number, y: number) => string[]} describe Lines for the read-out.
    */
-  constructor(store, { periods }, canvas, describe) {
+  constructor(store, { periods, states }, canvas, describe) {
     this.store = store;
     this.canvas = canvas;
     this.describe = describe;
-    // A period is never split, so a selection ends where one does.
-    this.edges = [...new Set([0, ...periods.begin, ...periods.end])].sort((a, b) => a - b);
-    this.duration = this.edges[this.edges.length - 1];
+    // Only the period of a long wait is ever split, so a selection ends where one does.
+    const ends = [...new Set([0, ...periods.begin, ...periods.end])].sort((a, b) => a - b);
+    this.duration = ends[ends.length - 1];
+    const step = Math.max(10, Math.ceil(this.duration / 2000) * 10);
+    this.edges = ends.flatMap((end, i) => {
+      const parts = states ? Math.floor(((ends[i + 1] ?? end) - end) / step) : 1;
+      return Array.from({ length: Math.max(parts, 1) }, (_, part) => end + part * step);
+    });
 
     canvas.addEventListener("pointerdown", ({ button, offsetX: x, pointerId }) => {
       if (button !== 0) return;

@@ -4,13 +4,13 @@
  * @typedef {object} Profile
  * @property {string} title
  * @property {[string, string, string][]} facts Labels, values and any explanations.
- * @property {{rank: "serious" | "warning" | "note", text: string}[]} notices In that order.
+ * @property {{rank: "finding" | "serious" | "warning" | "note", text: string}[]} notices
+ *     In that order.
  * @property {boolean} hasStacks
  * @property {boolean} isDifference Rows of side 1 are then the first profile's.
  * @property {Comparison} [comparison] Of a difference, which has one event and no filters.
- * @property {{name: string, unit: string, showsWeight: boolean}[]} events
- *     A unit is "nanoseconds", "bytes", "samples" or what is counted, such as "page faults".
- *     With `showsWeight`, the number of samples means nothing to a reader.
+ * @property {Metric[]} events
+ * @property {States} [states] If an event has them.
  * @property {{path: string[], isKernel: boolean[]}} binaries
  * @property {string[]} files
  * @property {{name: string[], shortName: string[], scope: number[], binary: number[]}} functions
@@ -28,6 +28,25 @@
  * @property {string[]} whyNoSource By file.
  * @property {string} whyNoAssembly
  */
+
+/**
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {string} unit "nanoseconds", "bytes", "samples" or what is counted: "page faults".
+ * @property {boolean} showsWeight The number of samples means nothing to a reader.
+ * @property {boolean} hasStates It is threads' elapsed time, which fills its periods evenly.
+ * @property {boolean} isLevel Each of its periods holds a whole reading, and they do not add up.
+ */
+
+/**
+ * What the threads of a wall-clock profile were doing.
+ * @typedef {object} States
+ * @property {Tone[]} tones
+ * @property {{label: string[], tid: number[]}} lanes One that stands for several threads has no tid.
+ * @property {{lane: number[], tone: number[], activity: string[]}} contexts
+ */
+
+/** @typedef {{meaning: string, light: string, dark: string}} Tone */
 
 /**
  * The choice of one dimension's value.
@@ -52,7 +71,12 @@
  */
 
 /** @typedef {Record<"event" | "context", number[]>} Tagged */
-/** @typedef {Tagged & Record<"side" | "stack" | "period" | "samples" | "weight", number[]>} Counts */
+/**
+ * Lists of functions charge a wait or an allocation to the stack in `charged`, which ends outside
+ * the runtime. It is absent if it would be the same as `stack`.
+ * @typedef {Tagged & Record<"side" | "stack" | "period" | "samples" | "weight", number[]>
+ *     & {charged?: number[]}} Counts
+ */
 /** @typedef {Tagged & Record<"caller" | "callee" | "weight", number[]>} Arcs */
 /** @typedef {{address: string[], text: string[], file: number[], line: number[]}} Listing */
 

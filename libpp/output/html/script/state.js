@@ -6,6 +6,7 @@ const DEFAULT_STATE = {
   chosen: /** @type {Record<string, number>} */ ({}),
   from: 0, // milliseconds; the whole recording unless from < to
   to: 0,
+  moment: -1, // of the reading of a level; none for its highest
   search: "",
   direction: "down",
   zoom: "", // the functions on the way to the zoomed frame: "3.17.4"
@@ -19,7 +20,7 @@ const DEFAULT_STATE = {
 
 /** @typedef {typeof DEFAULT_STATE} State */
 
-const NO_PERIOD = { from: 0, to: 0 };
+const NO_PERIOD = { from: 0, to: 0, moment: -1 };
 
 /**
  * The changes that choose a function, or one of its lines.

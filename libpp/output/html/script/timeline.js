@@ -21,7 +21,6 @@ class Timeline {
       this.describe(from, to),
     );
     this.duration = this.picker.duration;
-    byId("timeline").hidden = this.picker.edges.length < 3;
     new ResizeObserver(() => this.paint()).observe(this.canvas);
   }
 
@@ -29,6 +28,8 @@ class Timeline {
   show(scene) {
     const last = this.scene;
     this.scene = scene;
+    const { hasStates, isLevel } = scene.view.event; // which have charts of their own
+    byId("timeline").hidden = Boolean(this.picker.edges.length < 3 || hasStates || isLevel);
     if (scene.view === last?.view && scene.dark === last.dark) return;
     const filters = JSON.stringify([scene.state.event, scene.state.chosen]);
     if (filters !== this.filters) this.addUp(scene);
@@ -54,12 +55,8 @@ class Timeline {
    * @param {number} to
    */
   describe(from, to) {
-    const { begin, end } = this.periods;
     const within = (/** @type {Float64Array} */ values) =>
-      values.reduce((sum, value, i) => {
-        const overlap = Math.min(end[i], to) - Math.max(begin[i], from);
-        return overlap > 0 ? sum + (value * overlap) / (end[i] - begin[i]) : sum;
-      }, 0);
+      values.reduce((sum, value, i) => sum + value * overlapOf(this.periods, i, from, to), 0);
     return this.scene ? [this.scene.view.inWords(within(this.weights), within(this.samples))] : [];
   }
 
@@ -100,25 +97,26 @@ class Timeline {
     pen.fill();
     pen.globalAlpha = 1;
     this.picker.paint(pen, scene.state, floor);
-    this.paintAxis(pen, width, floor);
+    paintTimeAxis(pen, this.duration, width, floor);
   }
+}
 
-  /**
-   * @param {CanvasRenderingContext2D} pen
-   * @param {number} width
-   * @param {number} floor
-   */
-  paintAxis(pen, width, floor) {
-    const least = (this.duration * 100) / width;
-    const unit = [3_600_000, 60_000].find((milliseconds) => milliseconds <= least * 2) ?? 1;
-    const decade = unit * 10 ** Math.max(0, Math.floor(Math.log10(least / unit)));
-    const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
-    pen.font = `10px ${themeValue("--sans")}`;
-    pen.fillStyle = themeValue("--muted");
-    for (let time = 0; time < this.duration; time += step) {
-      const x = Math.round((time / this.duration) * width);
-      if (time) pen.fillRect(x, floor, 1, 5);
-      if (x < width - 50) pen.fillText(formatTime(time), x + 5, floor + AXIS_HEIGHT / 2 + 1);
-    }
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number} duration
+ * @param {number} width
+ * @param {number} floor
+ */
+function paintTimeAxis(pen, duration, width, floor) {
+  const least = (duration * 100) / width;
+  const unit = [3_600_000, 60_000].find((milliseconds) => milliseconds <= least * 2) ?? 1;
+  const decade = unit * 10 ** Math.max(0, Math.floor(Math.log10(least / unit)));
+  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
+  pen.font = `10px ${themeValue("--sans")}`;
+  pen.fillStyle = themeValue("--muted");
+  for (let time = 0; time < duration; time += step) {
+    const x = Math.round((time / duration) * width);
+    if (time) pen.fillRect(x, floor, 1, 5);
+    if (x < width - 50) pen.fillText(formatTime(time), x + 5, floor + AXIS_HEIGHT / 2 + 1);
   }
 }

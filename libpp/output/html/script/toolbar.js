@@ -14,7 +14,9 @@ class Toolbar {
     this.events = /** @type {HTMLSelectElement} */ (byId("event"));
     profile.events.forEach(({ name }, i) => this.events.add(new Option(name, String(i))));
     this.events.hidden = profile.events.length < 2;
-    this.events.addEventListener("change", () => store.go({ event: Number(this.events.value) }));
+    this.events.addEventListener("change", () =>
+      store.go({ event: Number(this.events.value), moment: -1 }),
+    );
     this.menus = profile.menus.map((menu) => Toolbar.addMenu(store, profile, menu));
   }
 
@@ -71,7 +73,8 @@ class Toolbar {
     byId("menu-detail").textContent = detail;
     byId("menu-detail").hidden = !detail;
     const timed = state.from < state.to;
-    byId("clear-filters").hidden = !timed && Object.keys(state.chosen).length === 0;
+    byId("clear-filters").hidden =
+      !timed && state.moment < 0 && Object.keys(state.chosen).length === 0;
 
     if (profile.comparison) {
       const whole = new Change(before.sum, now.sum, view.noiseOf("total", -1));
@@ -82,7 +85,8 @@ class Toolbar {
       return;
     }
     const parts = [view.inWords(now.sum, now.sampleSum)];
-    if (timed) parts.unshift(`From ${formatTime(state.from)} to ${formatTime(state.to)}`);
+    if (now.reading) parts.unshift(`At ${formatTime(now.reading.time)}`);
+    else if (timed) parts.unshift(`From ${formatTime(state.from)} to ${formatTime(state.to)}`);
     byId("selection").textContent = parts.join(" · ");
   }
 }

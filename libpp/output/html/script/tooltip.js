@@ -1,12 +1,12 @@
 // The box that describes a frame, or a moment.
 
 /**
- * @param {View} view
+ * @param {Scene} scene
  * @param {Branch} branch
  * @param {number} x In the window.
  * @param {number} y
  */
-function showTooltip(view, branch, x, y) {
+function showTooltip({ view, palette }, branch, x, y) {
   const { profile, now, unit } = view;
   const { fn, share, weight, self, change, selfChange } = branch;
   const lines = [];
@@ -29,6 +29,7 @@ function showTooltip(view, branch, x, y) {
       );
     }
   }
+  if (palette.mix && view.event.hasStates) lines.push(make("div", "", palette.mix.inWords(branch)));
   const { name, shortName, binary } = profile.functions;
   if (shortName[fn]) lines.push(make("div", "whole-name muted", name[fn]));
   const origin =
