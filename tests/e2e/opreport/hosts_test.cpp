@@ -50,7 +50,7 @@ TEST_F(CopiedSessions, KeepTheirOwnJitNamesAndPeaks) {
   EXPECT_THAT(opreport({"--format=folded", both}),
               ContainsRegex("first[^\n]* 100\n.*second[^\n]* 30\n$"));
   EXPECT_THAT(opreport({"--format=folded", both, "host:b"}), Not(HasSubstr("first")));
-  EXPECT_THAT(opreport({"--by=host", both}), ContainsRegex("100 B[^\n]* a\n[^\n]*30 B[^\n]* b\n"));
+  EXPECT_THAT(opreport({"--by=host", both}), ContainsRegex("\n100 +76.9231 +a\n30 +23.0769 +b\n"));
 }
 
 TEST_F(CopiedSessions, ArchivesWithOtherBuildsAtOnePathAddUp) {
