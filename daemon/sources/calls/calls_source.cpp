@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/collect/interpreters.h"
 #include "daemon/sources/calls/bpf_counter.h"
 #include "daemon/sources/calls/call_stack.h"
 #include "daemon/sources/calls/probe_accounts.h"
@@ -120,6 +121,7 @@ class CallsSource final : public Source {
   ProbePlacer placer_;
   std::optional<TaskTracer> tracer_;
   std::vector<RecordQueue*> queues_;  // the news, then the rings
+  const InterpretedStack unread_{};  // calls come too fast to read an interpreter's frames for each
   std::set<std::string> told_;
   bool counting_ = false;
   bool has_every_record_ = false;  // the rings have been emptied since counting stopped
@@ -143,6 +145,7 @@ void CallsSource::take_call(RingQueue& ring, std::string_view bytes, Collector& 
 
     Sample sample = sample_of(*call, record.time_ns, context_.first_metric);
     sample.recalled = &ring.recalled();
+    sample.interpreted = &unread_;
     std::optional<KeptStack> stack =
         trace_call(sample, means_.machine, context_.settings.unwind, collector);
     if (stack) return accounts_.charge_call(key, sample, std::move(*stack), !counting_, collector);

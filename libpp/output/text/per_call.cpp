@@ -4,6 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/report/counted_code.h"
+#include "libpp/report/measure.h"
 
 namespace op {
 namespace {
@@ -20,7 +21,8 @@ PerCallColumns::PerCallColumns(const Report& report) : is_inclusive_(report.requ
   for (ClassId id = 0; id < selection.classes.size(); ++id) {
     const Metric& metric = metric_of_class(selection, id);
     if (counts_calls(metric)) of_calls.push_back(id);
-    if (metric.exact || metric.combining != Combining::sum) continue;
+    const bool is_cost = metric.unit == Unit::nanoseconds || !Measure(metric).is_weight();
+    if (!is_cost || metric.combining != Combining::sum) continue;
     const std::string name = printable(metric.quantity.empty() ? metric.name : metric.quantity);
     columns_.push_back({id, metric.unit == Unit::nanoseconds, name + "/call"});
   }

@@ -8,7 +8,7 @@
 
 namespace op {
 
-// Beside a count of calls, a column for each sampled metric: what one call costs.
+// Beside a count of calls, a column for each time and each sampled event: what one call costs.
 class PerCallColumns {
  public:
   explicit PerCallColumns(const Report& report);
