@@ -14,6 +14,7 @@ usage: utils/dev.sh COMMAND [ARGUMENTS]
   lint       clang-format, clang-tidy, and the linters for scripts
   sanitize   run the unit tests under ASan and UBSan
   tsan       run the threaded code under TSan
+  python     test Python 3.9 to 3.14, or the versions given, from conda-forge
   guest      test hardware counters, modules and CPU hot-plug in an emulated Arm machine
   fleet      test opfleet against two ClickHouse shards on loopback; arguments name tests
   bench      compare speed and size with perf; arguments name sections
@@ -75,6 +76,29 @@ run_tests() {
   ctest --test-dir "$1" -j "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
+# from_conda NAME PACKAGE installs it in build/conda/NAME.
+from_conda() {
+  [ -d "build/conda/$1/bin" ] ||
+    micromamba create --quiet --yes --prefix "$PWD/build/conda/$1" -c conda-forge "$2" >&2
+}
+
+test_pythons() {
+  local version programs=
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs micromamba, to install other versions of Python." >&2
+    return 1
+  fi
+  [ $# -gt 0 ] || set -- 3.9 3.10 3.11 3.12 3.13 3.14
+  for version in "$@"; do
+    from_conda "$version" "python=$version"
+    programs+=:$PWD/build/conda/$version/bin/python
+  done
+  need build test
+  make_preset release utils/all libop/agent/all e2e_python unit_runtimes
+  OPROFILE_TEST_PYTHONS=$programs build/tests/unit_runtimes --gtest_brief=1 --gtest_filter='Python*'
+  OPROFILE_TEST_PYTHONS=$programs build/tests/e2e_python --gtest_brief=1 --gtest_filter='Python/*'
+}
+
 demo() {
   build
   mkdir -p build/demo
@@ -122,6 +146,7 @@ case $command in
     make_preset tsan utils/all libop/agent/all
     tests/stress/tsan.sh build-tsan
     ;;
+  python) test_pythons "$@" ;;
   guest)
     need build guest
     tests/guest/run.sh "$@"
@@ -135,6 +160,7 @@ case $command in
   bench)
     need bench
     need_clickhouse
+    ! command -v micromamba >/dev/null || from_conda py-spy py-spy
     build
     make_preset release fleet_simulate
     python3 tests/bench/bench.py "$@"

@@ -15,8 +15,8 @@ namespace {
 
 constexpr auto kLibraryRoots = std::to_array<std::string_view>(
     {"/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/local/include/", "/usr/local/lib/",
-     "/usr/local/go/", "/usr/share/go", "/usr/src/rustc-", "/rustc/", "/rust/deps/",
-     "/nix/store/"});
+     "/usr/local/go/", "/usr/share/go", "/usr/src/rustc-", "/rustc/", "/rust/deps/", "/nix/store/",
+     "<frozen "});
 // Toolchains and packages may be installed anywhere.
 constexpr auto kLibraryFolders = std::to_array<std::string_view>(
     {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "-linux-gnu/include/",

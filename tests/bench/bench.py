@@ -11,6 +11,7 @@ from calls import calls
 from fleet import fleet, follow
 from heap import heap
 from live import live
+from python_frames import python_frames
 from recordings import EVENT, PERF_RECORD, WORKLOADS, ledger_entry, record, samples_by_image
 from runner import HERE, PATIENCE_S, Command, Runner
 from system_wide import daemon
@@ -116,7 +117,7 @@ def importing(runner: Runner, table: Table) -> None:
 SECTIONS: dict[str, Callable[[Runner, Table], None]] = {
     "flat": flat, "stacks": stacks, "daemon": daemon, "annotation": annotation,
     "wall": waiting, "heap": heap, "calls": calls,
-    "live": live, "fleet": fleet, "follow": follow,
+    "live": live, "fleet": fleet, "follow": follow, "python": python_frames,
     "counting": counting, "page": page, "diff": comparing, "import": importing}
 
 

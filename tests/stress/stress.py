@@ -11,13 +11,15 @@ import exact_counts
 import faults
 import fleets
 import heaps
+import interpreters
 import live_view
 import loads
 import waits
 from lab import STRESS, Failure, Lab, Skip
 
 CASES = (loads.CASES | waits.CASES | heaps.CASES | comparisons.CASES
-         | live_view.CASES | fleets.CASES | exact_counts.CASES | faults.CASES)
+         | live_view.CASES | fleets.CASES | exact_counts.CASES | interpreters.CASES
+         | faults.CASES)
 
 
 def passes(name: str, build: Path) -> bool:

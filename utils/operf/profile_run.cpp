@@ -6,6 +6,7 @@
 
 #include "daemon/record/frame_chain.h"
 #include "daemon/record/recording.h"
+#include "daemon/runtimes/python/python_runtime.h"
 #include "daemon/sources/calls/probe_catalog.h"
 #include "daemon/sources/heap/preloading.h"
 #include "libop/base/program.h"
@@ -62,6 +63,7 @@ RecorderSettings settings_for(const OperfRequest& request, const Target& target,
     settings.events = select_sampling_events(request.event_lists, settings.event_scope(), tell);
   }
   add_implied_stacks(settings);
+  suit_rate_to_python(settings, request.command.empty() ? "" : request.command.front());
   if (settings.probes) settings.probes->preview(target.program(), settings.pids, tell);
   // Its event loop alone has half of the usual copy.
   if (jit.prepares_node() && settings.stack_copy_bytes == 0)

@@ -243,4 +243,18 @@ std::unique_ptr<Interpreters> make_python_runtime(const RecorderSettings& settin
   return std::make_unique<python::PythonRuntime>(settings, std::move(notify));
 }
 
+void suit_rate_to_python(RecorderSettings& settings, std::string_view program) {
+  const auto runs_python = [](pid_t pid) {
+    std::error_code gone;
+    return python::is_named_like_python(
+        std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone).native());
+  };
+  const bool is_python = settings.scope == Scope::process
+                             ? std::ranges::any_of(settings.pids, runs_python)
+                             : python::is_named_like_python(program) || program.ends_with(".py");
+  if (settings.python && is_python) {
+    settings.default_rate_hz = std::min(settings.default_rate_hz, kLightRateHz);
+  }
+}
+
 }  // namespace op

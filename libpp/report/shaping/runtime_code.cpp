@@ -73,6 +73,12 @@ bool is_in_standard_crate(std::string_view name) {
   return starts_with_one_of(name, kStandardCrates);
 }
 
+bool is_in_standard_python(std::string_view path) {
+  return path.starts_with("<frozen ") ||
+         (holds_one_of(path, std::array{"/lib/python3", "/lib64/python3"}) &&
+          path.find("-packages/") == path.npos);
+}
+
 bool is_c_runtime_name(std::string_view name) {
   if (starts_with_one_of(name, kRuntimePrefixes)) return true;
   if (name.starts_with("_ZL") && holds_one_of(name, std::array{"__gthread_", "__glibcxx_"})) {
@@ -88,6 +94,7 @@ Ownership ownership_of(const Function& function, const Image& image) {
   const ImageTraits& traits = traits_of(image);
   if (traits.is_kernel || traits.lookup == ImageTraits::Lookup::vdso) return Ownership::runtime;
   if (image.path == kStateImage) return Ownership::runtime;
+  if (traits.is_script && is_in_standard_python(image.path)) return Ownership::runtime;
   if (!names_a_file(image)) return Ownership::own;
   if (starts_with_one_of(base_name(image.path), kRuntimeLibraries)) return Ownership::runtime;
 
