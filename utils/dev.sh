@@ -96,7 +96,8 @@ test_pythons() {
   need build test
   make_preset release utils/all libop/agent/all e2e_python unit_runtimes
   OPROFILE_TEST_PYTHONS=$programs build/tests/unit_runtimes --gtest_brief=1 --gtest_filter='Python*'
-  OPROFILE_TEST_PYTHONS=$programs build/tests/e2e_python --gtest_brief=1 --gtest_filter='Python/*'
+  # The first of each is Debian's Python, which `test` covers.
+  OPROFILE_TEST_PYTHONS=$programs build/tests/e2e_python --gtest_brief=1 --gtest_filter='Python/*-*/0'
 }
 
 demo() {

@@ -13,6 +13,7 @@ constexpr uint32_t kTypeName = 24;
 constexpr uint32_t kStringState = 32;
 constexpr uint32_t kBytesText = 32;
 
+constexpr size_t kCodeHeaderBytes = 144;  // as far as the last field that is read
 constexpr uint64_t kMostCharacters = 4096;
 constexpr uint64_t kMostTableBytes = 2 << 20;
 constexpr size_t kMostCacheBytes = 16 << 20;
@@ -32,7 +33,7 @@ void append_utf8(uint32_t point, std::string& text) {
 }  // namespace
 
 void CodeCache::expect(uint64_t address, MemoryView& view) const {
-  view.expect({address, size_t{layout_.code.line_table % 1024} + sizeof(uint64_t)});
+  view.expect({address, kCodeHeaderBytes});
   const auto known = entries_.find(address);
   if (known == entries_.end()) return;
   for (const Evidence& each : known->second.evidence)

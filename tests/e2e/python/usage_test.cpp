@@ -36,13 +36,12 @@ TEST_F(PythonUsage, AFlagShowsTheInterpreterAndAnotherRecordsOnlyThat) {
   EXPECT_THAT(report({"-l"}).out, Not(HasSubstr("truths.py")));
 }
 
-TEST_F(PythonUsage, NamesOutliveTheSourceAndThePageShowsIt) {
+TEST_F(PythonUsage, NamesAndLinesOutliveTheSource) {
   record({}, {"lines", "0.2"});
-  EXPECT_THAT(report({"-l", "-g"}).out, ContainsRegex("truths.py:[0-9]+ .*Outer.Größe.method"));
-  EXPECT_THAT(report({"--format=html"}).err, Not(HasSubstr("truths.py")));
   std::filesystem::remove(script_);
+  EXPECT_THAT(report({"-l", "-g"}).out, ContainsRegex("truths.py:[0-9]+ .*Outer.Größe.method"));
   expect_the_method();
-  EXPECT_THAT(report({"--format=html"}).err, ContainsRegex("no source[^\n]*truths.py"));
+  EXPECT_THAT(report({"-s"}, "opannotate").err, ContainsRegex("no source[^\n]*truths.py"));
 }
 
 TEST_F(PythonUsage, ARunningProcessCanBeAttachedTo) {
@@ -80,12 +79,11 @@ TEST_F(PythonUsage, AContainerNumbersItsThreadsItself) {
   EXPECT_GT(stacks.samples("in_fork;busy;spin"), 20) << stacks;
 }
 
-TEST_F(PythonUsage, TheWholeSystemIsReadOnlyWhenAsked) {
+TEST_F(PythonUsage, ASystemWideRecordingReadsNoPythonUnasked) {
   SKIP_UNLESS_SAMPLING_CPUS();
-  // A program of its own keeps other Pythons out of the report.
-  run_ok({python(), "-m", "venv", "--without-pip", "--copies", dir_ / "env"});
-  Process program({dir_ / "env/bin/python", script_, "lines", "100"});
+  Process program({python(), script_, "lines", "100"});
   run_ok({tool("operf"), "--session-dir", dir_ / session_, "--duration=0.5", "--system-wide"});
+  EXPECT_THAT(report({fmt::format("tgid:{}", program.pid())}).out, HasSubstr("python3"));
   EXPECT_EQ(samples_of("Outer.Größe.method"), 0);
 }
 

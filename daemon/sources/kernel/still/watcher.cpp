@@ -18,9 +18,10 @@ void move_to_cpu(int cpu) {
   sched_setaffinity(0, mask.size() * sizeof(mask[0]), reinterpret_cast<cpu_set_t*>(mask.data()));
 }
 
-// True if the calling thread now comes before every ordinary one. Without privilege it asks for the
-// shortest time slice, which from Linux 6.12 lets it preempt others when it wakes.
+// True if the calling thread now comes before every ordinary one. Without privilege it asks for a
+// short time slice, which from Linux 6.12 lets it preempt others when it wakes.
 bool come_first_on_waking() {
+  constexpr uint64_t kSliceNs = 250'000;  // enough for a read that meets many new functions
   const sched_param lowest{.sched_priority = 1};
   if (sched_setscheduler(0, SCHED_FIFO, &lowest) == 0) return true;
   struct {  // the kernel's sched_attr, which older C libraries lack
@@ -29,7 +30,7 @@ bool come_first_on_waking() {
     int32_t nice;
     uint32_t priority;
     uint64_t slice_ns, deadline_ns, period_ns;
-  } attributes{sizeof(attributes), SCHED_OTHER, 0, getpriority(PRIO_PROCESS, 0), 0, 100'000, 0, 0};
+  } attributes{sizeof(attributes), SCHED_OTHER, 0, getpriority(PRIO_PROCESS, 0), 0, kSliceNs, 0, 0};
   syscall(SYS_sched_setattr, 0, &attributes, 0);
   return false;
 }
