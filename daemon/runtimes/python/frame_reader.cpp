@@ -108,13 +108,15 @@ bool FrameReader::walk(uint64_t state) {
   return layout_.linking == Linking::c_frames ? walk_c_frames(frame) : walk_frame_objects(frame);
 }
 
-// The last of the chain is in the thread's state, and stands for no call.
+// The last of the chain is in the thread's state, and stands for no call. 3.10 leaves its link
+// uninitialized.
 bool FrameReader::read_c_frames(uint64_t state) {
+  constexpr uint64_t kStateBytes = 512;
   c_frames_.clear();
   const bool are_needed = layout_.linking == Linking::c_frames || most_frames_ > 1;
   if (layout_.thread.c_frame == kAbsent || !are_needed) return true;
   uint64_t address = view_.at(state + layout_.thread.c_frame);
-  while (address != 0 && c_frames_.size() <= most_frames_) {
+  while (address != 0 && address - state >= kStateBytes && c_frames_.size() <= most_frames_) {
     const uint64_t previous = view_.at(address + layout_.c_frame.previous);
     if (previous == 0) break;
     const bool has_frame = layout_.c_frame.frame != kAbsent;

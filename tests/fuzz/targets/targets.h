@@ -26,10 +26,10 @@ extern const Target kSampleFile, kLegacyFile, kPerfData, kRingRecords, kCfi, kEl
     kGoTable, kSymbolNames, kHeapLane, kFleetReplies, kProbeList, kPythonFrames, kPythonSource;
 
 inline constexpr const Target* kTargets[] = {
-    &kSampleFile, &kLegacyFile,  &kPerfData,    &kRingRecords,  &kCfi,
-    &kElf,        &kLoadedElf,   &kSleeper,     &kLineTable,    &kJitdump,
-    &kPerfMap,    &kEventSpec,   &kProfileSpec, &kDaemonrc,     &kControl,
-    &kGoTable,    &kSymbolNames, &kHeapLane,    &kFleetReplies, &kProbeList, &kPythonFrames, &kPythonSource};
+    &kSampleFile,   &kLegacyFile, &kPerfData,     &kRingRecords, &kCfi,         &kElf,
+    &kLoadedElf,    &kSleeper,    &kLineTable,    &kJitdump,     &kPerfMap,     &kEventSpec,
+    &kProfileSpec,  &kDaemonrc,   &kControl,      &kGoTable,     &kSymbolNames, &kHeapLane,
+    &kFleetReplies, &kProbeList,  &kPythonFrames, &kPythonSource};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
