@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
+#include "libop/session/heap_metrics.h"
 #include "libop/session/image_traits.h"
 #include "libop/session/processes.h"
 #include "libpp/select/classes.h"
@@ -39,6 +40,9 @@ std::string why_session_is_empty(const Selection& selection) {
   const std::vector<Metric>& metrics = selection.info.metrics;
   if (!metrics.empty() && std::ranges::all_of(metrics, &Metric::exact)) {
     return fmt::format("Nothing that the run in {} counted ever happened.", place);
+  }
+  if (!metrics.empty() && std::ranges::all_of(metrics, heap::is_heap_metric)) {
+    return fmt::format("The run in {} allocated too little to be sampled; --heap=1 takes every block.", place);
   }
   return fmt::format(
       "The run in {} was too short to be sampled. Run it for longer, or sample more often with "

@@ -39,8 +39,7 @@ class LaneQueue final : public RecordQueue {
   uint64_t tail_ = 0;
   uint64_t told_tail_ = 0;
   RecordHead front_;
-  // A process in a time namespace has another clock. Its records up to here get the time at which
-  // they were first seen.
+  // Records up to here whose times cannot be true get the time at which they were first seen.
   uint64_t retimed_head_ = 0;
   uint64_t retimed_ns_ = 0;
   uint64_t faults_ = 0;

@@ -12,7 +12,7 @@ constexpr uint64_t kLongestPace = 16 << 20;
 constexpr uint64_t kAllowance = 6000;
 constexpr uint64_t kAllowanceNs = 250 * kMillisecondNs;
 // More would tell nothing new of a large heap, and take memory.
-constexpr uint64_t kMostLiveSamples = 16384;
+constexpr uint64_t kMostLiveSamples = 4096;
 
 uint64_t work_between(Pace::Clocks then, Pace::Clocks now) {
   return std::min(now.elapsed_ns - then.elapsed_ns, now.cpu_ns - then.cpu_ns);

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/eventfd.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,6 +42,9 @@ SharedExchange::SharedExchange() : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))
   if (reinterpret_cast<intptr_t>(memory) == -1) fail_errno("map", "shared memory");
   exchange_ = static_cast<Exchange*>(memory);
   exchange_->token = token;
+  if (struct stat status {}; stat(kTimeNamespaceFile, &status) == 0) {
+    exchange_->time_namespace = status.st_ino;
+  }
   exchange_->recorder_pid = getpid();
   exchange_->progress = 1;
   name_ = fmt::format("{}:{}", segment, token);

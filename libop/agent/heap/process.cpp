@@ -1,10 +1,12 @@
 #include "process.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -96,6 +98,12 @@ bool is_in_namespace_of(const Exchange& exchange, int segment) {
          status.shm_cpid == exchange.recorder_pid;
 }
 
+bool has_clock_of(const Exchange& exchange) {
+  struct stat status {};
+  return syscall(SYS_newfstatat, AT_FDCWD, kTimeNamespaceFile, &status, 0) != 0 ||
+         status.st_ino == exchange.time_namespace;
+}
+
 constinit int exchange_segment = -1;
 
 // Not by getenv, which bash and others replace with one that allocates.
@@ -118,7 +126,7 @@ Exchange* attach_exchange() {
   void* memory = shmat(exchange_segment, nullptr, 0);
   if (reinterpret_cast<intptr_t>(memory) == -1) return nullptr;
   auto* exchange = static_cast<Exchange*>(memory);
-  if (exchange->token == read_number() && is_in_namespace_of(*exchange, exchange_segment)) {
+  if (exchange->token == read_number() && is_in_namespace_of(*exchange, exchange_segment) && has_clock_of(*exchange)) {
     return exchange;
   }
   shmdt(memory);

@@ -11,7 +11,7 @@ struct ChainLink {
   uint32_t next;
 };
 
-constinit std::array<ChainLink, 1 << 16> chain_links{};  // the first stands for none
+constinit std::array<ChainLink, 1 << 18> chain_links{};  // the first stands for none
 constinit std::atomic<uint64_t> chain_links_used = 0;
 constinit std::array<std::atomic<uint32_t>, 1 << 13> chains{};
 

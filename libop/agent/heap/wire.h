@@ -12,6 +12,8 @@ namespace op::heap {
 inline constexpr char kShimName[] = "libopheap.so";
 inline constexpr char kExchangeVariable[] = "OPROFILE_HEAP";  // SEGMENT_ID:TOKEN, in decimal
 
+inline constexpr char kTimeNamespaceFile[] = "/proc/self/ns/time";
+
 // The callee-saved registers, the stack pointer and the program counter, numbered as by perf.
 #if defined(__aarch64__)
 inline constexpr uint64_t kRegisterMask = 0x1fff80000;
@@ -85,6 +87,7 @@ enum class Phase : uint32_t { paused, sampling, over };
 struct Exchange {
   // The recorder writes these.
   uint64_t token;
+  uint64_t time_namespace;  // its inode, or 0; a process in another has another clock
   int32_t recorder_pid;
   uint32_t stack_bytes;         // the most to copy
   uint32_t holds_interpreters;  // not 0: an interpreter's threads wait while their frames are read

@@ -119,7 +119,7 @@ TEST(HeapPace, FollowsWhatTheProgramCanAfford) {
   EXPECT_LT(samples, 13000U);
   allocate(1 << 20, 12);
   EXPECT_EQ(pace.interval(), 1024U);
-  pace.review(uint64_t{16} << 30);
+  pace.review(uint64_t{4} << 30);
   EXPECT_EQ(pace.interval(), 1U << 20);
 }
 
