@@ -8,9 +8,9 @@ namespace op::heap {
 namespace {
 
 constexpr uint64_t kLongestPace = 16 << 20;
-// A unit of cost is under a microsecond, so this is about 2% of the command's time, or of one CPU.
+// A unit of cost is about a microsecond, so this is about 2% of the command's time, or of one CPU.
 constexpr uint64_t kAllowance = 6000;
-constexpr uint64_t kAllowanceNs = 250 * kMillisecondNs;
+constexpr uint64_t kAllowanceNs = 350 * kMillisecondNs;
 // More would tell nothing new of a large heap, and take memory.
 constexpr uint64_t kMostLiveSamples = 4096;
 
@@ -22,7 +22,7 @@ uint64_t work_between(Pace::Clocks then, Pace::Clocks now) {
 
 void Pace::note_sample(uint64_t chosen_by, const Cost& cost) {
   if (chosen_by < interval_) return;  // that has been answered already
-  spent_ += 1 + cost.frames / 8 + cost.stack_bytes / 4096 + (cost.is_new_stack ? 24 : 0) +
+  spent_ += 2 + cost.frames / 8 + cost.stack_bytes / 4096 + (cost.is_new_stack ? 24 : 0) +
             (cost.held_thread ? 64 : 0);
   if (spent_ < kAllowance) return;
   const Clocks now = read_clocks_();

@@ -14,8 +14,10 @@ namespace op::heap {
 // How many sampled blocks have each hash.
 extern std::array<std::atomic<uint8_t>, 1 << 16> blocks_by_hash;
 
+// Neighbours get neighbouring counts, so that a program's frees touch few cache lines here.
 inline size_t hash_of(const void* block) {
-  return reinterpret_cast<uintptr_t>(block) * 0x9e3779b97f4a7c15 >> 48;
+  const auto address = reinterpret_cast<uintptr_t>(block);
+  return ((address >> 8) ^ ((address >> 24) * 0x9e3779b97f4a7c15 >> 48)) & 0xffff;
 }
 
 // All that most frees cost.

@@ -56,7 +56,7 @@ TEST_F(MadeUpMetric, EveryFormatShowsItAndItsDimensionWithTheirUnits) {
       {"csv", {",unit,cup_ml\n", "pour,[^\n]*,2,7000,100.0000,,,,bytes,250\n"}},
   };
   for (const Format& format : formats()) {
-    if (format.name == "lcov") continue;  // it has no place for a unit or a dimension
+    if (format.name == "lcov" || format.name == "massif") continue;  // it has no place for a unit or a dimension
     ASSERT_TRUE(expected.contains(format.name)) << format.name;
     const std::string file = write(format.name, {"-l", "--separate=cup"});
     std::string text = read_file(file);
@@ -135,7 +135,7 @@ TEST_F(TwoRuns, AreToldApartOnlyOnRequest) {
   };
   for (const Format& format : formats()) {
     if (format.one_dimension) continue;  // its columns are the two rates
-    if (format.name == "lcov") continue;
+    if (format.name == "lcov" || format.name == "massif") continue;
     EXPECT_FALSE(names_the_run(text_of(format, "-l"))) << format.name;
     EXPECT_TRUE(names_the_run(text_of(format, "--separate=run"))) << format.name;
   }

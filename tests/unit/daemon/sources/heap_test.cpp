@@ -115,9 +115,9 @@ TEST(HeapPace, FollowsWhatTheProgramCanAfford) {
   allocate(3 << 20, 1);
   EXPECT_EQ(pace.interval(), 1024U);
   const uint64_t samples = allocate(uint64_t{1} << 30, 3);
-  EXPECT_GT(samples, 4000U);
-  EXPECT_LT(samples, 13000U);
-  allocate(1 << 20, 12);
+  EXPECT_GT(samples, 2500U);
+  EXPECT_LT(samples, 6000U);
+  allocate(1 << 20, 15);
   EXPECT_EQ(pace.interval(), 1024U);
   pace.review(uint64_t{4} << 30);
   EXPECT_EQ(pace.interval(), 1U << 20);
