@@ -113,6 +113,7 @@ class Recorder::State {
   uint64_t tick_ns_ = kBriskTickNs;
   uint64_t next_flush_ns_;
   uint64_t next_maintenance_ns_ = 0;
+  size_t full_rows_ = kFlushRows;
   int passes_behind_ = 0;
 };
 
@@ -193,7 +194,7 @@ void Recorder::State::do_chores() {
   const uint64_t now_ns = monotonic_ns();
   if (now_ns >= next_maintenance_ns_) maintain_sources();
   if (!flusher_.wait(0)) return;
-  const bool is_full = sink_ != nullptr && collector_.pending_rows() > kFlushRows;
+  const bool is_full = sink_ != nullptr && collector_.pending_rows() > full_rows_;
   if (now_ns >= next_flush_ns_ || is_full || system_.kernel().take_new_module()) {
     report_write_error();
     start_flush(false);
@@ -235,7 +236,10 @@ void Recorder::State::start_flush(bool even_if_empty) {
     return;
   }
   note_pause();
+  const size_t new_rows = collector_.pending_rows();
   for (const auto& source : sources_) source->restate(collector_);
+  // Or restating a large heap would take most of the time.
+  full_rows_ = std::clamp(collector_.pending_rows() - new_rows, kFlushRows, kMaxRows / 2);
   Batch batch = collector_.take_batch();
   collector_.set_clock_offset(clock_.epoch_offset_ns());
   for (const Count& count : batch.profile.counts) {

@@ -42,7 +42,8 @@ std::string why_session_is_empty(const Selection& selection) {
     return fmt::format("Nothing that the run in {} counted ever happened.", place);
   }
   if (!metrics.empty() && std::ranges::all_of(metrics, heap::is_heap_metric)) {
-    return fmt::format("The run in {} allocated too little to be sampled; --heap=1 takes every block.", place);
+    return fmt::format(
+        "The run in {} allocated too little to be sampled; --heap=1 takes every block.", place);
   }
   return fmt::format(
       "The run in {} was too short to be sampled. Run it for longer, or sample more often with "

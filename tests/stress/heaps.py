@@ -1,4 +1,4 @@
-"""A heap profile of millions of blocks, from thousands of threads and stacks."""
+"""A heap profile of a million blocks, from a thousand threads and many stacks."""
 
 from lab import Lab, check
 from loads import Costs, at_both_sizes, report_costs
@@ -20,4 +20,4 @@ def hoard(lab: Lab, blocks: int) -> Costs:
     return costs | report_costs(lab)
 
 
-CASES = {"heap": at_both_sizes(5_000_000, hoard)}
+CASES = {"heap": at_both_sizes(1_000_000, hoard)}

@@ -42,7 +42,7 @@ SharedExchange::SharedExchange() : bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))
   if (reinterpret_cast<intptr_t>(memory) == -1) fail_errno("map", "shared memory");
   exchange_ = static_cast<Exchange*>(memory);
   exchange_->token = token;
-  if (struct stat status {}; stat(kTimeNamespaceFile, &status) == 0) {
+  if (struct stat status{}; stat(kTimeNamespaceFile, &status) == 0) {
     exchange_->time_namespace = status.st_ino;
   }
   exchange_->recorder_pid = getpid();

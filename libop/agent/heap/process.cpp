@@ -126,7 +126,8 @@ Exchange* attach_exchange() {
   void* memory = shmat(exchange_segment, nullptr, 0);
   if (reinterpret_cast<intptr_t>(memory) == -1) return nullptr;
   auto* exchange = static_cast<Exchange*>(memory);
-  if (exchange->token == read_number() && is_in_namespace_of(*exchange, exchange_segment) && has_clock_of(*exchange)) {
+  if (exchange->token == read_number() && is_in_namespace_of(*exchange, exchange_segment) &&
+      has_clock_of(*exchange)) {
     return exchange;
   }
   shmdt(memory);

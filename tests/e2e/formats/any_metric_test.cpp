@@ -56,7 +56,8 @@ TEST_F(MadeUpMetric, EveryFormatShowsItAndItsDimensionWithTheirUnits) {
       {"csv", {",unit,cup_ml\n", "pour,[^\n]*,2,7000,100.0000,,,,bytes,250\n"}},
   };
   for (const Format& format : formats()) {
-    if (format.name == "lcov" || format.name == "massif") continue;  // it has no place for a unit or a dimension
+    if (format.name == "lcov" || format.name == "massif")
+      continue;  // it has no place for a unit or a dimension
     ASSERT_TRUE(expected.contains(format.name)) << format.name;
     const std::string file = write(format.name, {"-l", "--separate=cup"});
     std::string text = read_file(file);
