@@ -76,10 +76,9 @@ run_tests() {
   ctest --test-dir "$1" -j "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
-# from_conda NAME PACKAGE installs it in build/conda/NAME.
+# from_conda DIRECTORY PACKAGE
 from_conda() {
-  [ -d "build/conda/$1/bin" ] ||
-    micromamba create --quiet --yes --prefix "$PWD/build/conda/$1" -c conda-forge "$2" >&2
+  [ -d "$1/bin" ] || micromamba create --quiet --yes --prefix "$1" -c conda-forge "$2" >&2
 }
 
 test_pythons() {
@@ -89,9 +88,13 @@ test_pythons() {
     return 1
   fi
   [ $# -gt 0 ] || set -- 3.9 3.10 3.11 3.12 3.13 3.14
+  # The tests run them as an ordinary user, who may be unable to reach the checkout.
+  pythons=$(mktemp -d)
+  trap 'rm -rf "$pythons"' EXIT
+  chmod 755 "$pythons"
   for version in "$@"; do
-    from_conda "$version" "python=$version"
-    programs+=:$PWD/build/conda/$version/bin/python
+    from_conda "$pythons/$version" "python=$version"
+    programs+=:$pythons/$version/bin/python
   done
   need build test
   make_preset release utils/all libop/agent/all e2e_python unit_runtimes
@@ -161,7 +164,7 @@ case $command in
   bench)
     need bench
     need_clickhouse
-    ! command -v micromamba >/dev/null || from_conda py-spy py-spy
+    ! command -v micromamba >/dev/null || from_conda "$PWD/build/conda/py-spy" py-spy
     build
     make_preset release fleet_simulate
     python3 tests/bench/bench.py "$@"

@@ -1,6 +1,7 @@
 """optop on a storm of processes, and on sessions that are large already."""
 
 import re
+from typing import Callable
 
 from lab import Lab, check
 from loads import Costs, at_both_sizes, function_table
@@ -37,6 +38,6 @@ def many_stacks(lab: Lab, samples: int) -> Costs:
                                         "report"]) for by in ("--by=cpu", "--by=thread")}
 
 
-CASES = {
+CASES: dict[str, Callable[[Lab], None]] = {
     "top-storm": storm,
     "top-stacks": at_both_sizes(1_000_000, many_stacks)}

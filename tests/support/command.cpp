@@ -11,6 +11,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
+#include "libop/base/text.h"
 #include "tests/support/paths.h"
 
 namespace op::test {
@@ -31,11 +32,26 @@ std::string contents_of(const UniqueFd& file) {
   return read_file(fmt::format("/proc/self/fd/{}", file.get()));
 }
 
+// Nobody may be unable to reach the build directory, and then gets a copy of the tools.
+Words within_reach(Words command) {
+  bool is_public = true;
+  for (Path step = build_path("bin"); step.has_relative_path(); step = step.parent_path()) {
+    using std::filesystem::perms;
+    is_public &= (status(step).permissions() & perms::others_exec) != perms::none;
+  }
+  if (is_public || !command[0].starts_with(tool(""))) return command;
+  static const TempDir copy;
+  for (const char* part : {"bin", "lib"}) {
+    using std::filesystem::copy_options;
+    std::filesystem::copy(build_path(part), copy / part,
+                          copy_options::recursive | copy_options::skip_existing);
+  }
+  command[0] = copy.path() / "bin" / base_name(command[0]);
+  return command;
+}
+
 [[noreturn]] void execute(const Words& command, const RunOptions& options) {
   if (!options.directory.empty() && chdir(options.directory.c_str()) != 0) _exit(126);
-  // Opened first, since nobody may be unable to reach the build directory.
-  const bool by_descriptor = options.unprivileged && command[0].starts_with(tool(""));
-  const int program = by_descriptor ? open(command[0].c_str(), O_PATH | O_CLOEXEC) : -1;
   for (const int number : {SIGINT, SIGQUIT, SIGPIPE}) std::signal(number, SIG_DFL);
   if (options.before_exec) options.before_exec();
   if (options.unprivileged) become_nobody();
@@ -44,7 +60,6 @@ std::string contents_of(const UniqueFd& file) {
   for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);
   execvp(argv[0], argv.data());
-  if (by_descriptor) fexecve(program, argv.data(), environ);
   std::perror(argv[0]);
   _exit(127);
 }
@@ -60,6 +75,7 @@ std::ostream& operator<<(std::ostream& stream, const Result& result) {
 Process::Process(const Words& command, const RunOptions& options)
     : out_(memory_file()), err_(memory_file()) {
   const UniqueFd in = memory_file(options.input);
+  const Words reachable = options.unprivileged ? within_reach(command) : command;
   pid_ = fork();
   if (pid_ < 0) fail_errno("fork");
   setpgid(pid_, 0);
@@ -67,7 +83,7 @@ Process::Process(const Words& command, const RunOptions& options)
   dup2(in.get(), STDIN_FILENO);
   dup2(out_.get(), STDOUT_FILENO);
   dup2(err_.get(), STDERR_FILENO);
-  execute(command, options);
+  execute(reachable, options);
 }
 
 Process::~Process() {

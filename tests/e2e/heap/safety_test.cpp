@@ -163,12 +163,7 @@ TEST_F(HeapSafety, AGoProgramIsRefused) {
 
 TEST_F(HeapSafety, AnOrdinaryUserNeedsNoPrivilege) {
   SKIP_UNLESS_SAMPLING(true);
-  // Copies, since that user may be unable to reach the build directory.
-  std::filesystem::create_directories(dir_ / "lib/oprofile");
-  std::filesystem::create_directories(dir_ / "bin");
-  std::filesystem::copy(tool("operf"), dir_ / "bin");
-  std::filesystem::copy(build_path("lib/oprofile/libopheap.so"), dir_ / "lib/oprofile");
-  run_ok({dir_ / "bin/operf", "--heap=1", "-d", dir_ / "data", workload("awkward.cpp"), "nothing"},
+  run_ok({tool("operf"), "--heap=1", "-d", dir_ / "data", workload("awkward.cpp"), "nothing"},
          {.directory = dir_.path(), .unprivileged = true});
   EXPECT_EQ(amounts(heap::kUnfreedBytes)["before_main"], 1000U);
 }
