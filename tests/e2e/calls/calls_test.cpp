@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <csignal>
 
 #include "tests/e2e/calls/counted_run.h"

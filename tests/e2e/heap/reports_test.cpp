@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/e2e/heap/heap_fixture.h"
 
 namespace op::test {

@@ -1,4 +1,5 @@
 // Several processes at once, commands that leave some behind, pauses and command lines.
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include "libop/session/processes.h"

@@ -1,4 +1,6 @@
 // What must hold on every version of CPython.
+#include <fmt/core.h>
+
 #include "tests/e2e/python/python_session.h"
 
 namespace op::test {

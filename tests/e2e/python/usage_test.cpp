@@ -1,4 +1,6 @@
 // The ways of running Python, and of reading its profile.
+#include <fmt/core.h>
+
 #include "tests/e2e/python/python_session.h"
 
 namespace op::test {

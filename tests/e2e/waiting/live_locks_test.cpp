@@ -1,4 +1,5 @@
 // Reports of real programs that wait, against their own clocks.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <map>

@@ -1,4 +1,5 @@
 // States in the SVG and the page, and the page's chart of the heap.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "libop/session/heap_metrics.h"

@@ -1,4 +1,5 @@
 // Reports of wall-clock sessions in which every moment is known.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/e2e/waiting/scripted_threads.h"

@@ -1,5 +1,6 @@
 #include "tests/e2e/waiting/scripted_threads.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "libop/base/clock.h"

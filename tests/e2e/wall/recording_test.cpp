@@ -1,4 +1,5 @@
 // What operf --wall stores, against the clocks and the source of the programs that it records.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>

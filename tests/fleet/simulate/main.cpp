@@ -1,5 +1,7 @@
 // Records a made-up service through the real writer, at times of the caller's choosing, so that
 // hours of flushes and compaction take a moment.
+#include <fmt/core.h>
+
 #include <cmath>
 #include <map>
 #include <random>

@@ -13,8 +13,8 @@ namespace {
 using testing::ElementsAre;
 using testing::Pair;
 
-constexpr uint64_t kUs = 1000;
-constexpr uint64_t kMs = 1000 * kUs;
+constexpr uint64_t kMicrosecond = 1000;
+constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
 
 // A thread's records, written by hand. It is born at 1 s.
 class WallAccount : public testing::Test {
@@ -29,7 +29,7 @@ class WallAccount : public testing::Test {
   // With a place, it is looked at as it begins.
   void sleep(uint64_t blocked_ns, const std::string& place = "", uint64_t delay_ns = 0) {
     account_.switch_out(now_ns_, false);
-    if (!place.empty()) account_.add_look({now_ns_, now_ns_ + kUs, at(place)});
+    if (!place.empty()) account_.add_look({now_ns_, now_ns_ + kMicrosecond, at(place)});
     account_.switch_in(now_ns_ += blocked_ns + delay_ns);
     delay_ns_ += delay_ns;
   }
@@ -52,80 +52,85 @@ class WallAccount : public testing::Test {
     return totals_;
   }
 
-  BucketGrid grid_{10 * kMs, 3 * kMs};
-  uint64_t now_ns_ = 1000 * kMs;
+  BucketGrid grid_{10 * kMillisecond, 3 * kMillisecond};
+  uint64_t now_ns_ = 1000 * kMillisecond;
   uint64_t delay_ns_ = 0;
-  ThreadAccount account_{grid_, kMs, ThreadAccount::Phase::running, now_ns_};
+  ThreadAccount account_{grid_, kMillisecond, ThreadAccount::Phase::running, now_ns_};
   std::map<std::string, uint64_t> totals_;
   size_t rows_ = 0;
 };
 
 TEST_F(WallAccount, AnHourAsleepIsThreeRows) {
-  sleep(3'600'000 * kMs, "read");
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 3'600'000 * kMs)));
+  sleep(3'600'000 * kMillisecond, "read");
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 3'600'000 * kMillisecond)));
   EXPECT_EQ(rows_, 3);
 }
 
 TEST_F(WallAccount, ALookThatAWakingInterruptedIsNotBelieved) {
   account_.switch_out(now_ns_, false);
-  account_.add_look({now_ns_ + 90 * kUs, now_ns_ + 110 * kUs, at("torn")});
-  account_.switch_in(now_ns_ += 100 * kUs);
-  sleep(5 * kMs);
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 5100 * kUs)));
+  account_.add_look({now_ns_ + 90 * kMicrosecond, now_ns_ + 110 * kMicrosecond, at("torn")});
+  account_.switch_in(now_ns_ += 100 * kMicrosecond);
+  sleep(5 * kMillisecond);
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 5100 * kMicrosecond)));
 }
 
 TEST_F(WallAccount, TheWaitForACpuAfterWakingIsRunnable) {
-  sleep(2 * kMs, "read", 7 * kMs);
-  be_preempted(3 * kMs);
+  sleep(2 * kMillisecond, "read", 7 * kMillisecond);
+  be_preempted(3 * kMillisecond);
   read_delay();
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 2 * kMs), Pair("runnable ?", 3 * kMs),
-                                  Pair("runnable read", 7 * kMs)));
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 2 * kMillisecond),
+                                  Pair("runnable ?", 3 * kMillisecond),
+                                  Pair("runnable read", 7 * kMillisecond)));
 }
 
 TEST_F(WallAccount, TimeThatSamplesPassOverIsNotChargedToThem) {
   for (int tick = 0; tick < 100; ++tick) {
-    run(kMs);
+    run(kMillisecond);
     if (tick % 2 == 0) sample("user");
   }
-  EXPECT_THAT(take(), ElementsAre(Pair("running ?", 50 * kMs), Pair("running user", 50 * kMs)));
+  EXPECT_THAT(take(), ElementsAre(Pair("running ?", 50 * kMillisecond),
+                                  Pair("running user", 50 * kMillisecond)));
 }
 
 TEST_F(WallAccount, ASampleThatComesEarlyGetsItsTickLater) {
   for (int tick = 0; tick < 20; ++tick) {
-    run(kMs / 10);
+    run(kMillisecond / 10);
     sample("early");
   }
-  run(18 * kMs);
-  EXPECT_THAT(take(), ElementsAre(Pair("running early", 20 * kMs)));
+  run(18 * kMillisecond);
+  EXPECT_THAT(take(), ElementsAre(Pair("running early", 20 * kMillisecond)));
 }
 
 TEST_F(WallAccount, ALongSleepDoesNotSpeakForShortOnes) {
-  sleep(1000 * kMs, "idle");
-  sleep(100 * kUs);
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 100 * kUs), Pair("blocked idle", 1000 * kMs)));
+  sleep(1000 * kMillisecond, "idle");
+  sleep(100 * kMicrosecond);
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 100 * kMicrosecond),
+                                  Pair("blocked idle", 1000 * kMillisecond)));
 }
 
 TEST_F(WallAccount, ALongSleepIsPlacedOnlyByAHabit) {
-  sleep(50 * kMs, "lock");
-  sleep(50 * kMs);
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 50 * kMs), Pair("blocked lock", 50 * kMs)));
-  for (int round = 0; round < 9; ++round) sleep(50 * kMs, round < 8 ? "lock" : "");
-  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 50 * kMs), Pair("blocked lock", 500 * kMs)));
+  sleep(50 * kMillisecond, "lock");
+  sleep(50 * kMillisecond);
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 50 * kMillisecond),
+                                  Pair("blocked lock", 50 * kMillisecond)));
+  for (int round = 0; round < 9; ++round) sleep(50 * kMillisecond, round < 8 ? "lock" : "");
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked ?", 50 * kMillisecond),
+                                  Pair("blocked lock", 500 * kMillisecond)));
 }
 
 TEST_F(WallAccount, SleepsGetTheirDueHoweverSeldomTheyAreMet) {
   for (int round = 0; round < 1000; ++round) {
-    sleep(100 * kUs, round % 200 == 0 ? "seldom" : "");
-    sleep(300 * kUs, round % 2 == 0 ? "often" : "");
+    sleep(100 * kMicrosecond, round % 200 == 0 ? "seldom" : "");
+    sleep(300 * kMicrosecond, round % 2 == 0 ? "often" : "");
   }
-  EXPECT_THAT(take(),
-              ElementsAre(Pair("blocked often", 300 * kMs), Pair("blocked seldom", 100 * kMs)));
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked often", 300 * kMillisecond),
+                                  Pair("blocked seldom", 100 * kMillisecond)));
 }
 
 TEST_F(WallAccount, StatesAddUpToTheLifetimeWhateverHappens) {
   std::mt19937 random(1);
   const uint64_t born_ns = now_ns_;
-  const auto length = [&] { return (2 + random() % 1000) * kUs << random() % 8; };
+  const auto length = [&] { return (2 + random() % 1000) * kMicrosecond << random() % 8; };
   for (int step = 0; step < 5000; ++step) {
     const std::string place(1, static_cast<char>('a' + random() % 40));
     const auto choice = random() % 16;
