@@ -30,7 +30,7 @@ void JitPreparation::attach(const std::vector<pid_t>& processes) {
     } catch (const Error& error) {
       notify_(
           fmt::format("Cannot attach to Java process {}: {}. To get the names of its methods, "
-                      "start it under operf",
+                      "start it under operf --jit-flags",
                       process, error.what()));
     }
   }

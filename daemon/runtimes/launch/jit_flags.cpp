@@ -2,11 +2,13 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <span>
 
 #include "daemon/runtimes/jit/jit_process.h"
 #include "libop/base/file_time.h"
@@ -43,11 +45,23 @@ std::optional<size_t> find_launch(const std::vector<std::string>& command, Names
 }
 
 // Whether the user has flags of their own with any of these parts.
-bool has_own_flag(const std::vector<std::string>& command, const char* variable, Names parts) {
+bool has_own_java_flag(const std::vector<std::string>& command, Names parts) {
   const std::string flags =
-      absl::StrJoin(command, " ") + Environment::of_this_process().get(variable).value_or("");
+      absl::StrJoin(command, " ") + Environment::of_this_process().get(kJavaOptions).value_or("");
   return std::ranges::any_of(
       parts, [&](std::string_view part) { return flags.find(part) != std::string::npos; });
+}
+
+// Node's must be whole words, since a script may well take --profile.
+bool has_own_node_flag(const std::vector<std::string>& command) {
+  const std::string flags =
+      fmt::format("{} {}", absl::StrJoin(command, " "),
+                  Environment::of_this_process().get(kNodeOptions).value_or(""));
+  const std::vector<std::string> words = absl::StrSplit(flags, absl::ByAnyChar(" ="));
+  return std::ranges::any_of(words, [](const std::string& word) {
+    return word.starts_with("--perf-basic-prof") || word.starts_with("--perf-prof") ||
+           word == "--prof" || word == "--logfile";
+  });
 }
 
 // Java 17 can write a perf map as it exits, which has no lines and no times. An older one must
@@ -89,18 +103,21 @@ JitFlags::JitFlags(std::vector<std::string> command, JitFlagPolicy policy, bool 
   if (is_for_all || java) prepare_java(java, with_stacks, notify);
 
   // On the command line they would be inherited by worker threads, which may refuse them.
-  if ((is_for_all || find_launch(command_, {"node", "nodejs", "npm", "npx"})) &&
-      !has_own_flag(command_, kNodeOptions,
-                    {"--perf-basic-prof", "--perf-prof", "--prof", "--logfile"})) {
-    node_options_ = "--perf-basic-prof --interpreted-frames-native-stack";
-    notify(fmt::format("Added to {}: {} ({})", kNodeOptions, node_options_, kLeaveAlone));
+  const std::optional<size_t> node = find_launch(command_, {"node", "nodejs", "npm", "npx"});
+  if ((!is_for_all && !node) || has_own_node_flag(command_)) return;
+  node_options_ = "--perf-basic-prof --interpreted-frames-native-stack";
+  // `env NODE_OPTIONS=... node` replaces the variable that it is given.
+  const std::string assignment = std::string(kNodeOptions) + '=';
+  for (std::string& word : std::span(command_).first(node.value_or(0))) {
+    if (word.starts_with(assignment)) word.insert(assignment.size(), node_options_ + ' ');
   }
+  notify(fmt::format("Added to {}: {} ({})", kNodeOptions, node_options_, kLeaveAlone));
 }
 
 void JitFlags::prepare_java(std::optional<size_t> word, bool with_stacks, const Notify& notify) {
   std::vector<std::string> flags;
-  names_java_code_ = !has_own_flag(command_, kJavaOptions,
-                                   {"jvmti_oprofile", "DumpPerfMapAtExit", "libperf-jvmti"});
+  names_java_code_ =
+      !has_own_java_flag(command_, {"jvmti_oprofile", "DumpPerfMapAtExit", "libperf-jvmti"});
   if (names_java_code_) {
     const std::optional<Path> agent = find_own_library(kJavaAgent);
     // The path ends at an equals sign, and the variable is split at spaces.
@@ -109,7 +126,7 @@ void JitFlags::prepare_java(std::optional<size_t> word, bool with_stacks, const 
     flags = fits ? std::vector{fmt::format("-agentpath:{}=optional", agent->native())}
                  : perf_map_flags();
   }
-  if (with_stacks && !has_own_flag(command_, kJavaOptions, {"PreserveFramePointer"})) {
+  if (with_stacks && !has_own_java_flag(command_, {"PreserveFramePointer"})) {
     flags.emplace_back("-XX:+PreserveFramePointer");
   }
   if (flags.empty()) return;
@@ -130,7 +147,7 @@ void JitFlags::edit_environment(Environment& environment) const {
 
 void JitFlags::clean_up(const std::vector<pid_t>& processes) const {
   if (!node_options_.empty()) remove_node_files(start_ns_);
-  if (!names_java_code_) return;
+  if (!names_java_code_ && node_options_.empty()) return;
   for (const pid_t process : processes) {
     if (!is_running(process)) remove_jit_files(process, start_ns_);
   }

@@ -81,6 +81,10 @@ const char* why_not_to_signal(pid_t process) {
   if ((caught >> (SIGQUIT - 1) & 1) == 0 || !has_thread(process, "Signal Dispatch")) {
     return "it has -Xrs, or is still starting";
   }
+  // Only Java's own launchers load this library.
+  if (!absl::StrContains(proc_text(process, "maps"), "/libjli.so")) {
+    return "it is a program that embeds Java, and SIGQUIT may mean something else to it";
+  }
   if (has_thread(process, "Attach Listener")) return "its socket in /tmp has been deleted";
   return nullptr;
 }

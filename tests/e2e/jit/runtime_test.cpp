@@ -66,6 +66,8 @@ TEST_F(Node, OnlyACommandThatStartsItIsChanged) {
                   {.directory = directory_.path(), .environment = {"NODE_OPTIONS=--no-warnings"}});
   };
   EXPECT_EQ(options_seen({"--no-jit-flags"}, {"node"}), "--no-warnings\n");
+  EXPECT_THAT(options_seen({}, {"env", "NODE_OPTIONS=--title=--profile", "node"}),
+              ContainsRegex("^--perf-basic-prof .* --title=--profile"));
   const Words script = {"sh", "-c", "exec node \"$@\"", "sh"};
   EXPECT_EQ(options_seen({}, script), "--no-warnings\n");
   EXPECT_THAT(options_seen({"--jit-flags"}, script),
@@ -170,6 +172,29 @@ TEST_F(Java, AProcessWithAttachingDisabledIsLeftAlone) {
     EXPECT_THAT(record_running(flags, {"--attach-java", "--duration=0.01"}).err,
                 HasSubstr("Cannot attach to Java process"));
   }
+}
+
+TEST_F(Java, AProgramThatEmbedsItGetsNoSignal) {
+  SKIP_UNLESS_INSTALLED("python3");
+  Process host({"python3", "-c", R"(
+import ctypes, os, shutil, signal, struct, time
+home = os.path.dirname(os.path.realpath(shutil.which("javac")))
+java = ctypes.CDLL(home + "/../lib/server/libjvm.so")
+machine, thread = ctypes.c_void_p(), ctypes.c_void_p()
+arguments = struct.pack("iiPP", 0x10008, 0, 0, 0)
+assert java.JNI_CreateJavaVM(ctypes.byref(machine), ctypes.byref(thread), arguments) == 0
+signal.signal(signal.SIGQUIT, lambda *_: os._exit(1))
+signal.signal(signal.SIGTERM, lambda *_: java.JVM_Halt(0))
+print("ready", flush=True)
+while True: time.sleep(0.05)
+)"});
+  ASSERT_TRUE(host.wait_for_output("ready"));
+  const Result result =
+      run(operf({"--attach-java", "--duration=0.01", "--pid=" + std::to_string(host.pid())}, {}),
+          {.directory = directory_.path()});
+  EXPECT_THAT(result.err, HasSubstr("embeds Java"));
+  host.signal(SIGTERM);
+  EXPECT_EQ(host.wait().status, 0);
 }
 
 TEST_F(Java, NoticesNameTheFlagsThatFitIt) {
