@@ -71,7 +71,9 @@ TEST(Screen, DrillsDownSearchesFreezesSavesAndSurvivesAResize) {
   const std::string saved(trim(said.substr(said.find("Saved in ") + 9)));
   const std::string report = run_ok(
       {tool("opreport"), "--session-dir=" + (dir / saved), "event:CPU_CLOCK", "-n", "--by=run"});
-  EXPECT_EQ(split(report, ' ')[0], samples);
+  // A later flush may have completed the last 10 ms that were shown, at 1 kHz.
+  EXPECT_THAT(std::stoi(report) - std::stoi(samples),
+              testing::AllOf(testing::Ge(0), testing::Le(12)));
 
   tmux.call({"resize-window", "-x", "2", "-y", "2"});
   tmux.call({"resize-window", "-x", "40", "-y", "10"});
