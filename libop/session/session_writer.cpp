@@ -11,6 +11,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/session/format/envelope.h"
+#include "libop/session/processes.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/resolved_names.h"
 #include "libop/session/store/compaction.h"
@@ -129,13 +130,24 @@ class SessionWriter::State {
     session = directory.samples().subdirectory(kCurrentSession);
   }
 
+  // A long build is read by its compilers, and the limit on command lines bounds their number.
+  std::function<bool(int32_t)> processes_to_keep_apart() const {
+    if (!settings.is_running || manifest.info.separation.contains(dimension::kThread))
+      return nullptr;
+    return [this](int32_t pid) {
+      const auto names_it = [&](const RunInfo& run) {
+        return run.command_lines.contains(pid) && !is_service_run(run);
+      };
+      return std::ranges::any_of(manifest.info.runs, names_it) || settings.is_running(pid);
+    };
+  }
+
   // A failure here loses nothing, and the next flush tries again.
   void tidy_up() {
     try {
       if (settings.compact && needs_compaction(manifest)) {
         Transaction transaction(session, manifest);
-        const bool by_thread = manifest.info.separation.contains(dimension::kThread);
-        compact(transaction, by_thread ? nullptr : settings.is_running);
+        compact(transaction, processes_to_keep_apart());
         transaction.commit();
       }
       if (settings.max_bytes != 0 && stored_bytes(manifest) > settings.max_bytes) {

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "libop/base/text.h"
+#include "libop/session/processes.h"
 #include "libpp/compare/comparable.h"
 #include "libpp/compare/stable_names.h"
 #include "libpp/report/call_paths.h"

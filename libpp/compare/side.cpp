@@ -7,23 +7,11 @@
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
 #include "libop/session/hosts.h"
+#include "libop/session/processes.h"
 #include "libpp/select/sample_filter.h"
 
 namespace op {
 namespace {
-
-bool is_service_run(const RunInfo& run) {
-  // Without a command after "--", an import's target is all of perf's command line.
-  const std::vector<std::string> words = split(run.target, ' ');
-  const auto attaches = [](const std::string& word) {
-    return word == "-a" || word == "--all-cpus" || word == "-p" || word.starts_with("--pid");
-  };
-  if (run.recorder == "opimport" && words.size() > 1 && words[1] == "record") {
-    return std::ranges::any_of(words, attaches);
-  }
-  return run.target == kWholeSystem ||
-         (run.target.starts_with("pid ") && parse_range_list(run.target.substr(4)));
-}
 
 // The time that the selection's samples can be from.
 Interval selected_period(const Selection& selection) {

@@ -31,8 +31,6 @@ struct Runs {
   double sum_of_divisors() const;
 };
 
-inline constexpr char kWholeSystem[] = "the whole system";  // as RunInfo::target has it
-
 // Whether it was recorded from a running process or the whole system, so that its length is chance.
 bool watches_a_service(const Selection& selection);
 

@@ -84,6 +84,7 @@ std::optional<DiffRequest> parse_diff_command(const Arguments& arguments) {
   declare_judging_options(options, request);
   declare_view_options(options, request);
   declare_session_options(options, request.options.profile);
+  declare_command_lines_option(options, request.options.profile);
   declare_idle_option(options, request.options.profile);
   declare_debuginfod_option(options, request.options.profile);
   declare_interpreter_option(options, request.options.profile);

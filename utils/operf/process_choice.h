@@ -25,7 +25,7 @@ std::vector<pid_t> find_processes(const ProcessChoice& choice, const Notify& not
 // Those that a cgroup and the groups below it have now.
 std::vector<pid_t> members_of_cgroup(const std::string& cgroup);
 
-// "pid 42", "pids 7, 42" or "processes named nginx".
+// "pid 42", "pids 7, 42" or "processes named nginx". is_service_run() knows how they begin.
 std::string describe_choice(const ProcessChoice& choice, const std::vector<pid_t>& found);
 
 // "nginx (42), nginx (43) and 5 more"

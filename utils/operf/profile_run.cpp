@@ -1,6 +1,7 @@
 #include "utils/operf/profile_run.h"
 
 #include <cstdio>
+#include <functional>
 #include <mutex>
 #include <set>
 
@@ -26,6 +27,7 @@ namespace {
 constexpr char kLogName[] = "operf.log";
 constexpr int kRecordingFailed = 2;
 constexpr uint64_t kGraceAfterDurationNs = 5 * kSecondNs;
+constexpr uint64_t kLateRecordsNs = kSecondNs / 2;
 
 // What the runs of one operf share and add up to. Without --repeat there is one.
 struct Series {
@@ -131,7 +133,9 @@ class ProfileRun {
   Recorder& recorder_ = recording_.recorder();
   RecordingInfo recorded_;
   uint64_t started_ns_ = 0;
-  Idleness idleness_;  // at the start, and then of the whole run
+  Idleness idleness_;        // at the start, and then of the whole run
+  std::vector<pid_t> gone_;  // ended, although the recorder has not heard so
+  uint64_t gone_since_ns_ = 0;
   bool ran_out_of_time_ = false;
   bool is_following_ = false;
   bool was_resumed_ = false;
@@ -203,13 +207,21 @@ bool ProfileRun::collect_until(uint64_t deadline_ns) {
 bool ProfileRun::is_over() {
   if (!target_.is_over()) return false;
   if (!request_.follow || target_.was_stopped()) return true;
+  const uint64_t polled_ns = monotonic_ns();
   recorder_.poll({}, 0);  // for the command's last forks
-  const std::vector<pid_t> left = recorder_.running_processes();
-  if (!left.empty() && !std::exchange(is_following_, true)) {
+  std::vector<pid_t> left = recorder_.running_processes();
+  if (left.empty()) return true;
+  if (std::ranges::none_of(left, is_running)) {
+    // The records of their ends were lost, unless they and a last fork's are still on their way.
+    if (std::exchange(gone_, left) != left) gone_since_ns_ = monotonic_ns();
+    return polled_ns > gone_since_ns_ + kLateRecordsNs;
+  }
+  if (!std::exchange(is_following_, true)) {
+    std::erase_if(left, std::not_fn(is_running));
     tell(fmt::format("The command has ended. Following {} to the end, or until Ctrl-C",
                      name_processes(left)));
   }
-  return left.empty();
+  return false;
 }
 
 void ProfileRun::grant(bool wants_sampling) {

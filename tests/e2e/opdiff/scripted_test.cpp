@@ -158,6 +158,27 @@ TEST_F(Scripted, TheGateNeedsARiseBeyondBothTheLimitAndNoise) {
   EXPECT_THAT(misspelt.err, HasSubstr("no function \"pasre\""));
 }
 
+TEST_F(Scripted, EveryWayToNameRunningProcessesIsAService) {
+  int number = 0;
+  for (const char* target :
+       {"pids 7, 8", "pid 7, with children", "processes named nginx", "cgroup web.service"}) {
+    const std::string side = "side" + std::to_string(++number);
+    record(side, {{.samples = {{"f", 100}}, .target = target}});
+    EXPECT_EQ(compare({"--no-command-lines", side, side})["per"], "second") << target;
+  }
+}
+
+TEST_F(Scripted, ArgumentsCanBeLeftOutAndNoFigureChanges) {
+  record("a", {{.samples = {{"f", 100}}, .target = "./demo hunter2"}, {.target = "./demo idle"}});
+  record("b", {{.samples = {{"f", 150}}, .target = "./demo hunter2"}});
+  EXPECT_THAT(opdiff({"a", "b"}).out, HasSubstr("hunter2"));
+  for (const char* format : {"--format=text", "--format=json", "--format=flamegraph"}) {
+    EXPECT_THAT(opdiff({"--no-command-lines", format, "a", "b"}).out,
+                AllOf(HasSubstr("./demo"), Not(HasSubstr("hunter2"))));
+  }
+  EXPECT_EQ(compare({"--no-command-lines", "a", "b"})["total"]["change"], 50);
+}
+
 TEST_F(Scripted, ServicesArePerSecondAndWorkDivides) {
   record("a", {{.samples = {{"f", 10'000}}, .target = "pid 7", .seconds = 10'000}});
   record("b", {{.samples = {{"f", 30'000}}, .target = "pid 8", .seconds = 30'000, .pid = 8}});

@@ -1,7 +1,10 @@
 // Several processes at once, commands that leave some behind, pauses and command lines.
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/stat.h>
 
+#include "libop/base/files.h"
+#include "libop/base/text.h"
 #include "libop/session/processes.h"
 #include "tests/e2e/operf/recording.h"
 
@@ -97,6 +100,21 @@ TEST_F(Service, ADaemonIsFollowedToItsEnd) {
   EXPECT_EQ(result.status, 3) << result;
   EXPECT_THAT(result.err, Not(HasSubstr("left")));
   EXPECT_THAT(samples_of("detached"), IsAbout(400));
+}
+
+TEST_F(Service, FollowingEndsAlthoughTheRecordOfTheLastExitIsLost) {
+  // While operf is stopped, each change of name is a record in one CPU's ring.
+  const std::string script =
+      "exec 3>/proc/$$/comm; kill -STOP $PPID; i=0; "
+      "while [ $i -lt 40000 ]; do printf x >&3; i=$((i+1)); done; echo $$ >" +
+      std::string(dir_ / "pid") + "; echo flooded";
+  Process recorder(
+      operf({"--follow", "taskset", "-c", std::to_string(sched_getcpu()), "sh", "-c", script}));
+  ASSERT_TRUE(recorder.wait_for_output("flooded"));
+  const std::string status = fmt::format("/proc/{}/status", trim(read_file(dir_ / "pid")));
+  EXPECT_TRUE(eventually([&] { return read_file(status).find("zombie") != std::string::npos; }));
+  recorder.signal(SIGCONT);
+  EXPECT_TRUE(recorder.wait_for_output("Profiling done"));
 }
 
 TEST_F(Service, OnlyWhatRunsBetweenTheSignalsIsSampled) {
