@@ -38,8 +38,8 @@ std::string readable_variable(std::string_view symbol) {
 }
 
 // `inner_bytes` is how far inside its lock the futex may lie.
-std::optional<std::string> variable_at(const ElfFile& file, LinkAddress address,
-                                       uint64_t inner_bytes) {
+std::optional<LockVariable> variable_at(const ElfFile& file, const std::string& path,
+                                        LinkAddress address, uint64_t inner_bytes) {
   const auto holds = [&](const Section& section) {
     return (section.flags & SHF_WRITE) != 0 && section.range().contains(address);
   };
@@ -51,15 +51,16 @@ std::optional<std::string> variable_at(const ElfFile& file, LinkAddress address,
     const RawSymbol symbol = symbols.without_name(index);
     const uint64_t offset = address - symbol.address;
     if (symbol.type != STT_OBJECT || offset >= symbol.size) continue;
-    const std::string name = readable_variable(symbols[index].name);
-    return offset == 0 || symbol.size <= inner_bytes ? name : fmt::format("{}+{:#x}", name, offset);
+    return LockVariable{readable_variable(symbols[index].name),
+                        {path, symbol.address},
+                        symbol.size <= inner_bytes ? 0 : offset};
   }
   return std::nullopt;
 }
 
 // A binary's variables follow its code, and only code is mapped for the collector.
-std::optional<std::string> global_at(const AddressSpace& space, RuntimeAddress address,
-                                     uint64_t inner_bytes) {
+std::optional<LockVariable> global_at(const AddressSpace& space, RuntimeAddress address,
+                                      uint64_t inner_bytes) {
   const Mapping* code = space.last_before(address);
   const ElfFile* file = code != nullptr ? code->binary->elf() : nullptr;
   if (file == nullptr) return std::nullopt;
@@ -69,9 +70,19 @@ std::optional<std::string> global_at(const AddressSpace& space, RuntimeAddress a
       continue;
     }
     const RuntimeAddress start = code->start + (segment.offset - code->offset);
-    return variable_at(*file, segment.address + (address - start), inner_bytes);
+    return variable_at(*file, code->binary->path(), segment.address + (address - start),
+                       inner_bytes);
   }
   return std::nullopt;
+}
+
+// How glibc waits for a mutex. musl waits so for a condition, on a word in the waiter's own frame.
+bool waits_as_for_mutex(int32_t pid, const SleeperCall& call, FutexWords words) {
+  constexpr uint64_t kWaiterFrameBytes = 512;
+  const uint32_t command = static_cast<uint32_t>(call.arguments[1]) & FUTEX_CMD_MASK;
+  const bool is_in_frame = call.arguments[0] - call.stack_pointer < kWaiterFrameBytes;
+  return command == FUTEX_WAIT && static_cast<uint32_t>(call.arguments[2]) == 2 &&
+         (!is_in_frame || is_thread_of(pid, words.owner));
 }
 
 }  // namespace
@@ -149,6 +160,18 @@ LockFinder::FrameFacts LockFinder::facts_of(const KeptStack& stack) {
   return {.is_raw_call = is_raw_call};
 }
 
+// Static variables of different files may have one name.
+std::string LockFinder::distinct_name(const LockVariable& variable) {
+  auto& places = namesakes_[variable.name];
+  const auto index =
+      static_cast<size_t>(std::ranges::find(places, variable.place) - places.begin());
+  if (index == places.size()) places.push_back(variable.place);
+  std::string name = variable.name;
+  if (index != 0) name += fmt::format("#{}", index + 1);
+  if (variable.offset != 0) name += fmt::format("+{:#x}", variable.offset);
+  return name;
+}
+
 const std::string& LockFinder::name_of(int32_t pid, RuntimeAddress address, const char* kind,
                                        Collector& collector) {
   constexpr size_t kMostLocks = 1 << 16;
@@ -158,9 +181,9 @@ const std::string& LockFinder::name_of(int32_t pid, RuntimeAddress address, cons
   std::string& name = names[address.value];
   if (!name.empty()) return name;
   const bool starts_lock = kind == lock_kind::kMutex || kind == lock_kind::kFutex;
-  name =
-      global_at(collector.code_of(pid), address, starts_lock ? 0 : kLargestLockBytes).value_or("");
-  if (name.empty()) name = fmt::format("#{}", ++last_number_);
+  const std::optional<LockVariable> variable =
+      global_at(collector.code_of(pid), address, starts_lock ? 0 : kLargestLockBytes);
+  name = variable ? distinct_name(*variable) : fmt::format("#{}", ++last_number_);
   return name;
 }
 
@@ -174,12 +197,15 @@ std::optional<AwaitedLock> LockFinder::find(int32_t pid, const SleeperCall& call
 
   const FrameFacts facts = facts_of(stack);
   AwaitedLock lock{.kind = facts.kind};
-  // A stripped static program has no names, but the C library's calls are distinctive.
-  if (lock.kind == nullptr) {
+  // A stripped static program has no names, but the C library's calls are distinctive. And a wait
+  // for a condition ends with one for its mutex, inside the same function.
+  const bool may_be_mutex = lock.kind == nullptr || lock.kind == lock_kind::kCondition;
+  if (may_be_mutex &&
+      (inherits_priority || (!facts.is_raw_call && waits_as_for_mutex(pid, call, words)))) {
+    lock.kind = lock_kind::kMutex;
+  } else if (lock.kind == nullptr) {
     const bool is_join = (operation & FUTEX_PRIVATE_FLAG) == 0 && is_thread_of(pid, value);
-    const bool is_mutex =
-        inherits_priority || (command == FUTEX_WAIT && value == 2 && !facts.is_raw_call);
-    lock.kind = is_mutex ? lock_kind::kMutex : is_join ? lock_kind::kJoin : lock_kind::kFutex;
+    lock.kind = is_join ? lock_kind::kJoin : lock_kind::kFutex;
   }
 
   // One lock may have two futexes side by side: for readers and writers, or to use in turn.

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/collect/collector.h"
 #include "daemon/sources/wall/task_files.h"
@@ -21,6 +22,13 @@ struct FutexWords {
   uint32_t futex;
   uint32_t count;
   uint32_t owner;
+};
+
+// The global variable that a lock is, or is a part of.
+struct LockVariable {
+  std::string name;
+  std::pair<std::string, LinkAddress> place;  // its binary, and where in that it starts
+  uint64_t offset = 0;                        // of the lock
 };
 
 bool is_futex_call(const SleeperCall& call);
@@ -46,6 +54,7 @@ class LockFinder {
     bool is_rust_writer = false;
   };
 
+  std::string distinct_name(const LockVariable& variable);
   FrameFacts facts_of(const ReadyFrame& frame);
   FrameFacts facts_of(const KeptStack& stack);
   const std::string& name_of(int32_t pid, RuntimeAddress address, const char* kind,
@@ -53,6 +62,7 @@ class LockFinder {
 
   absl::flat_hash_map<ReadyFrame, FrameFacts> frames_;
   absl::flat_hash_map<int32_t, absl::flat_hash_map<uint64_t, std::string>> names_;  // by process
+  absl::flat_hash_map<std::string, std::vector<decltype(LockVariable::place)>> namesakes_;
   uint64_t last_number_ = 0;
 };
 

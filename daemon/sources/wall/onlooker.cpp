@@ -98,9 +98,10 @@ std::optional<Look> Onlooker::look(Sleeper& sleeper, uint64_t time_ns, Collector
   if (reason == wait_reason::kLock) {
     lock = locks_.find(files.pid(), *call, glimpse.futex, *stack, collector);
   }
-  return Look{begin_ns,
-              glimpse.end_ns,
-              {std::move(*stack), blocked_labels(reason, lock), lock && lock->holder}};
+  return Look{
+      begin_ns,
+      glimpse.end_ns,
+      {std::move(*stack), blocked_labels(reason, lock), lock ? lock->holder.value_or(0) : 0}};
 }
 
 // Yama guards the system call and the memory, but not the function that a thread sleeps in.

@@ -14,7 +14,7 @@ namespace op {
 struct Sight {
   KeptStack stack;
   std::vector<Label> labels;  // for the time that it was blocked, by ascending tag
-  bool has_holder = false;    // the one label that can change during a sleep
+  int32_t holder = 0;         // if not 0, the one label that can change during a sleep
 
   bool operator==(const Sight&) const = default;
 };

@@ -54,7 +54,7 @@ void ThreadAccount::add_delay(uint64_t time_ns, std::optional<uint64_t> total_ns
 }
 
 bool ThreadAccount::has_stale_holder(uint64_t now_ns) const {
-  return sight_ && sight_->has_holder && !look_ && now_ns - since_ns_ > 2 * (seen_ns_ - since_ns_);
+  return sight_ && sight_->holder != 0 && !look_ && now_ns - since_ns_ > 2 * (seen_ns_ - since_ns_);
 }
 
 // Takes in the look and the delay, if they are older than a record at this time.

@@ -30,6 +30,7 @@ struct WatchedThread {
   Sleeper sleeper;
   std::optional<ThreadAccount> account;  // none while sampling is off
   int32_t parent_tid = 0;
+  int32_t holder = 0;  // of the mutex that it waited for at its last look
   uint32_t ended_children = 0;
   UniqueFd pin;
   uint32_t recent_reads = 0;
@@ -79,6 +80,7 @@ class WallClock::State {
   void tick(Collector& collector);
   void list_for_look(WatchedThread& thread);
   void look_at(WatchedThread& thread, Collector& collector);
+  void confirm_cycle(const WatchedThread& first, Collector& collector);
   void read_delay(WatchedThread& thread);
   void note_read(WatchedThread& thread);
   void charge(WatchedThread& thread, uint64_t time_ns, ThreadAccount::Extent extent,
@@ -226,7 +228,20 @@ void WallClock::State::look_at(WatchedThread& thread, Collector& collector) {
   thread.wants_look = false;
   note_read(thread);
   std::optional<Look> look = onlooker_.look(thread.sleeper, horizon_ns_, collector);
+  thread.holder = look ? look->sight.holder : 0;
   if (look) thread.account->add_look(std::move(*look));
+}
+
+// A mutex may change hands while a thread waits for it, so older looks could show a deadlock that
+// never was. New ones cannot, since a holder that sleeps lets go of nothing.
+void WallClock::State::confirm_cycle(const WatchedThread& first, Collector& collector) {
+  constexpr size_t kLongestCycle = 64;
+  std::vector<WatchedThread*> others;
+  for (WatchedThread* next = find(first.holder); next != &first; next = find(next->holder)) {
+    if (next == nullptr || others.size() == kLongestCycle) return;
+    others.push_back(next);
+  }
+  for (WatchedThread* other : others) look_at(*other, collector);
 }
 
 void WallClock::State::read_delay(WatchedThread& thread) {
@@ -247,6 +262,7 @@ void WallClock::State::tick(Collector& collector) {
     thread->is_listed_for_look = false;
     if (!thread->wants_look) continue;
     look_at(*thread, collector);
+    confirm_cycle(*thread, collector);
     ++looks;
     --saved_looks_;
   }
@@ -338,6 +354,7 @@ void WallClock::take_switch(uint64_t time_ns, const SwitchRecord& record, Collec
   }
   thread->account->switch_in(time_ns);
   thread->wants_look = false;
+  thread->holder = 0;
   if (thread->account->has_ended_sleeps() && !std::exchange(thread->is_listed_for_delay, true)) {
     state.woken_.push_back(record.tid);
   }

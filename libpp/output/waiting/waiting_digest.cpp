@@ -34,10 +34,8 @@ class WaitingDigest {
         callers_(profile.profile(), profile.symbolizer()),
         summary_(summarize_threads(profile.selection(), callers_, !request.profile.show_idle)),
         out_(out) {
-    for (const ThreadGroup& group : summary_.groups) {
-      all_ns_ += group.total_ns;
-      if (!group.is_idle) busy_ns_ += group.total_ns;
-    }
+    for (const ThreadGroup& group : summary_.groups) all_ns_ += group.total_ns;
+    for (const TimeSpent& place : summary_.places) busy_ns_ += place.ns;
   }
 
   void write() {
@@ -144,7 +142,7 @@ class WaitingDigest {
     }
     if (summary_.places.empty()) return;
     out_.print("\nWhere the time went{}:\n",
-               busy_ns_ == all_ns_ ? "" : ", without the idle threads (--show-idle adds them)");
+               busy_ns_ == all_ns_ ? "" : ", without idle threads' waits (--show-idle adds them)");
     table.write(out_);
   }
 
@@ -153,7 +151,7 @@ class WaitingDigest {
   OwnCallers callers_;
   ThreadSummary summary_;
   uint64_t all_ns_ = 0;
-  uint64_t busy_ns_ = 0;  // of the threads that are not idle
+  uint64_t busy_ns_ = 0;  // without what idle pools take in
   OutputStream& out_;
 };
 

@@ -121,6 +121,7 @@ void StackShaper::end_stacks() {
       charged_frames_.insert(frame);
     }
   }
+  if (state_image_) return;  // idle pools know their counts by index, and folding drops these
   std::erase_if(profile.counts, [](const Count& count) { return count.samples == 0; });
 }
 

@@ -18,6 +18,7 @@ constexpr uint64_t kLongestExitNs = 20 * kMillisecondNs;
 struct LastWait {
   const Count* wait = nullptr;  // its last for a mutex with a known holder
   std::vector<const Count*> counts;
+  uint64_t hidden_ns = 0;  // that the specification left out, and that may have been at any time
 };
 using LastWaits = std::map<ThreadKey, LastWait>;
 
@@ -31,17 +32,24 @@ LastWaits find_last_waits(const Selection& selection) {
     const Count*& last = threads[thread_of(context)].wait;
     if (last == nullptr || lateness(count) > lateness(*last)) last = &count;
   }
+  for (ContextId id = 0; id < selection.context_weights.size(); ++id) {
+    const auto thread = threads.find(thread_of(profile.contexts[id]));
+    if (thread != threads.end() && !activity_of(profile.contexts[id]).state.empty()) {
+      thread->second.hidden_ns += selection.context_weights[id];
+    }
+  }
   for (const Count& count : profile.counts) {
     const auto thread = threads.find(thread_of(profile.contexts[count.context]));
     if (thread != threads.end() && is_wall_clock(selection, count)) {
       thread->second.counts.push_back(&count);
+      thread->second.hidden_ns -= std::min(thread->second.hidden_ns, count.weight);
     }
   }
   return threads;
 }
 
 bool did_nothing_more(const Profile& profile, const LastWait& thread) {
-  uint64_t later_ns = 0;
+  uint64_t later_ns = thread.hidden_ns;
   for (const Count* count : thread.counts) {
     const Activity activity = activity_of(profile.contexts[count->context]);
     if (count->begin_ns >= thread.wait->bucket().end_ns &&
@@ -67,6 +75,7 @@ uint64_t time_spent_together(const Profile& profile, const std::vector<const Las
   uint64_t other_ns = 0;
   for (const LastWait* thread : cycle) {
     uint64_t waited_ns = 0;
+    other_ns += thread->hidden_ns;
     for (const Count* count : thread->counts) {
       const Interval bucket = count->bucket();
       const uint64_t cut_ns = std::clamp(from_ns, bucket.begin_ns, bucket.end_ns);

@@ -54,7 +54,10 @@ struct ThreadHabits {
 };
 using HabitsByThread = std::map<ThreadKey, ThreadHabits>;
 
-HabitsByThread observe_threads(const Selection& selection, OwnCallers& callers) {
+using RulesByWait = std::map<std::pair<ContextId, StackId>, const PoolRule*>;
+
+HabitsByThread observe_threads(const Selection& selection, OwnCallers& callers,
+                               RulesByWait& rules) {
   const Profile& profile = selection.profile;
   HabitsByThread threads;
   for (ContextId id = 0; id < selection.context_weights.size(); ++id) {
@@ -79,7 +82,7 @@ HabitsByThread observe_threads(const Selection& selection, OwnCallers& callers) 
   }
   for (const auto& [key, weight] : weights) {
     const Context& context = profile.contexts[key.first];
-    const PoolRule* rule = rule_for_wait(activity_of(context), callers, key.second);
+    const PoolRule* rule = rules[key] = rule_for_wait(activity_of(context), callers, key.second);
     const auto thread = threads.find(thread_of(context));
     if (rule == nullptr || thread == threads.end()) continue;
     const FrameId frame = profile.stacks[callers.own_end(key.second)].frame;
@@ -106,7 +109,9 @@ const auto* idle_wait(const ThreadHabits& thread) {
 class PoolFinder {
  public:
   PoolFinder(const Selection& selection, OwnCallers& callers)
-      : selection_(selection), callers_(callers), threads_(observe_threads(selection, callers)) {
+      : selection_(selection),
+        callers_(callers),
+        threads_(observe_threads(selection, callers, rules_)) {
     for (const auto& [key, thread] : threads_) {
       Process& process = processes_[{key.run, thread.pid}];
       process.longest_ns = std::max(process.longest_ns, thread.total_ns);
@@ -144,6 +149,7 @@ class PoolFinder {
     for (auto& [scope, pool] : loners) {
       if (pool.threads.size() >= kFewestIdleLoners) pools.push_back(std::move(pool));
     }
+    choose_counts(pools);
     return pools;
   }
 
@@ -153,6 +159,44 @@ class PoolFinder {
     uint64_t longest_ns = 0;
     uint64_t busy_ns = 0;
   };
+
+  // A little work by each of many threads may be all that the program did, and then it stays.
+  void choose_counts(std::vector<IdlePool>& pools) const {
+    constexpr uint64_t kLeastWorkPercent = 2;  // of one thread's life
+    struct Rest {
+      std::vector<size_t> counts;
+      uint64_t work_ns = 0;
+      uint64_t life_ns = 0;
+    };
+    std::vector<Rest> rests(pools.size());
+    std::map<ThreadKey, std::pair<size_t, const PoolRule*>> members;
+    for (size_t pool = 0; pool < pools.size(); ++pool) {
+      for (const ThreadKey& key : pools[pool].threads) {
+        members[key] = {pool, idle_wait(threads_.at(key))->second};
+        rests[pool].life_ns = std::max(rests[pool].life_ns, threads_.at(key).total_ns);
+      }
+    }
+    const Profile& profile = selection_.profile;
+    for (size_t index = 0; index < profile.counts.size(); ++index) {
+      const Count& count = profile.counts[index];
+      const Context& context = profile.contexts[count.context];
+      const auto member = members.find(thread_of(context));
+      if (member == members.end() || !is_wall_clock(selection_, count)) continue;
+      const auto [pool, rule] = member->second;
+      if (rules_.at({count.context, count.stack}) == rule) {
+        pools[pool].counts.push_back(index);
+        continue;
+      }
+      rests[pool].counts.push_back(index);
+      if (activity_of(context).state != thread_state::kRunnable)
+        rests[pool].work_ns += count.weight;
+    }
+    for (size_t pool = 0; pool < pools.size(); ++pool) {
+      const Rest& rest = rests[pool];
+      if (rest.work_ns * 100 >= rest.life_ns * kLeastWorkPercent) continue;
+      pools[pool].counts.insert(pools[pool].counts.end(), rest.counts.begin(), rest.counts.end());
+    }
+  }
 
   Scope scope_of(ThreadKey key, const ThreadHabits& thread) const {
     return {key.run, thread.application,
@@ -185,6 +229,7 @@ class PoolFinder {
 
   const Selection& selection_;
   OwnCallers& callers_;
+  RulesByWait rules_;
   HabitsByThread threads_;
   std::map<std::pair<int32_t, int32_t>, Process> processes_;   // by run and pid
   std::map<std::pair<int32_t, ImageId>, int32_t> first_pids_;  // by run and application
@@ -213,17 +258,17 @@ bool folds_idle_threads(const Selection& selection, const ProfileRequest& reques
 
 size_t fold_idle_pools(Selection& selection, const std::vector<IdlePool>& pools, ImageId image) {
   Profile& profile = selection.profile;
-  std::map<ThreadKey, size_t> pool_of;
-  for (size_t pool = 0; pool < pools.size(); ++pool) {
-    for (const ThreadKey& key : pools[pool].threads) pool_of[key] = pool;
-  }
+  size_t threads = 0;
   std::vector<std::vector<Count>> counts(pools.size());
-  std::erase_if(profile.counts, [&](const Count& count) {
-    const auto member = pool_of.find(thread_of(profile.contexts[count.context]));
-    if (member == pool_of.end() || !is_wall_clock(selection, count)) return false;
-    counts[member->second].push_back(count);
-    return true;
-  });
+  for (size_t id = 0; id < pools.size(); ++id) {
+    threads += pools[id].threads.size();
+    for (const size_t index : pools[id].counts) {
+      Count& count = profile.counts[index];
+      if (count.samples != 0) counts[id].push_back(count);
+      count.samples = 0;
+    }
+  }
+  std::erase_if(profile.counts, [](const Count& count) { return count.samples == 0; });
 
   absl::flat_hash_map<Context, ContextId> contexts;
   for (size_t id = 0; id < pools.size(); ++id) {
@@ -252,7 +297,7 @@ size_t fold_idle_pools(Selection& selection, const std::vector<IdlePool>& pools,
       if (count.weight != 0) profile.counts.push_back(count);
     }
   }
-  return pool_of.size();
+  return threads;
 }
 
 }  // namespace op

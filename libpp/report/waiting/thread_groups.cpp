@@ -24,8 +24,16 @@ struct ThreadRecord {
 // Threads whose numbers were not kept are told apart by their program alone.
 using ThreadRecords = std::map<std::pair<ThreadKey, ImageId>, ThreadRecord>;
 
-ThreadRecords record_threads(const Selection& selection, OwnCallers& callers) {
+// `busy_places` gets all but the counts that the pools take in.
+ThreadRecords record_threads(const Selection& selection, OwnCallers& callers,
+                             const std::vector<IdlePool>& pools, TimeByPlace& busy_places) {
   const Profile& profile = selection.profile;
+  std::set<std::pair<ContextId, StackId>> idle;
+  for (const IdlePool& pool : pools) {
+    for (const size_t index : pool.counts) {
+      idle.emplace(profile.counts[index].context, profile.counts[index].stack);
+    }
+  }
   std::map<std::pair<ContextId, StackId>, uint64_t> weights;
   ThreadRecords threads;
   const auto record_of = [&](const Context& context) -> ThreadRecord& {
@@ -47,6 +55,7 @@ ThreadRecords record_threads(const Selection& selection, OwnCallers& callers) {
     const Function& function = callers.symbolizer().function(profile.stacks[end].frame);
     thread.ns_by_state[activity.state_or_wait()] += ns;
     thread.places[{activity.word(), &function}] += ns;
+    if (!idle.contains(key)) busy_places[{activity.word(), &function}] += ns;
     if (ns <= thread.longest_ns) continue;
     thread.longest_ns = ns;
     thread.stack = stack;
@@ -92,18 +101,17 @@ uint64_t elapsed_in_runs(const Selection& selection, const std::set<int32_t>& nu
 
 ThreadSummary summarize_threads(const Selection& selection, OwnCallers& callers, bool finds_idle) {
   const Profile& profile = selection.profile;
+  const std::vector<IdlePool> pools =
+      finds_idle ? find_idle_pools(selection, callers) : std::vector<IdlePool>();
   std::set<ThreadKey> idle;
-  for (const IdlePool& pool :
-       finds_idle ? find_idle_pools(selection, callers) : std::vector<IdlePool>()) {
-    idle.insert(pool.threads.begin(), pool.threads.end());
-  }
+  for (const IdlePool& pool : pools) idle.insert(pool.threads.begin(), pool.threads.end());
 
   using Likeness = std::tuple<ImageId, std::string, const Function*, bool, bool>;
   std::map<Likeness, std::pair<ThreadGroup, TimeByPlace>> groups;
   TimeByPlace places;
   std::set<int32_t> runs;
   std::set<std::pair<int32_t, int32_t>> processes;
-  const ThreadRecords threads = record_threads(selection, callers);
+  const ThreadRecords threads = record_threads(selection, callers, pools, places);
   for (const auto& [key, thread] : threads) {
     const Context& context = profile.contexts[thread.latest->context];
     runs.insert(context.run);
@@ -123,10 +131,7 @@ ThreadSummary summarize_threads(const Selection& selection, OwnCallers& callers,
       group.ns_by_state[state] += ns;
       group.total_ns += ns;
     }
-    for (const auto& [place, ns] : thread.places) {
-      group_places[place] += ns;
-      if (!is_idle) places[place] += ns;
-    }
+    for (const auto& [place, ns] : thread.places) group_places[place] += ns;
   }
 
   ThreadSummary summary{.elapsed_ns = elapsed_in_runs(selection, runs),

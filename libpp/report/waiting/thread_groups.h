@@ -34,7 +34,7 @@ struct ThreadSummary {
   size_t processes = 0;
   size_t threads = 0;
   std::vector<ThreadGroup> groups;  // a lone process's main thread, the rest by time, the idle
-  std::vector<TimeSpent> places;    // of the threads that are not idle, by time
+  std::vector<TimeSpent> places;    // of all that is not folded as idle, by time
 };
 
 // `selection` was shaped with Ending::examined.

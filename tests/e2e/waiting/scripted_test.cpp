@@ -202,11 +202,27 @@ TEST(IdleThreads, ThreadsThatWorkFightOrDoNotLastAreNotIdle) {
   })));
 }
 
-std::string locks_of(const std::vector<Stretch>& stretches) {
+TEST(IdleThreads, TheLittleWorkOfEachOfManyKeepsItsStack) {
+  ScriptedThreads session;
+  for (int32_t tid = 101; tid <= 150; ++tid) {
+    session.add(for_work(tid, 970));
+    session.add({tid, 970, 995, calling({"ask"}, "recv"), "network"});
+    session.add({tid, 995, 1000, {"serve"}, "running"});
+  }
+  session.record();
+  EXPECT_THAT(session.report({"-ln"}),
+              testing::MatchesRegex("1250.0 [^\n]* ask\n250.0 [^\n]* serve\n"
+                                    "970.0 [^\n]*idle: 50 threads in next_job[^\n]*\n"));
+  EXPECT_THAT(session.report({}), ContainsRegex("function\n1250.0 +83.3 +network +ask\n"));
+  EXPECT_THAT(session.report({"--format=folded", "-e", "ask"}),
+              testing::MatchesRegex("server;.idle: [^\n]* 970000000\nserver;serve 250000000\n"));
+}
+
+std::string locks_of(const std::vector<Stretch>& stretches, const std::string& option = "-t0") {
   ScriptedThreads session;
   for (const Stretch& stretch : stretches) session.add(stretch);
   session.record();
-  return session.report({"--locks"});
+  return session.report({"--locks", option});
 }
 
 TEST(Deadlocks, ACycleIsNamedWithoutTheThreadsThatOnlyQueueBehindIt) {
@@ -221,6 +237,9 @@ TEST(Deadlocks, ACycleIsNamedWithoutTheThreadsThatOnlyQueueBehindIt) {
                              "    in look_up < serve\n"));
   EXPECT_THAT(out, Not(HasSubstr("thread 100 ")));
   EXPECT_THAT(locks_of({for_mutex(100, 0, 1000, "a", 100)}), HasSubstr("waits for itself"));
+  EXPECT_THAT(
+      locks_of({for_mutex(100, 0, 1000, "a", 101), for_mutex(101, 0, 1000, "b", 100)}, "wait:lock"),
+      HasSubstr("deadlock"));
 }
 
 TEST(Deadlocks, WaitsAtDifferentTimesOrThatEndedAreNone) {
@@ -232,6 +251,11 @@ TEST(Deadlocks, WaitsAtDifferentTimesOrThatEndedAreNone) {
               Not(HasSubstr("deadlock")));
   EXPECT_THAT(locks_of({for_mutex(100, 0, 900, "a", 101), running(100, 900, 1000),
                         for_mutex(101, 0, 900, "b", 100), running(101, 900, 1000)}),
+              Not(HasSubstr("deadlock")));
+  // The selection hides that they took turns.
+  EXPECT_THAT(locks_of({for_mutex(100, 0, 500, "a", 101), running(100, 500, 1000),
+                        running(101, 0, 500), for_mutex(101, 500, 1000, "b", 100)},
+                       "wait:lock"),
               Not(HasSubstr("deadlock")));
   // Each had half of one wide time bucket, so they may have taken turns.
   std::vector<Stretch> halves = {for_mutex(100, 0, 1000, "a", 101), running(100, 0, 1000),

@@ -38,6 +38,9 @@ class WallRecording : public testing::TestWithParam<bool> {
     compile("wall/" + source, program_, flags);
   }
   WallSession session() const { return {dir_ / "data", program_}; }
+  std::string lock_report() const {
+    return run_ok({tool("opreport"), "--locks", "--session-dir", dir_ / "data"}, options());
+  }
 
   // Records the program until it has been stuck for a while.
   Result record_stuck(const Words& arguments = {}) const {
@@ -177,7 +180,8 @@ TEST_P(WallRecording, AHungProcessShowsWhereEachThreadIsStuck) {
 }
 
 TEST_P(WallRecording, LocksHaveNamesKindsAndHolders) {
-  build("stuck.c");
+  const std::string twin = source_path("tests/workloads/wall/twin.c");
+  build("stuck.c", {twin, twin});
   record_stuck();
   const WallSession recorded = session();
   const auto lock_of = [&](const std::string& thread) {
@@ -190,6 +194,7 @@ TEST_P(WallRecording, LocksHaveNamesKindsAndHolders) {
   EXPECT_EQ(lock_of("in_reader"), "rwlock table");
   EXPECT_EQ(lock_of("in_writer"), "rwlock table");
   EXPECT_EQ(lock_of("in_condition"), "condition news");
+  EXPECT_EQ(lock_of("in_retaking"), "mutex retaken");
   EXPECT_EQ(lock_of("in_semaphore"), "semaphore tokens");
   EXPECT_EQ(lock_of("in_barrier"), "barrier meeting");
   EXPECT_THAT(lock_of("in_join"), StartsWith("join #"));
@@ -200,6 +205,13 @@ TEST_P(WallRecording, LocksHaveNamesKindsAndHolders) {
   EXPECT_EQ(recorded.label("other_way", dimension::kHolder),
             std::to_string(recorded.tid_of("one_way")));
   EXPECT_EQ(recorded.label("in_reader", dimension::kHolder), "all");
+  EXPECT_THAT(lock_report(), testing::AllOf(HasSubstr(" twin\n"), HasSubstr(" twin#2\n")));
+}
+
+TEST_P(WallOfAUser, AMutexThatChangedHandsMakesNoDeadlock) {
+  build("handover.c");
+  run_ok(operf({program_}), options());
+  EXPECT_THAT(lock_report(), testing::AllOf(HasSubstr(" passed\n"), Not(HasSubstr("deadlock"))));
 }
 
 void WallRecording::expect_library_locks(const std::string& mutex, const std::string& shared,

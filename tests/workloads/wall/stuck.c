@@ -31,6 +31,8 @@ static struct {
   char padding[64];
   pthread_mutex_t lock;
 } cache;
+static pthread_mutex_t retaken = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t answer = PTHREAD_COND_INITIALIZER;
 static sem_t tokens;
 static pthread_barrier_t meeting, both_locked;
 static pthread_mutex_t* on_heap;
@@ -67,6 +69,19 @@ static pid_t start_child(void) {
   _exit(0);
 }
 
+static void* answer_and_keep_lock(void* unused) {
+  pthread_mutex_lock(&retaken);
+  pthread_cond_signal(&answer);
+  return unused;
+}
+
+static void await_answer(void) {
+  pthread_t thread;
+  pthread_mutex_lock(&retaken);
+  pthread_create(&thread, NULL, answer_and_keep_lock, NULL);
+  pthread_cond_wait(&answer, &retaken);
+}
+
 WAITER(one_way, lock_in_turn(&first, &second))
 WAITER(other_way, lock_in_turn(&second, &first))
 WAITER(in_member, pthread_mutex_lock(&cache.lock))
@@ -76,6 +91,7 @@ WAITER(in_reader, pthread_rwlock_rdlock(&table))
 WAITER(in_writer, pthread_rwlock_wrlock(&table))
 WAITER(in_condition, pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER; pthread_mutex_lock(&own);
        pthread_cond_wait(&news, &own))
+WAITER(in_retaking, await_answer())
 WAITER(in_semaphore, sem_wait(&tokens))
 WAITER(in_barrier, pthread_barrier_wait(&meeting))
 WAITER(in_join, pthread_join(main_thread, NULL))
@@ -132,7 +148,7 @@ int main(int argc, char** argv) {
       ROW(in_reader),    ROW(in_writer),  ROW(in_join),   ROW(in_condition), ROW(in_sleep),
       ROW(in_semaphore), ROW(in_barrier), ROW(in_pipe),   ROW(in_socket),    ROW(in_poll),
       ROW(in_epoll),     ROW(in_child),   ROW(in_signal), ROW(in_fault),     ROW(in_depths),
-      ROW(in_alloca)};
+      ROW(in_alloca),    ROW(in_retaking)};
   enum { COUNT = sizeof(waiters) / sizeof(waiters[0]) };
   if (argc > 1 && strcmp(argv[1], "undumpable") == 0) prctl(PR_SET_DUMPABLE, 0);
   if (pipe(pipe_ends) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) != 0) return 2;
