@@ -7,6 +7,7 @@
 #include "libop/session/coverage.h"
 #include "libop/session/heap_metrics.h"
 #include "libop/session/image_traits.h"
+#include "libop/session/python_notice.h"
 #include "libop/session/waiting.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/select/image_patterns.h"
@@ -330,6 +331,9 @@ Notices doubts_about_samples(const Selection& selection) {
   }
   note_losses(selection, notices);
   note_heap_gaps(selection, notices);
+  if (const std::optional<std::string> python = python_notice(selection.info.ledger())) {
+    notices.push_back(fmt::format("warning: {}.", *python));
+  }
   return notices;
 }
 

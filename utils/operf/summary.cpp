@@ -10,6 +10,7 @@
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
 #include "libop/session/heap_metrics.h"
+#include "libop/session/python_notice.h"
 #include "utils/operf/process_choice.h"
 
 namespace op {
@@ -53,23 +54,6 @@ std::string_view advice_on(std::string_view cause) {
   if (cause == loss::kRingOverflow || cause == loss::kOverload)
     return ". Sample less often, or raise --buffer-size";
   return cause == kProcessRecordsLost ? ". Raise --buffer-size" : "";
-}
-
-std::optional<std::string> doubt_about_python(const Ledger& ledger) {
-  const uint64_t late = counter(ledger.incidents, incident::kPythonMovedOn);
-  const uint64_t forbidden = counter(ledger.incidents, incident::kPythonUnreadable);
-  const uint64_t unsound = counter(ledger.incidents, incident::kPythonTorn) +
-                           counter(ledger.incidents, incident::kPythonMisfit);
-  constexpr uint64_t kStartingSamples =
-      100;  // an interpreter is found some moments after it starts
-  const uint64_t all = late + forbidden + unsound;
-  if (all < kStartingSamples || all * 20 < ledger.received) return std::nullopt;
-  const char* cause =
-      late * 2 >= all
-          ? "their threads ran on before they could be read. It helps to run operf as root"
-      : forbidden > unsound ? "their memory may not be read. Run operf as root"
-                            : "what was read failed its checks, as it does in a debug build";
-  return fmt::format("{} samples of Python have only native frames: {}", all, cause);
 }
 
 }  // namespace
@@ -142,7 +126,7 @@ std::vector<std::string> doubts_about(const Ledger& ledger, const Circumstances&
     doubts.push_back(fmt::format("{} of {} samples were lost ({}){}", samples, ledger.received,
                                  cause, advice_on(cause)));
   }
-  if (auto doubt = doubt_about_python(ledger)) doubts.push_back(std::move(*doubt));
+  if (auto doubt = python_notice(ledger)) doubts.push_back(std::move(*doubt));
   if (counter(ledger.incidents, incident::kThrottled) != 0 && !coverage) {
     doubts.emplace_back(
         "The kernel throttled sampling, so the busiest code has too few samples. Sample less "

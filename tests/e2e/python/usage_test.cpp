@@ -47,7 +47,8 @@ TEST_F(PythonUsage, NamesAndLinesOutliveTheSource) {
 }
 
 TEST_F(PythonUsage, ARunningProcessCanBeAttachedTo) {
-  Process program({python(), script_, "lines", "100"});
+  Process program({python(), script_, "serves", "100"});
+  ASSERT_TRUE(program.wait_for_output("ready"));
   const Result result = run({tool("operf"), "--session-dir", dir_ / session_, "--duration=1",
                              fmt::format("--pid={}", program.pid())});
   ASSERT_EQ(result.status, 0) << result;
@@ -83,7 +84,8 @@ TEST_F(PythonUsage, AContainerNumbersItsThreadsItself) {
 
 TEST_F(PythonUsage, ASystemWideRecordingReadsNoPythonUnasked) {
   SKIP_UNLESS_SAMPLING_CPUS();
-  Process program({python(), script_, "lines", "100"});
+  Process program({python(), script_, "serves", "100"});
+  ASSERT_TRUE(program.wait_for_output("ready"));
   run_ok({tool("operf"), "--session-dir", dir_ / session_, "--duration=0.5", "--system-wide"});
   EXPECT_THAT(report({fmt::format("tgid:{}", program.pid())}).out, HasSubstr("python3"));
   EXPECT_EQ(samples_of("Outer.Größe.method"), 0);
@@ -111,6 +113,7 @@ TEST_F(PythonUsage, ABuildThatIsNotKnownGetsOneNoticeAndNativeFrames) {
 TEST_F(PythonUsage, NonsenseInMemoryIsCountedAndGivesNoName) {
   EXPECT_THAT(record_impostor("0x030b00f0", "0").err, HasSubstr("have only native frames"));
   EXPECT_GT(counter(ledger().incidents, incident::kPythonTorn), 100);
+  EXPECT_THAT(report({"-l"}).err, HasSubstr("have only native frames"));
 }
 
 }  // namespace

@@ -3,9 +3,7 @@
 Each runs for that much CPU time, and some print "KEY VALUE" lines from their own clocks.
 """
 
-import asyncio
 import ctypes
-import multiprocessing
 import sys
 import threading
 import time
@@ -121,6 +119,11 @@ def lines() -> None:
         Outer.Größe().method(3**300)
 
 
+def serves() -> None:
+    print("ready", flush=True)
+    lines()
+
+
 def compare(_left: int, _right: int) -> int:
     spin(500)
     return 0
@@ -157,16 +160,20 @@ def in_generator() -> Iterator[None]:
 
 
 async def in_task() -> None:
+    import asyncio
     for _ in rounds():
         spin(20000)
         await asyncio.sleep(0)
 
 
 async def two_tasks() -> None:
+    import asyncio
     await asyncio.gather(in_task(), in_task())
 
 
 def workers() -> None:
+    import asyncio  # not at the top, where they would be a tenth of every other profile
+    import multiprocessing
     others: Any = [multiprocessing.get_context("fork").Process(target=in_fork),
                    multiprocessing.get_context("spawn").Process(target=in_spawn),
                    threading.Thread(target=in_thread)]
