@@ -15,7 +15,7 @@ from many_hosts import PUSHED, copy_hosts, push_first_hosts, stored_bytes  # noq
 from proxy import Proxy  # noqa: E402
 
 HOSTS = 1000
-FOLLOWED_MINUTES = 3
+FOLLOWED_MINUTES = 2
 # Parsing, compiling and serializing, for ever: thousands of different stacks a minute.
 BUSY = """import ast, inspect, json, pickle
 while True:

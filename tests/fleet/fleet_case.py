@@ -21,6 +21,7 @@ BUILD = Path(os.environ.get("OPROFILE_BUILD_DIR", SOURCE / "build")).resolve()
 Result = subprocess.CompletedProcess[str]
 Stacks = Counter[str]
 DATABASES = (f"test{number}" for number in itertools.count())
+FIRST_HOUR = int(time.time()) // 3600  # so that the hour cannot change in the middle of a test
 
 
 @functools.cache
@@ -34,7 +35,7 @@ def two_shards() -> Cluster:
 
 def hours_ago(hours: int) -> int:
     """On the hour, in seconds since the Unix epoch."""
-    return (int(time.time()) // 3600 - hours) * 3600
+    return (FIRST_HOUR - hours) * 3600
 
 
 class FleetCase(unittest.TestCase):

@@ -95,6 +95,7 @@ class HttpServer final : public Server {
     set(CURLOPT_HEADERFUNCTION, &Download::take_header);
     set(CURLOPT_ERRORBUFFER, error_);
     if (!connection_.ca_file.empty()) set(CURLOPT_CAINFO, connection_.ca_file.c_str());
+    trust_one_file();
     if (connection_.user.empty() && connection_.password.empty()) return;
     if (connection_.user.empty()) connection_.user = "default";
     set(CURLOPT_USERNAME, connection_.user.c_str());
@@ -141,6 +142,18 @@ class HttpServer final : public Server {
     if (set_option(easy_.get(), option, value) != CURLE_OK) {
       fail("libcurl refuses its option {}", static_cast<int>(option));
     }
+  }
+
+  // Reading the system's authorities costs more than sending a minute. libcurl keeps them from one
+  // connection to the next, unless it is also given a directory of them, as on Debian.
+  void trust_one_file() {
+    const char* bundle = nullptr;
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+    FUNCTION_IN(libcurl(), curl_easy_getinfo)(easy_.get(), CURLINFO_CAINFO, &bundle);
+#endif
+    if (bundle == nullptr && connection_.ca_file.empty()) return;
+    // Some TLS libraries know no such directory, and refuse this.
+    FUNCTION_IN(libcurl(), curl_easy_setopt)(easy_.get(), CURLOPT_CAPATH, nullptr);
   }
 
   Handle<curl_mime, release_form> form_of(std::span<const uint64_t> ids) {

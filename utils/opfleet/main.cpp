@@ -1,3 +1,4 @@
+#include "libop/base/heap.h"
 #include "libop/base/program.h"
 #include "libop/base/text.h"
 #include "libpp/fleet/pull/inventory.h"
@@ -74,6 +75,7 @@ void pull_session(const Command& command, const Store& store) {
 int opfleet(const Arguments& arguments) {
   const std::optional<Command> command = parse_fleet_command(arguments);
   if (!command) return 0;
+  if (command->verb != "push") tune_heap_for_short_run();
   if (command->verb == "report") return report_on_fleet(*command);
   if (command->verb == "diff") return diff_on_fleet(*command);
 

@@ -13,6 +13,8 @@ namespace {
 // How many stored counts one query adds up. It bounds the memory of the server, and our own.
 constexpr uint64_t kEntriesPerQuery = 1'500'000;
 constexpr uint64_t kFlatEntriesPerQuery = 30'000'000;  // which add up to far fewer
+// A row has a whole minute's counts, so the server's usual blocks would outgrow the CPU's caches.
+constexpr uint64_t kRowsPerBlock = 256;
 constexpr uint64_t kComfortableCounts = 1'000'000;
 
 uint32_t comfortable_bucket_s(const std::vector<SeriesDay>& inventory) {
@@ -103,18 +105,20 @@ class Puller {
     const std::string begin =
         is_level ? column(true, "reading_ns", "begin_ns")
                  : column(bucket_s < kDayS, fmt::format("intDiv(toUInt32(time), {})", bucket_s));
-    const std::string span = is_level ? column(true, "reading_span_ns", "span_ns") : "max(span_s)";
+    const std::string widest = bucket_s < kDayS ? "max(span_s)" : "0";
+    const std::string span = is_level ? column(true, "reading_span_ns", "span_ns") : widest;
     std::vector<uint64_t> ids;
     for (const SeriesDay& each : series) ids.push_back(each.series);
     return store_.server().select(
         "nnnnnnnn",
         fmt::format(
-            "SELECT context_id, {} AS c, {} AS f, {} AS o, {} AS b, {}, sum(n), sum(w) FROM "
-            "{} FINAL ARRAY JOIN {} WHERE day = toDate({}) AND {} AND host >= {} AND host <= {} "
-            "AND series IN ids GROUP BY {} SETTINGS distributed_group_by_no_merge = 1",
+            "SELECT context_id, {} AS c, {} AS f, {} AS o, {} AS b, {} AS s, sum(n), sum(w) "
+            "FROM {} FINAL ARRAY JOIN {} WHERE day = toDate({}) AND {} AND host >= {} AND host <= {} "
+            "AND series IN ids GROUP BY {} SETTINGS distributed_group_by_no_merge = 1, "
+            "max_block_size = {}",
             callers, is_charged ? "if(charged_id = 0, frame_id, charged_id)" : "frame_id", origin,
             begin, span, store_.name_of(kSamples), arrays, series[0].day, period_condition(query_),
-            sql_literal(series.front().host), sql_literal(series.back().host), keys),
+            sql_literal(series.front().host), sql_literal(series.back().host), keys, kRowsPerBlock),
         ids);
   }
 

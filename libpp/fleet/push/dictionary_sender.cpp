@@ -274,9 +274,7 @@ class DictionarySender::Job {
 
 FleetIds DictionarySender::send(const Batch& batch, uint32_t week) {
   if (std::exchange(week_, week) != week || known_.size() > kMostKnownIds) forget();
-  FleetIds ids = Job(*this, batch).run();
-  namer_.rest();
-  return ids;
+  return Job(*this, batch).run();
 }
 
 }  // namespace op::fleet

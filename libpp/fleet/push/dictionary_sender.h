@@ -26,6 +26,8 @@ class DictionarySender {
 
   // Once it returns, the server has all that the batch refers to.
   FleetIds send(const Batch& batch, uint32_t week);
+  // After each batch, once its memory is free.
+  void rest() { namer_.rest(); }
   // For when the server may have lost something.
   void forget() { known_ = {}; }
 

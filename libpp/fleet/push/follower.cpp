@@ -4,6 +4,7 @@
 #include <sys/inotify.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <list>
 
@@ -36,8 +37,9 @@ class Follower {
       if (monotonic_ns() >= due_ns) {
         due_ns = monotonic_ns() + request_.interval_s * kSecondNs;
         push_all(request_.interval_s < kMinuteS);
+        due_ns = std::max(due_ns, monotonic_ns() + kSecondNs);  // a pause after a slow round
       }
-      if (!wait()) break;
+      if (!wait(due_ns)) break;
     }
     look();
     return push_all(true);
@@ -48,8 +50,10 @@ class Follower {
   void look() {
     if (!sessions_.empty()) sessions_.back().snapshot().refresh();
     if (!sessions_.empty() && sessions_.back().snapshot().is_at(request_.session)) return;
-    inotify_add_watch(changes_.get(), request_.session.parent_path().c_str(), IN_MOVED_TO);
-    inotify_add_watch(changes_.get(), request_.session.c_str(), IN_MOVED_TO);
+    const auto watch = [&](const Path& directory) {
+      return inotify_add_watch(changes_.get(), directory.c_str(), IN_MOVED_TO) >= 0;
+    };
+    is_watching_ = watch(request_.session.parent_path()) && watch(request_.session);
     try {
       sessions_.emplace_back(store_, request_.session, request_.origin, request_.paths, notify_);
     } catch (const Error& error) {
@@ -104,9 +108,11 @@ class Follower {
   }
 
   // False once it is told to stop. The time-out serves where inotify does not.
-  bool wait() {
+  bool wait(uint64_t due_ns) {
+    const uint64_t longest_ns = (is_watching_ ? 10 : 1) * kSecondNs;
+    const uint64_t wait_ns = std::min(due_ns - std::min(due_ns, monotonic_ns()), longest_ns);
     pollfd sources[] = {{stop_.get(), POLLIN, 0}, {changes_.get(), POLLIN, 0}};
-    poll(sources, std::size(sources), 1000);
+    poll(sources, std::size(sources), static_cast<int>(wait_ns / kMillisecondNs) + 1);
     char events[4096];
     while (sources[1].revents != 0 && read(changes_.get(), events, sizeof events) > 0) {
     }
@@ -119,6 +125,7 @@ class Follower {
   const UniqueFd stop_ = stop_signals();
   const UniqueFd changes_{inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
   std::list<Pusher> sessions_;  // oldest first
+  bool is_watching_ = false;
   bool has_looked_ = false;
   bool has_worked_ = false;
   uint64_t told_ns_ = 0;

@@ -1,6 +1,7 @@
 #include "libpp/fleet/push/frame_namer.h"
 
 #include <malloc.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -10,8 +11,7 @@
 namespace op::fleet {
 namespace {
 
-constexpr uint64_t kRoomBytes = 44 << 20;  // for the whole process
-constexpr uint64_t kIdleBatches = 15;      // after which a deleted binary's space is given back
+constexpr uint64_t kIdleBatches = 15;  // after which a deleted binary's space is given back
 
 uint64_t resident_bytes() {
   const std::vector<std::string> pages = split(try_read_file("/proc/self/statm").value_or(""), ' ');
@@ -20,33 +20,50 @@ uint64_t resident_bytes() {
 
 }  // namespace
 
+FrameNamer::FileStamp FrameNamer::stamp_of(ImageSymbolizer& symbolizer) {
+  struct stat status {};
+  if (const ElfFile* binary = symbolizer.binary()) fstat(binary->fd(), &status);
+  return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
 ImageSymbolizer& FrameNamer::open(const Image& image) {
   note_problems();
+  drop_saved_symbols();
+  // A binary is read bit by bit, and `cp` puts a new release into the very same file.
+  opened_.remove_if([&](Opened& each) {
+    return each.image == image && each.stamp != stamp_of(each.symbolizer);
+  });
   const auto known = std::ranges::find(opened_, image, &Opened::image);
   if (known != opened_.end()) {
     opened_.splice(opened_.begin(), opened_, known);
   } else {
-    make_room();
+    if (image.symbols.empty()) make_room();
     opened_.emplace_front(image, paths_);
   }
   opened_.front().used_in = batch_;
   return opened_.front().symbolizer;
 }
 
+// They differ from batch to batch, so their image is not worth the place of a binary.
+void FrameNamer::drop_saved_symbols() {
+  if (!opened_.empty() && !opened_.front().image.symbols.empty()) opened_.pop_front();
+}
+
+// Each batch goes through the same binaries. If they do not all fit, giving up the oldest would
+// have every one read again; giving up the latest spares the others.
 void FrameNamer::make_room() {
-  while (!opened_.empty() && resident_bytes() > kRoomBytes) {
-    opened_.pop_back();
+  while (!opened_.empty() && resident_bytes() > room_bytes_) {
+    const bool has_idle = opened_.back().used_in + 1 < batch_;
+    opened_.erase(has_idle ? std::prev(opened_.end()) : opened_.begin());
     malloc_trim(0);
   }
 }
 
 void FrameNamer::rest() {
   note_problems();
+  drop_saved_symbols();
   ++batch_;
-  // Saved symbols differ from batch to batch.
-  opened_.remove_if([&](const Opened& each) {
-    return !each.image.symbols.empty() || batch_ - each.used_in > kIdleBatches;
-  });
+  opened_.remove_if([&](const Opened& each) { return batch_ - each.used_in > kIdleBatches; });
   malloc_trim(0);
   make_room();
 }

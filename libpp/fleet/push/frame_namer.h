@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <list>
-#include <memory>
 
 #include "libop/session/resolved_names.h"
 #include "libpp/symbolize/binary_finder.h"
@@ -24,30 +24,43 @@ struct NamedFrame {
 // room, since every minute brings a few new frames of the same ones.
 class FrameNamer {
  public:
-  explicit FrameNamer(SearchPaths paths) : paths_(std::move(paths)) {}
+  static constexpr uint64_t kRoomBytes = 52 << 20;
+
+  // The room is for the whole process.
+  explicit FrameNamer(SearchPaths paths, uint64_t room_bytes = kRoomBytes)
+      : paths_(std::move(paths)), room_bytes_(room_bytes) {}
 
   // It lasts until the next call of any method.
   ImageSymbolizer& open(const Image& image);
-  // After each batch. Lets go of what the last several did not need.
+  // After each batch, once its memory is free. Lets go of what the last several did not need.
   void rest();
 
   // What has gone wrong since the last call, such as a binary that cannot be read.
   std::vector<std::string> take_problems();
 
  private:
+  using FileStamp = std::array<int64_t, 3>;
+  static FileStamp stamp_of(ImageSymbolizer& symbolizer);
+
   struct Opened {
     Opened(Image copy, const SearchPaths& paths)
-        : image(std::move(copy)), finder(paths), symbolizer(0, image, finder) {}
+        : image(std::move(copy)),
+          finder(paths),
+          symbolizer(0, image, finder),
+          stamp(stamp_of(symbolizer)) {}
 
     Image image;
     BinaryFinder finder;
     ImageSymbolizer symbolizer;
     uint64_t used_in = 0;
+    FileStamp stamp;  // of the binary, when it was opened
   };
   void note_problems();
+  void drop_saved_symbols();
   void make_room();
 
   SearchPaths paths_;
+  uint64_t room_bytes_;
   std::list<Opened> opened_;  // the latest first
   uint64_t batch_ = 0;
   std::vector<std::string> problems_;

@@ -40,14 +40,20 @@ size_t batch_length(std::span<const Stretch> stretches) {
 }
 
 // By stack: the frame that a flat report charges in place of an interpreter's own, or 0.
-std::vector<uint64_t> charged_frames(Profile& profile, const FleetIds& ids) {
+std::vector<uint64_t> charged_frames(Batch& batch, const FleetIds& ids) {
+  Profile& profile = batch.profile;
   std::vector<uint64_t> charged(profile.stacks.size());
   if (!has_scripts(profile)) return charged;
-  for (StackId id = 0; id < charged.size(); ++id) profile.counts.push_back({.stack = id});
+  std::vector<StackId> sampled;
+  for (const std::vector<Count>& counts : batch.counts) {
+    for (const Count& count : counts) sampled.push_back(count.stack);
+    profile.counts.insert(profile.counts.end(), counts.begin(), counts.end());
+  }
   hide_interpreter_frames(profile);
-  for (StackId id = 0; id < charged.size(); ++id) {
-    const FrameId frame = profile.stacks[profile.counts[id].stack].frame;
-    if (frame != profile.stacks[id].frame) charged[id] = ids.frames[frame];
+  const std::vector<Count> shortened = std::exchange(profile.counts, {});
+  for (size_t at = 0; at < sampled.size(); ++at) {
+    const FrameId frame = profile.stacks[shortened[at].stack].frame;
+    if (frame != profile.stacks[sampled[at]].frame) charged[sampled[at]] = ids.frames[frame];
   }
   return charged;
 }
@@ -66,6 +72,10 @@ struct CountColumns {
       return std::tuple(ids.contexts[count.context], ids.callers_of(stack),
                         ids.frames[stack.frame]);
     });
+    for (std::vector<uint64_t>* column :
+         {&contexts, &callers, &frames, &charged, &samples, &weights, &begins_ns, &spans_ns}) {
+      column->reserve(counts.size());
+    }
     const bool is_level = metric.combining == Combining::level;
     for (const Count& count : counts) {
       const Stack& stack = profile.stacks[count.stack];
@@ -204,7 +214,7 @@ void Pusher::describe_session(uint32_t week, bool with_ledger) {
 uint64_t Pusher::send(std::span<const Stretch> stretches) {
   Batch batch = scan_.read(stretches);
   const FleetIds ids = dictionary_->send(batch, week_of_stretch(stretches[0]));
-  const std::vector<uint64_t> charged = charged_frames(batch.profile, ids);
+  const std::vector<uint64_t> charged = charged_frames(batch, ids);
   std::vector<std::string> labels;
   uint64_t labels_hash = session_;
   for (const auto& [key, value] : origin_.labels) {
@@ -259,6 +269,7 @@ PushTotals Pusher::push(bool to_the_end) {
     const size_t length = batch_length(rest);
     describe_session(week_of_stretch(rest[0]), to_the_end);
     totals.sent += send(rest.first(length));
+    dictionary_->rest();
     for (const std::string& problem : dictionary_->take_problems()) say(problem);
     rest = rest.subspan(length);
     progress.update(due.size() - rest.size(), due.size());

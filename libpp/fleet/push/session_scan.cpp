@@ -144,6 +144,7 @@ Batch SessionScan::read(std::span<const Stretch> stretches) {
       damaged_.insert(file.name);
   });
   batch.profile = std::move(builder).finish();
+  if (stretches.size() == 1) batch.counts[0] = totals.take();  // the usual case, without a copy
   for (const Count& count : totals.take())
     batch.counts[place_of(count).value_or(0)].push_back(count);
   return batch;

@@ -72,6 +72,20 @@ void Rows::Column::put(std::string_view value) {
   text_ends.push_back(data.size());
 }
 
+void Rows::Column::put(const std::vector<uint64_t>& items) {
+  if (width == sizeof(uint64_t)) {
+    data += std::string_view(reinterpret_cast<const char*>(items.data()), items.size() * width);
+  } else {
+    for (const uint64_t item : items) put(item);
+  }
+  array_ends.push_back(data.size() / width);
+}
+
+void Rows::Column::put(const std::vector<std::string>& items) {
+  for (const std::string& item : items) put(item);
+  array_ends.push_back(text_ends.size());
+}
+
 std::vector<uint64_t> Rows::Row::numbers() {
   const Column& column = *next_++;
   std::vector<uint64_t> items;
@@ -168,6 +182,8 @@ std::optional<Rows> Rows::parse(std::string_view reply, std::string_view shape) 
 std::string Rows::encode() const {
   std::string out;
   if (size_ == 0) return out;
+  constexpr size_t kRoomForHeadings = 4096;
+  out.reserve(data_bytes() + kRoomForHeadings);
   put_varint(out, columns_.size());
   put_varint(out, size_);
   for (const Column& column : columns_) {

@@ -36,11 +36,8 @@ class Rows {
     std::string_view text(size_t index) const;
     void put(uint64_t value);
     void put(std::string_view value);
-    template <typename Item>
-    void put(const std::vector<Item>& items) {
-      for (const Item& item : items) put(item);
-      array_ends.push_back(width != 0 ? data.size() / width : text_ends.size());
-    }
+    void put(const std::vector<uint64_t>& items);
+    void put(const std::vector<std::string>& items);
   };
 
  public:
