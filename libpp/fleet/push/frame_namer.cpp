@@ -12,6 +12,9 @@ namespace op::fleet {
 namespace {
 
 constexpr uint64_t kIdleBatches = 15;  // after which a deleted binary's space is given back
+// A process past this size gives them up sooner.
+constexpr uint64_t kModestBytes = 44 << 20;
+constexpr uint64_t kIdleBatchesIfLarge = 3;
 
 uint64_t resident_bytes() {
   const std::vector<std::string> pages = split(try_read_file("/proc/self/statm").value_or(""), ' ');
@@ -30,9 +33,8 @@ ImageSymbolizer& FrameNamer::open(const Image& image) {
   note_problems();
   drop_saved_symbols();
   // A binary is read bit by bit, and `cp` puts a new release into the very same file.
-  opened_.remove_if([&](Opened& each) {
-    return each.image == image && each.stamp != stamp_of(each.symbolizer);
-  });
+  opened_.remove_if(
+      [&](Opened& each) { return each.image == image && each.stamp != stamp_of(each.symbolizer); });
   const auto known = std::ranges::find(opened_, image, &Opened::image);
   if (known != opened_.end()) {
     opened_.splice(opened_.begin(), opened_, known);
@@ -52,8 +54,9 @@ void FrameNamer::drop_saved_symbols() {
 // Each batch goes through the same binaries. If they do not all fit, giving up the oldest would
 // have every one read again; giving up the latest spares the others.
 void FrameNamer::make_room() {
-  while (!opened_.empty() && resident_bytes() > room_bytes_) {
-    const bool has_idle = opened_.back().used_in + 1 < batch_;
+  while (!opened_.empty()) {
+    const bool has_idle = batch_ - opened_.back().used_in > kIdleBatchesIfLarge;
+    if (resident_bytes() <= (has_idle ? std::min(kModestBytes, room_bytes_) : room_bytes_)) return;
     opened_.erase(has_idle ? std::prev(opened_.end()) : opened_.begin());
     malloc_trim(0);
   }

@@ -24,9 +24,9 @@ struct NamedFrame {
 // room, since every minute brings a few new frames of the same ones.
 class FrameNamer {
  public:
-  static constexpr uint64_t kRoomBytes = 52 << 20;
+  static constexpr uint64_t kRoomBytes = 128 << 20;
 
-  // The room is for the whole process.
+  // Past that room, which is for the whole process, even binaries in constant use are let go.
   explicit FrameNamer(SearchPaths paths, uint64_t room_bytes = kRoomBytes)
       : paths_(std::move(paths)), room_bytes_(room_bytes) {}
 
