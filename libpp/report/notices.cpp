@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "libop/base/installed.h"
 #include "libop/base/text.h"
 #include "libop/session/coverage.h"
 #include "libop/session/heap_metrics.h"
@@ -116,17 +117,21 @@ void note_heap_gaps(const Selection& selection, Notices& notices) {
   }
 }
 
-std::string_view advice_for_runtime(std::string_view program, SampledBy recorder) {
+std::string advice_for_runtime(std::string_view program, SampledBy recorder) {
   if (recorder == SampledBy::perf) {
     return "opimport reads no JIT maps: record with operf, or run perf inject --jit first.";
+  }
+  if (program.starts_with("java")) {
+    const std::optional<Path> agent = find_own_library("libjvmti_oprofile.so");
+    return "Record it with operf --jit-flags COMMAND or operf --attach-java --name=java, or run "
+           "java with " +
+           (agent ? "-agentpath:" + printable(agent->native())
+                  : "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
   }
   constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
       {"node", "Start it with operf --jit-flags COMMAND, or run node with --perf-basic-prof."},
       {"deno", "Run deno with --v8-flags=--perf-basic-prof."},
       {"chrom", "Run it with --no-sandbox --js-flags=--perf-basic-prof."},
-      {"java",
-       "Start it with operf --jit-flags COMMAND, or record it with operf --attach-java "
-       "--name=java."},
       {"python", "Run Python 3.12 or later with -X perf."},
       {"dotnet", "Run it with DOTNET_PerfMapEnabled=1."},
       {"mono", "Run mono with --jitmap."},
@@ -134,7 +139,7 @@ std::string_view advice_for_runtime(std::string_view program, SampledBy recorder
       {"wasmtime", "Run wasmtime with --profile=perfmap."},
   };
   for (const auto& [prefix, advice] : kAdvice) {
-    if (program.starts_with(prefix)) return advice;
+    if (program.starts_with(prefix)) return std::string(advice);
   }
   return "Have its runtime write /tmp/perf-PID.map or a jitdump file, or call libopagent.";
 }
@@ -181,17 +186,14 @@ struct CutPlace {
   auto operator<=>(const CutPlace&) const = default;
 };
 
-// Empty for code that a C compiler's flags would mend.
+// For the runtimes that no other way of unwinding would help. Otherwise it is empty.
 std::string_view remedy_in_runtime(const CutPlace& place) {
   if (place.language == Language::go) {
     return "They end in Go code that has no frame, as in assembly or while a goroutine starts. "
            "Their innermost frames are kept.";
   }
-  if (!place.is_generated) return {};
-  return place.program.starts_with("java")
-             ? "Run java with -XX:+PreserveFramePointer, which operf -g java ... adds by itself."
-             : "They end in JIT code that keeps no frame pointer; its runtime may have a flag for "
-               "that.";
+  if (!place.is_generated || !place.program.starts_with("java")) return {};
+  return "Run java with -XX:+PreserveFramePointer, which operf -g java ... adds by itself.";
 }
 
 std::string remedy_for_cut(std::string_view cause, const SessionInfo& info, const CutPlace& place) {
@@ -239,6 +241,10 @@ std::string remedy_for_cut(std::string_view cause, const SessionInfo& info, cons
         recorder == SampledBy::perf     ? "perf record -g"
         : recorder == SampledBy::daemon ? "operf --system-wide --unwind=fp"
                                         : "--unwind=fp");
+  }
+  if (place.is_generated) {
+    return "They end in JIT code that keeps no frame pointer; its runtime may have a flag for "
+           "that.";
   }
   return recorder == SampledBy::perf
              ? "Give opimport the recorded binaries with --root or --image-path, or build them "

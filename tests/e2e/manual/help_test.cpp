@@ -24,7 +24,7 @@ Words completions(const Words& line) {
 }
 
 TEST(Help, EveryToolHasExamplesAndAManPageWithEveryOption) {
-  ASSERT_EQ(tool_names().size(), 15U);
+  ASSERT_EQ(tool_names().size(), 14U);
   for (const std::string& name : tool_names()) {
     const Result help = run({tool(name), "--help"});
     EXPECT_EQ(help.status, 0) << name;

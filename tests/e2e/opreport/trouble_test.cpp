@@ -94,7 +94,9 @@ TEST_F(Trouble, RemediesNameTheFlagsOfTheProgramThatSampled) {
 TEST_F(Trouble, NamelessJitCodeGetsItsRuntimesFlag) {
   record(
       {{{"anon"}, 40, "/usr/bin/node"}, {{"anon"}, 40, "/opt/bin/java"}, {{"anon"}, 4, "/mono"}});
-  EXPECT_THAT(try_report({}).err, AllOf(HasSubstr("--perf-basic-prof"), HasSubstr("-agentpath:"),
+  const Path agent = build_path("lib/oprofile/libjvmti_oprofile.so");
+  const std::string for_java = exists(agent) ? "-agentpath:" + agent.string() : "DumpPerfMapAtExit";
+  EXPECT_THAT(try_report({}).err, AllOf(HasSubstr("--perf-basic-prof"), HasSubstr(for_java),
                                         testing::Not(HasSubstr("mono"))));
 }
 
