@@ -4,6 +4,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/session/exact_counts.h"
 
 namespace op {
 namespace {
@@ -187,7 +188,13 @@ void ProcessTable::start_thread(TrackedProcess& process, int32_t tid, std::strin
 
 std::shared_ptr<Binary> ProcessTable::map(TrackedProcess& process, const MappingRecord& record) {
   Mapping mapping{record.start, record.start + record.size, FileOffset(), nullptr};
-  if (!is_anonymous_mapping(record.path)) mapping.binary = provider_.open_binary(record, now_ns_);
+  if (record.path.starts_with("[uprobes")) {
+    // Where the kernel runs a copy of each instruction that a uprobe has replaced.
+    mapping.binary =
+        std::make_shared<Binary>(Image{.kind = ImageKind::unsampled, .path = kProbeCostImage});
+  } else if (!is_anonymous_mapping(record.path)) {
+    mapping.binary = provider_.open_binary(record, now_ns_);
+  }
   if (!mapping.binary) {
     mapping = generated_mapping(process, record);
     process.has_generated_code = true;

@@ -11,6 +11,7 @@
 #include "libpp/output/gzip.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/viewer_support.h"
+#include "libpp/report/counted_code.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
 
@@ -135,7 +136,8 @@ class PprofWriter {
       if (!resolved_.sites(frame).empty()) frames.push_back(frame);
     }
     resolved_.symbolizer().prepare(frames, SymbolDetail::inline_chains);
-    for (const FrameId frame : frames) add_location(frame);
+    const std::set<FrameId> entries = counted_entries(resolved_.selection());
+    for (const FrameId frame : frames) add_location(frame, entries.contains(frame));
 
     truncated_id_ = out_.location_size() + 1;
     pprof::Location& truncated = *out_.add_location();
@@ -144,7 +146,7 @@ class PprofWriter {
     truncated.add_line()->set_function_id(function_id(function, function.name, "", 0));
   }
 
-  void add_location(FrameId id) {
+  void add_location(FrameId id, bool is_counted_entry) {
     const Frame& frame = profile_.frames[id];
     pprof::Mapping& home = mapping(frame.image);
     pprof::Location& location = *out_.add_location();
@@ -154,7 +156,8 @@ class PprofWriter {
     home.set_memory_limit(std::max(home.memory_limit(), location.address() + 1));
 
     Symbolizer& symbolizer = resolved_.symbolizer();
-    const std::vector<InlineFrame>& chain = symbolizer.inline_chain(id);
+    std::span<const InlineFrame> chain = symbolizer.inline_chain(id);
+    if (is_counted_entry) chain = chain.first(1);
     for (auto level = chain.rbegin(); level != chain.rend(); ++level) {
       const Function& function = *level->function;
       pprof::Line& line = *location.add_line();

@@ -36,6 +36,16 @@ std::map<SourceLine, Amounts> count_line_runs(const ResolvedProfile& profile) {
   return lines;
 }
 
+std::set<FrameId> counted_entries(const Selection& selection) {
+  std::set<FrameId> entries;
+  const std::vector<Metric>& metrics = selection.info.metrics;
+  if (std::ranges::none_of(metrics, counts_calls)) return entries;
+  for (const Count& count : selection.profile.counts) {
+    if (counts_calls(metrics[count.metric])) entries.insert(selection.leaf_frame(count));
+  }
+  return entries;
+}
+
 std::vector<std::string> probe_cost_lines(const Selection& selection) {
   const std::vector<Image>& images = selection.profile.images;
   const auto image = std::ranges::find(images, kProbeCostImage, &Image::path);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libpp/report/counted_code.h"
 #include "libpp/report/shaping/shaping.h"
 #include "libpp/report/symbol_patterns.h"
 
@@ -138,14 +139,17 @@ void ResolvedProfile::resolve_frames(const OwnCode& own, StackShaper& shaper) {
     return line.known() && !own.has(line) &&
            OwnCode::may_be_in(profile().images[profile().frames[frame].image]);
   };
+  const std::set<FrameId> entries = counted_entries(*selection_);
   const auto chain_of = [&](FrameId frame) {
     const std::span<const InlineFrame> chain = symbolizer_->inline_chain(frame);
+    if (entries.contains(frame)) return chain.first(1);
     if (const auto level = shaper.charged_level(frame)) return chain.first(*level + 1);
     return seeks_own_line(frame) ? own.own_part(chain) : chain;
   };
   const auto line_of = [&](FrameId frame) {
-    return seeks_own_line(frame) || shaper.charged_level(frame) ? chain_of(frame).back().location
-                                                                : symbolizer_->line(frame);
+    const bool may_be_cut =
+        seeks_own_line(frame) || shaper.charged_level(frame) || entries.contains(frame);
+    return may_be_cut ? chain_of(frame).back().location : symbolizer_->line(frame);
   };
   sites_.reserve(frames.size());
   site_ranges_.resize(profile().frames.size());

@@ -216,11 +216,15 @@ UniqueFd link_uprobes(int program, const std::string& path, pid_t pid,
 
 }  // namespace
 
-// A kernel that knows such links gets as far as finding that the path is a directory.
+// A kernel that knows such links gets as far as finding that the path is a directory. The first
+// ones counted only a process's first thread, and their mending also had a negative pid refused.
 bool has_uprobe_links() {
   const UniqueFd program = BpfAssembler().load();
   const std::vector<uint64_t> zero{0};
-  return program && !link_uprobes(program.get(), "/", getpid(), zero, zero) && errno == EBADF;
+  const auto is_refused = [&](pid_t pid, int error) {
+    return !link_uprobes(program.get(), "/", pid, zero, zero) && errno == error;
+  };
+  return program && is_refused(getpid(), EBADF) && is_refused(-1, EINVAL);
 }
 
 BpfOutputs::BpfOutputs(std::span<const int> events, Architecture architecture, bool takes_stacks)

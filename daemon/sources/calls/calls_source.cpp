@@ -37,7 +37,8 @@ ProbeMeans choose_probe_means(const ProbeCatalog& catalog) {
         sites, kMostUprobes);
   }
   const char* needs = PerfPolicy::current().privileged
-                          ? "Linux 6.6 or later with BPF and uprobes, and the right to use BPF"
+                          ? "Linux 6.10, or 6.6 with its updates, with BPF, uprobes and the right "
+                            "to use them"
                           : "root";
   if (catalog.counts_lines()) fail("--count-lines needs {}; --calls does not", needs);
   if (means.breakpoints == 0) {
@@ -165,10 +166,10 @@ bool CallsSource::is_probe_cost(const Sample& sample, const AddressSpace& space)
   if (!sample.user_chain.empty()) pc = sample.user_chain[0];
   if (sample.mode == CpuMode::user) pc = sample.address.value;
   if (!pc) return false;
-  // The kernel steps a copy of the instruction, in a page of which it gives no record.
   const RuntimeAddress address(*pc);
-  return accounts_.is_at_probe(sample.pid, address) ||
-         (accounts_.has_uprobes(sample.pid) && space.find(address) == nullptr);
+  if (accounts_.is_at_probe(sample.pid, address)) return true;
+  const Mapping* mapping = space.find(address);
+  return mapping != nullptr && mapping->binary->path() == kProbeCostImage;
 }
 
 }  // namespace

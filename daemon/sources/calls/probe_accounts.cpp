@@ -164,29 +164,23 @@ void ProbeAccounts::charge_total(const Account& account, size_t site, Sample sam
 // kernel then runs or emulates the instruction that it replaced.
 void ProbeAccounts::change_footprint(const ProbeGroup& group, int change) {
   Footprint& footprint = footprints_[group.pid];
-  footprint.has_uprobes = group.tid == kMerged;
   const auto count = [&](RuntimeAddress address) {
-    if ((footprint.addresses[address] += change) == 0) footprint.addresses.erase(address);
+    if ((footprint[address] += change) == 0) footprint.erase(address);
   };
   for (size_t site = 0; site < group.placement.addresses.size(); ++site) {
     const RuntimeAddress address = group.placement.addresses[site];
     if (address.value == 0) continue;
     count(address);
-    if (!footprint.has_uprobes) continue;
+    if (group.tid != kMerged) continue;
     count(address + 1);
     count(address + group.placement.file->sites[site].size);
   }
-  if (footprint.addresses.empty()) footprints_.erase(group.pid);
+  if (footprint.empty()) footprints_.erase(group.pid);
 }
 
 bool ProbeAccounts::is_at_probe(int32_t pid, RuntimeAddress address) const {
   const auto found = footprints_.find(pid);
-  return found != footprints_.end() && found->second.addresses.contains(address);
-}
-
-bool ProbeAccounts::has_uprobes(int32_t pid) const {
-  const auto found = footprints_.find(pid);
-  return found != footprints_.end() && found->second.has_uprobes;
+  return found != footprints_.end() && found->second.contains(address);
 }
 
 }  // namespace op

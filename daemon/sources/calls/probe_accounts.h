@@ -32,7 +32,6 @@ class ProbeAccounts {
 
   // Whether a thread that is at this address has just run into a probe.
   bool is_at_probe(int32_t pid, RuntimeAddress address) const;
-  bool has_uprobes(int32_t pid) const;
 
  private:
   struct Charged {
@@ -54,10 +53,7 @@ class ProbeAccounts {
     std::map<CallKey, RecordedCall> first_calls;  // whose records stand for the calls like them
     std::optional<RecordedCall> last_call;        // not charged yet, since it may be retracted
   };
-  struct Footprint {
-    absl::flat_hash_map<RuntimeAddress, int> addresses;  // and how many probes have each
-    bool has_uprobes = false;
-  };
+  using Footprint = absl::flat_hash_map<RuntimeAddress, int>;  // how many probes have each address
 
   void settle(Account& account, uint64_t time_ns, bool has_every_record,
               Collector& collector) const;

@@ -70,7 +70,25 @@ void ProbePlacer::add_thread(pid_t tid) {
   if (!pid) return;
   const auto [entry, is_new] = processes_.try_emplace(*pid, Process{.pid = *pid});
   start_thread(entry->second, tid);
-  if (is_new) scan(entry->second, false);
+  if (!is_new) return;
+  entry->second.is_leaderless = uprobes_ && tid != *pid && read_maps(*pid).empty();
+  scan(entry->second, false);
+}
+
+void ProbePlacer::note_leader_exit(pid_t pid) {
+  const std::lock_guard lock(mutex_);
+  const auto found = processes_.find(pid);
+  if (found == processes_.end()) return;
+  // A thread that has only just been made may not have been heard of.
+  found->second.is_leaderless = list_threads(pid).size() > 1;
+  if (found->second.is_leaderless) update_link_holding();
+}
+
+void ProbePlacer::update_link_holding() {
+  if (!uprobes_) return;
+  uprobes_->hold_links(std::ranges::any_of(processes_, [](const auto& entry) {
+    return entry.second.is_leaderless && !entry.second.uprobes.empty();
+  }));
 }
 
 void ProbePlacer::remove_thread(pid_t tid) {
@@ -159,6 +177,7 @@ void ProbePlacer::end_process(pid_t pid) {
   if (found == processes_.end()) return;
   Process& process = found->second;
   while (!process.threads.empty()) end_thread(process, process.threads.begin()->first);
+  if (std::exchange(process.is_leaderless, false)) update_link_holding();
   remove(process.uprobes);
   processes_.erase(found);
 }
@@ -280,6 +299,12 @@ std::optional<Placement> ProbePlacer::fit(const Process& process,
 
 void ProbePlacer::place(Process& process, const Placement& placement, pid_t tid) {
   if (probes_in(placement) == 0) return;
+  if (process.is_leaderless) {
+    return tell(fmt::format(
+        "Calls in {} are not counted in a process whose main thread has ended, since the kernel "
+        "sets no uprobes there. An ordinary user's breakpoints work",
+        placement.file->name));
+  }
   try {
     const std::shared_ptr<ProbeGroup> group =
         uprobes_ ? uprobes_->set(process.pid, placement)
@@ -315,6 +340,11 @@ void ProbePlacer::remove(Groups& groups, const ProbedFile* file) {
     news_.post({.removed = group});
     return true;
   });
+  if (uprobes_ && uprobes_->has_too_many_to_hold()) {
+    tell(
+        "A process whose main thread has ended may have lost its uprobes, and so some calls. An "
+        "ordinary user's breakpoints would last");
+  }
 }
 
 }  // namespace op

@@ -25,6 +25,9 @@ class ProbePlacer {
   // For a traced thread, which should be stopped if it is new. One that is known is left as it is.
   void add_thread(pid_t tid);
   void remove_thread(pid_t tid);
+  // With uprobes: the thread has stopped on its way out. Only a process's first one matters.
+  void note_leader_exit(pid_t pid);
+  bool uses_uprobes() const { return uprobes_.has_value(); }
   // The process has just begun another program.
   void restart(pid_t pid);
   // The thread has stopped with kTripwireSignal.
@@ -50,6 +53,7 @@ class ProbePlacer {
   struct Process {
     pid_t pid = 0;
     bool is_traced = true;
+    bool is_leaderless = false;  // see Uprobes::hold_links()
     std::map<pid_t, Thread> threads;
     std::map<std::tuple<uint32_t, uint32_t, uint64_t>, std::shared_ptr<const ProbedFile>> files;
     std::vector<Placement> placements;
@@ -62,6 +66,7 @@ class ProbePlacer {
   void start_thread(Process& process, pid_t tid);
   void end_thread(Process& process, pid_t tid);
   void end_process(pid_t pid);
+  void update_link_holding();
   void follow_threads(Process& process);
   static bool is_unwatched(Process& process);
 

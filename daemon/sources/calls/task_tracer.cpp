@@ -19,10 +19,16 @@
 namespace op {
 namespace {
 
-bool seize_thread(pid_t tid) {
+bool seize_thread(pid_t tid, const ProbePlacer& placer) {
   constexpr long kOptions =
       PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
-  return ptrace(PTRACE_SEIZE, tid, nullptr, kOptions) == 0;
+  const long options = placer.uses_uprobes() ? kOptions | PTRACE_O_TRACEEXIT : kOptions;
+  return ptrace(PTRACE_SEIZE, tid, nullptr, options) == 0;
+}
+
+bool is_ending_its_process(pid_t tid) {
+  const std::optional<std::string> call = try_read_file(fmt::format("/proc/{}/syscall", tid));
+  return call && call->starts_with(fmt::format("{} ", SYS_exit_group));
 }
 
 #if defined(__x86_64__)
@@ -107,7 +113,7 @@ void TaskTracer::attach() {
   for (const pid_t pid : settings_.pids) {
     if (settings_.scope == Scope::process) {
       attach_running(pid);
-    } else if (seize_thread(pid)) {
+    } else if (seize_thread(pid, placer_)) {
       unstarted_command_ = pid;
     } else {
       fail(
@@ -126,7 +132,7 @@ void TaskTracer::attach_running(pid_t pid) {
   for (bool has_found = true; std::exchange(has_found, false);) {
     for (const pid_t tid : list_threads(pid)) {
       if (seized.contains(tid)) continue;
-      if (seize_thread(tid)) {
+      if (seize_thread(tid, placer_)) {
         has_found = seized.insert(tid).second;
       } else {
         error = errno;
@@ -173,7 +179,11 @@ void TaskTracer::on_stop(pid_t tid, int status) {
   const int event = status >> 8;
   const int signal = status & 0xff;
   if (event == PTRACE_EVENT_EXEC) on_exec(tid);
-  if (tid != unstarted_command_) placer_.add_thread(tid);
+  if (event == PTRACE_EVENT_EXIT) {
+    if (!is_ending_its_process(tid)) placer_.note_leader_exit(tid);
+  } else if (tid != unstarted_command_) {
+    placer_.add_thread(tid);
+  }
   if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
     ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);  // job control: it stays stopped until SIGCONT
   } else {

@@ -92,7 +92,16 @@ std::shared_ptr<ProbeGroup> Uprobes::set(pid_t pid, const Placement& placement) 
   return group->open() ? group : nullptr;
 }
 
+void Uprobes::hold_links(bool on) {
+  is_holding_ = on;
+  if (on) return closings_.clear();  // which waits for them
+  for (UniqueFd& link : std::exchange(held_, {})) close_soon(std::move(link));
+}
+
 void Uprobes::close_soon(UniqueFd link) {
+  constexpr size_t kMostHeld = 256;  // each of them slows every call
+  if (is_holding_ && held_.size() < kMostHeld) return held_.push_back(std::move(link));
+  has_too_many_to_hold_ |= is_holding_;
   constexpr size_t kMostClosings = 256;
   const auto is_done = [](const std::future<void>& closing) {
     return closing.wait_for(std::chrono::seconds(0)) == std::future_status::ready;

@@ -23,12 +23,19 @@ class Uprobes {
   const BpfOutputs& outputs() const { return *outputs_; }
   // Closing a link sleeps for a tenth of a second or so, but many can sleep side by side.
   void close_soon(UniqueFd link);
+  // The kernel knows a link's process by the memory of its first thread. Once that has ended, the
+  // closing of any link takes the same probes out of that process too. So links can be held open.
+  void hold_links(bool on);
+  bool has_too_many_to_hold() const { return has_too_many_to_hold_; }
 
  private:
   std::vector<UniqueFd> events_;
   std::optional<BpfOutputs> outputs_;
   uint64_t next_key_ = 1;
   std::deque<std::future<void>> closings_;
+  std::vector<UniqueFd> held_;
+  bool is_holding_ = false;
+  bool has_too_many_to_hold_ = false;
 };
 
 }  // namespace op

@@ -55,6 +55,11 @@ TEST_P(Calls, ThreadsForksAndNewProgramsAreCounted) {
   EXPECT_EQ(calls()["fib"], 5 * kFibCalls);
 }
 
+TEST_P(Calls, CountingGoesOnAfterTheMainThreadHasEnded) {
+  record({"--calls=program:fib", build("fib.c"), "leaderless"});
+  EXPECT_EQ(calls()["fib"], kFibCalls);
+}
+
 TEST_P(Calls, AStaticProgramIsCounted) {
   record({"--calls=fib", build("fib.c", {"-O0", "-static-pie"})});
   EXPECT_EQ(calls()["fib"], kFibCalls);
@@ -148,6 +153,8 @@ TEST_P(Calls, ExceptionsAndLongJumpsWork) {
                               {"_ZN6shapes17sometimes_inlinedEi", 50}}));
   EXPECT_THAT(result.err, HasSubstr("Inlined at some call sites, where the calls are not counted: "
                                     "shapes::sometimes_inlined(int) in program"));
+  EXPECT_THAT(report("opreport", {"-l", "--inline", "event:CALLS"}).out,
+              testing::AllOf(HasSubstr("sometimes_inlined"), Not(HasSubstr("at_entry"))));
 }
 
 TEST_P(Calls, GrowingAGoStackIsNoCall) {
@@ -197,6 +204,7 @@ TEST_P(Calls, TimePerCallIsTheFunctionsOwnAndNotItsProbes) {
         std::stod(record({clock, "--calls=shapes::quick,shapes::slow", program, "timed"}).out);
     const std::string table = report("opreport", {"-l"}).out;
     EXPECT_THAT(table, HasSubstr("Probes took "));
+    EXPECT_THAT(table, Not(HasSubstr("anon (tgid")));  // the page where the kernel steps a copy
     std::map<std::string, Words> rows;
     for (const std::string& line : split(table, '\n')) rows[words_of(line).back()] = words_of(line);
     ASSERT_EQ(rows["shapes::slow()"].at(0), "300") << table;

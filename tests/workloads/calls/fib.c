@@ -79,9 +79,23 @@ static int stop_and_continue(void) {
   return waitpid(child, &status, 0) != child || WEXITSTATUS(status) != 7;
 }
 
+// The child's probes go while this process, whose main thread has ended, still needs its own.
+static void* outlive(void* main_thread) {
+  pthread_join((pthread_t)main_thread, NULL);
+  if (fork() == 0) _exit(0);
+  wait(NULL);
+  usleep(300000);
+  return in_thread(NULL);
+}
+
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   if (strcmp(mode, "signals") == 0) return wait_past_ignored_signal() || stop_and_continue();
+  if (strcmp(mode, "leaderless") == 0) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive, (void*)pthread_self());
+    pthread_exit(NULL);
+  }
   if (strncmp(mode, "wait", 4) == 0) await_signal("ready");
   if (strstr(mode, "family") != NULL) {
     family(argv[0]);

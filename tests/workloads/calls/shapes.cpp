@@ -23,8 +23,12 @@ KEPT void jumps() {
 
 volatile int sink;
 
+static inline __attribute__((always_inline)) int at_entry() {
+  return sink;
+}
+
 int sometimes_inlined(int n) {
-  return n * sink + 1;
+  return n * at_entry() + 1;
 }
 int (*volatile through_pointer)(int) = sometimes_inlined;
 
