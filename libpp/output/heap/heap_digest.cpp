@@ -46,6 +46,13 @@ bool takes_whole_runs(const Specification& wanted) {
          wanted.thread_names.empty() && wanted.commands.empty() && wanted.counts.empty();
 }
 
+bool takes_only_mappings(const Specification& wanted) {
+  const auto found = wanted.values.find(heap::kAllocator);
+  if (found == wanted.values.end() || found->second.size() != 1) return false;
+  const auto* name = std::get_if<std::string>(found->second.data());
+  return name != nullptr && *name == heap::kMmap;
+}
+
 struct HeapCaller {
   FunctionId function = 0;
   bool is_mapping = false;
@@ -57,12 +64,14 @@ struct HeapCaller {
 struct HeapFigure {
   bool is_selected = false;
   bool is_exact = true;
+  bool has_sampled_run = false;
   Amount blocks;
   Amount mappings;
   std::map<std::pair<FunctionId, bool>, HeapCaller> callers;
   const Count* any = nullptr;
 
   Amount total() const { return Amount(blocks) += mappings; }
+  bool is_rough() const { return is_selected && !is_exact && blocks.samples < kSoundHeapSamples; }
 };
 
 class HeapDigest {
@@ -93,6 +102,7 @@ HeapDigest::HeapDigest(const ResolvedProfile& profile, const ReportRequest& requ
   for (const Metric& metric : selection_.info.metrics) {
     by_metric.push_back(&figures_[metric.name]);
     by_metric.back()->is_selected |= selects_metric(asked, metric);
+    by_metric.back()->has_sampled_run |= !metric.exact;
   }
   std::vector<bool> is_mapping;
   for (const Context& context : profile.profile().contexts) {
@@ -110,6 +120,11 @@ HeapDigest::HeapDigest(const ResolvedProfile& profile, const ReportRequest& requ
     caller.is_mapping = mapped;
     caller.amount += amount_of(count);
     if (site.line.known()) caller.by_line[{site.line.file, site.line.line}] += count.weight;
+  }
+  if (takes_only_mappings(selection_.specification)) return;
+  // That no block was sampled does not show that there was none.
+  for (auto& [name, figure] : figures_) {
+    if (figure.blocks.samples == 0 && figure.has_sampled_run) figure.is_exact = false;
   }
 }
 
@@ -134,23 +149,29 @@ void HeapDigest::write_totals() {
   const HeapFigure& peak = figures_[heap::kPeakBytes];
   if (peak.any != nullptr) add_held(table, "peak", peak, time_of(*peak.any));
   const bool is_over = selection_.info.runs.empty() || selection_.info.runs.back().finished;
-  if (const HeapFigure& unfreed = figures_[heap::kUnfreedBytes]; unfreed.is_selected) {
-    add_held(table, "unfreed", unfreed, is_over ? "at the end" : "so far");
-  }
+  const HeapFigure& unfreed = figures_[heap::kUnfreedBytes];
+  if (unfreed.is_selected) add_held(table, "unfreed", unfreed, is_over ? "at the end" : "so far");
   table.write(out_);
+  if (peak.is_rough() || unfreed.is_rough()) {
+    out_.print("With so few sampled, {}. operf --heap=1 is exact.\n",
+               peak.is_rough() ? "the peak may be too high" : "some that are unfreed may be missed");
+  }
 }
 
 void HeapDigest::add_allocated(FittedTable& table) {
   const HeapFigure& bytes = figures_[heap::kAllocatedBytes];
   const HeapFigure& calls = figures_[heap::kAllocations];
   const Ledger ledger = selection_.info.ledger();
-  if (takes_whole_runs(selection_.specification) && (bytes.is_selected || calls.is_selected)) {
+  // A profile that was pulled from a fleet has samples, but no totals.
+  const bool has_totals = counter(ledger.incidents, heap::kCalls) != 0 ||
+                          bytes.blocks.samples + calls.blocks.samples == 0;
+  if (has_totals && takes_whole_runs(selection_.specification) && (bytes.is_selected || calls.is_selected)) {
     table.add({"allocated", size_text(counter(ledger.incidents, heap::kBytes)),
                "in " + number_of(counter(ledger.incidents, heap::kCalls), "block")});
   } else if (bytes.blocks.samples + calls.blocks.samples != 0) {
     table.add({"allocated", bytes.is_selected ? size_text(bytes.blocks.weight) : "",
                (calls.is_selected ? "in " + number_of(calls.blocks.weight, "block") + " " : "") +
-                   (bytes.is_exact && calls.is_exact ? "" : "(estimated)")});
+                   ((bytes.is_exact || !bytes.is_selected) && (calls.is_exact || !calls.is_selected) ? "" : "(estimated)")});
   }
   if (bytes.mappings.samples == 0) return;
   table.add({"mapped", size_text(bytes.mappings.weight),
