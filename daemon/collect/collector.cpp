@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/collect/known_stacks.h"
 #include "daemon/collect/lasting_stacks.h"
 #include "daemon/collect/ready_frames.h"
 #include "daemon/collect/stack_tracer.h"
@@ -35,6 +36,7 @@ class Collector::State {
   void follow(const MappingRecord& mapping) {
     if (hooks_.on_jit_dump && is_jit_dump(mapping.path)) hooks_.on_jit_dump(mapping);
     processes_.apply(mapping);
+    known_.clear();
   }
   void follow(const NameRecord& name) {
     if (name.is_exec) end_program(name.pid, name.tid);
@@ -88,6 +90,7 @@ class Collector::State {
       {{std::make_shared<Binary>(Image{.kind = ImageKind::unsampled, .path = kProbeCostImage})}}};
   Tally tally_;
   std::unique_ptr<LastingStacks> lasting_;  // once there are any
+  KnownStacks known_;
   std::vector<std::function<void(int32_t, int32_t, uint64_t)>> program_watchers_;
   Ledger ledger_;
   Weaver weaver_{settings_, frames_, ledger_};
@@ -196,12 +199,22 @@ std::optional<LastingStack> Collector::State::remember(const Sample& sample,
     return std::nullopt;
   }
   const ProcessTable::Task task = task_of(sample);
+  const bool may_be_known = settings_.machine && !task.process.interpreter;
+  if (const LastingStack* known =
+          may_be_known ? known_.find(sample, *settings_.machine, task.thread.stamp) : nullptr) {
+    ++ledger_.received;
+    ++ledger_.attributed;
+    return *known;
+  }
+  tracer_.keep_evidence_in(may_be_known ? &known_.evidence() : nullptr);
   const Trace& traced = trace(sample, locate(sample, task.process), task);
+  tracer_.keep_evidence_in(nullptr);
   enter_in_ledger(traced);
   announce_anonymous_code(sample, task.process, traced);
   if (!lasting_) lasting_ = std::make_unique<LastingStacks>();
   LastingStack stack = lasting_->add(traced, frames_, is_plumbing);
   stack.thread_stamp = task.thread.stamp;
+  if (may_be_known) known_.add(stack);
   return stack;
 }
 

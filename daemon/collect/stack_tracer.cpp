@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "daemon/collect/chain_follower.h"
+#include "daemon/collect/known_stacks.h"
 #include "daemon/collect/rule_lookup.h"
 #include "daemon/collect/skid.h"
 #include "daemon/unwind/general_rule.h"
@@ -235,6 +236,7 @@ const char* StackTracer::unwind(const Sample& sample, const TrackedProcess& proc
         missing_.supply(walker, abi_of(*architecture), entry.rule, *mapping, *process.space)) {
       doubtful_callee = entry.rule;
     }
+    if (evidence_ != nullptr) evidence_->note(walker, entry.rule);
     follower.reach(*mapping, walker.registers(), is_return_address, entry.rule);
     return &entry.rule;
   };

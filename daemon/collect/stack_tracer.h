@@ -9,6 +9,8 @@
 
 namespace op {
 
+class WalkEvidence;
+
 // The frames of one sample.
 struct Trace {
   std::vector<FrameId> frames;  // innermost first; never empty
@@ -31,6 +33,8 @@ class StackTracer {
   const Trace& trace(const Sample& sample, const Mapping* leaf, const TrackedProcess& process,
                      uint64_t time_ns);
 
+  // Until it is called with null.
+  void keep_evidence_in(WalkEvidence* evidence) { evidence_ = evidence; }
   void shed_stacks(bool shed) { shed_ = shed; }
   const std::shared_ptr<Binary>& unknown() const { return unknown_; }
 
@@ -55,6 +59,7 @@ class StackTracer {
   const Mapping guest_{.binary = std::make_shared<Binary>(marker_image(ImageKind::guest))};
   MissingRegisters missing_;
   Trace trace_;
+  WalkEvidence* evidence_ = nullptr;
   bool shed_ = false;
 };
 

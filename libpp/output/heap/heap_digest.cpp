@@ -153,8 +153,9 @@ void HeapDigest::write_totals() {
   if (unfreed.is_selected) add_held(table, "unfreed", unfreed, is_over ? "at the end" : "so far");
   table.write(out_);
   if (peak.is_rough() || unfreed.is_rough()) {
-    out_.print("With so few sampled, {}. operf --heap=1 is exact.\n",
-               peak.is_rough() ? "the peak may be too high" : "some that are unfreed may be missed");
+    out_.print(
+        "With so few sampled, {}. operf --heap=1 is exact.\n",
+        peak.is_rough() ? "the peak may be too high" : "some that are unfreed may be missed");
   }
 }
 
@@ -165,13 +166,16 @@ void HeapDigest::add_allocated(FittedTable& table) {
   // A profile that was pulled from a fleet has samples, but no totals.
   const bool has_totals = counter(ledger.incidents, heap::kCalls) != 0 ||
                           bytes.blocks.samples + calls.blocks.samples == 0;
-  if (has_totals && takes_whole_runs(selection_.specification) && (bytes.is_selected || calls.is_selected)) {
+  if (has_totals && takes_whole_runs(selection_.specification) &&
+      (bytes.is_selected || calls.is_selected)) {
     table.add({"allocated", size_text(counter(ledger.incidents, heap::kBytes)),
                "in " + number_of(counter(ledger.incidents, heap::kCalls), "block")});
   } else if (bytes.blocks.samples + calls.blocks.samples != 0) {
     table.add({"allocated", bytes.is_selected ? size_text(bytes.blocks.weight) : "",
                (calls.is_selected ? "in " + number_of(calls.blocks.weight, "block") + " " : "") +
-                   ((bytes.is_exact || !bytes.is_selected) && (calls.is_exact || !calls.is_selected) ? "" : "(estimated)")});
+                   ((bytes.is_exact || !bytes.is_selected) && (calls.is_exact || !calls.is_selected)
+                        ? ""
+                        : "(estimated)")});
   }
   if (bytes.mappings.samples == 0) return;
   table.add({"mapped", size_text(bytes.mappings.weight),

@@ -94,6 +94,16 @@ TEST_F(HeapTruth, TheDefaultIsFairToSmallAndLargeBlocksAndItsTotalsAreExact) {
   EXPECT_NEAR(sum_of(amounts(heap::kAllocations)), calls, 0.06 * calls);
   EXPECT_LT(ledger().received, calls / 20);
   EXPECT_THAT(amounts(heap::kUnfreedBytes), testing::IsEmpty());
+  // No sample is no proof that nothing is left.
+  EXPECT_THAT(report({}), ContainsRegex("\nunfreed +0 B +at the end .estimated from 0 blocks.\n"
+                                        "[^\n]*--heap=1 is exact"));
+}
+
+TEST_F(HeapTruth, StaleReturnAddressesDoNotMakeOneStackLookLikeAnother) {
+  ASSERT_EQ(record("--heap=1", {workload("lookalikes.c")}).status, 0);
+  const std::string stacks = report({"--format=folded", "event:ALLOCATIONS"});
+  EXPECT_THAT(stacks, HasSubstr(";main;shallow;descend;allocate 200\n"));
+  EXPECT_THAT(stacks, HasSubstr(";main;deep;descend;allocate 100\n"));
 }
 
 TEST_F(HeapTruth, RustIsChargedToItsOwnFunctions) {
