@@ -26,11 +26,6 @@ bool seize_thread(pid_t tid, const ProbePlacer& placer) {
   return ptrace(PTRACE_SEIZE, tid, nullptr, options) == 0;
 }
 
-bool is_ending_its_process(pid_t tid) {
-  const std::optional<std::string> call = try_read_file(fmt::format("/proc/{}/syscall", tid));
-  return call && call->starts_with(fmt::format("{} ", SYS_exit_group));
-}
-
 #if defined(__x86_64__)
 // A traced thread is woken even by a signal that it ignores, and a few system calls then fail with
 // EINTR. This has the kernel make such a call again unless a handler runs. One with a timeout is
@@ -180,7 +175,8 @@ void TaskTracer::on_stop(pid_t tid, int status) {
   const int signal = status & 0xff;
   if (event == PTRACE_EVENT_EXEC) on_exec(tid);
   if (event == PTRACE_EVENT_EXIT) {
-    if (!is_ending_its_process(tid)) placer_.note_leader_exit(tid);
+    // Another thread's exec may be waiting for this one, with a lock that much of /proc takes.
+    placer_.note_leader_exit(tid);
   } else if (tid != unstarted_command_) {
     placer_.add_thread(tid);
   }
@@ -192,6 +188,9 @@ void TaskTracer::on_stop(pid_t tid, int status) {
 }
 
 void TaskTracer::on_exec(pid_t pid) {
+  // A thread that has taken over its leader's ID obeys no request until this stop is collected.
+  siginfo_t stop{};
+  waitid(P_PID, pid, &stop, WSTOPPED | WNOHANG | __WALL);
   if (pid == unstarted_command_) unstarted_command_ = 0;
   const std::string program = fmt::format("/proc/{}/exe", pid);
   struct stat status {};

@@ -56,8 +56,11 @@ TEST_P(Calls, ThreadsForksAndNewProgramsAreCounted) {
 }
 
 TEST_P(Calls, CountingGoesOnAfterTheMainThreadHasEnded) {
-  record({"--calls=program:fib", build("fib.c"), "leaderless"});
-  EXPECT_EQ(calls()["fib"], kFibCalls);
+  const std::string program = build("fib.c");
+  for (const char* ending : {"leaderless", "exec"}) {
+    record({"--calls=program:fib", program, ending});
+    EXPECT_EQ(calls()["fib"], kFibCalls) << ending;
+  }
 }
 
 TEST_P(Calls, AStaticProgramIsCounted) {

@@ -88,6 +88,11 @@ static void* outlive(void* main_thread) {
   return in_thread(NULL);
 }
 
+static void* start_again(void* program) {
+  execl(program, program, NULL);
+  _exit(1);
+}
+
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "";
   if (strcmp(mode, "signals") == 0) return wait_past_ignored_signal() || stop_and_continue();
@@ -95,6 +100,11 @@ int main(int argc, char** argv) {
     pthread_t thread;
     pthread_create(&thread, NULL, outlive, (void*)pthread_self());
     pthread_exit(NULL);
+  }
+  if (strcmp(mode, "exec") == 0) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, start_again, argv[0]);
+    pthread_join(thread, NULL);
   }
   if (strncmp(mode, "wait", 4) == 0) await_signal("ready");
   if (strstr(mode, "family") != NULL) {
