@@ -1,9 +1,11 @@
 #include "daemon/sources/calls/task_tracer.h"
 
+#include <elf.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
@@ -65,6 +67,28 @@ void prepare_for_signal([[maybe_unused]] pid_t tid, [[maybe_unused]] ProbePlacer
     ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
   }
 #endif
+}
+
+// Arm's kernel gets past a breakpoint by turning all of the thread's off for a single step. If the
+// thread stops before that step, continuing would cancel it and leave them off for good.
+void resume_thread(pid_t tid, int signal) {
+#if defined(__aarch64__)
+  constexpr uint64_t kStepIsDue = 1 << 21;
+  siginfo_t info{};
+  if (signal == SIGTRAP && ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 &&
+      info.si_code == TRAP_TRACE) {
+    ptrace(PTRACE_CONT, tid, nullptr, nullptr);  // only our own step ends in such a trap
+    return;
+  }
+  user_regs_struct registers{};
+  iovec place{&registers, sizeof(registers)};
+  if (ptrace(PTRACE_GETREGSET, tid, long{NT_PRSTATUS}, &place) == 0 &&
+      (registers.pstate & kStepIsDue) != 0) {
+    ptrace(PTRACE_SINGLESTEP, tid, nullptr, long{signal});
+    return;
+  }
+#endif
+  ptrace(PTRACE_CONT, tid, nullptr, long{signal});
 }
 
 // Lets the tracer's thread be cancelled, which nothing but its waiting should be.
@@ -183,7 +207,7 @@ void TaskTracer::on_stop(pid_t tid, int status) {
   if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
     ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);  // job control: it stays stopped until SIGCONT
   } else {
-    ptrace(PTRACE_CONT, tid, nullptr, long{event == 0 ? signal_to_deliver(tid, signal) : 0});
+    resume_thread(tid, event == 0 ? signal_to_deliver(tid, signal) : 0);
   }
 }
 
