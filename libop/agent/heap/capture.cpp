@@ -22,6 +22,9 @@ using CapturedRegisters = std::array<uint64_t, kRegisterCount>;
 constexpr uintptr_t kSmallestPage = 4096;
 // The kernel maps nothing else this near to the top of the first thread's stack.
 constexpr uintptr_t kDeepestStack = 64 << 20;
+// A thread may have no guard page, and what lies under its stack may be unmapped later. So only the
+// top is taken to be its own.
+constexpr uintptr_t kDeepestThreadStack = 64 << 10;
 
 __attribute__((always_inline)) inline void read_registers(CapturedRegisters& registers) {
 #if defined(__aarch64__)
@@ -61,7 +64,7 @@ bool is_readable(uintptr_t address) {
          errno == EINVAL;
 }
 
-// Where the thread's own stack ends, or 0 if `sp` is on another: a coroutine's or a signal's.
+// Where the thread's own stack ends, or 0 if `sp` may be on another: a coroutine's or a signal's.
 uintptr_t top_of_own_stack(uintptr_t sp) {
   const uintptr_t self = pthread_self();
   if (self == process.first_thread) {
@@ -71,7 +74,7 @@ uintptr_t top_of_own_stack(uintptr_t sp) {
     return top - sp < kDeepestStack ? top : 0;
   }
   // Any other thread's stack runs from its descriptor down to a guard page.
-  if (self - sp >= kDeepestStack) return 0;
+  if (self - sp >= kDeepestThreadStack) return 0;
   if (thread.stack_low == 0) thread.stack_low = self - self % kSmallestPage;
   while (thread.stack_low > sp && !thread.found_stack_end) {
     thread.found_stack_end = !is_readable(thread.stack_low - kSmallestPage);
