@@ -49,7 +49,7 @@ def built_jobs(build: Path) -> list[Job]:
 def workload_jobs() -> list[Job]:
     """Programs that tests and benchmarks compile for themselves."""
     sources = [*ROOT.glob("tests/workloads/**/*.cpp"), *ROOT.glob("tests/bench/*.cpp")]
-    return [Job(source, ["-std=c++20"], True) for source in sources]
+    return [Job(source, ["-std=c++20", "-fsized-deallocation"], True) for source in sources]
 
 
 def passes(job: Job) -> bool:

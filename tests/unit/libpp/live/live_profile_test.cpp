@@ -105,7 +105,8 @@ TEST_F(Live, CountsEachSampleOnceThroughCompactionAndLongPauses) {
       writer_->rewrite({.kind = ImageKind::jit, .path = "/bin/demo"}, [](Profile&) {});
     if ((step > 40 && step < 70) || random() % 3 == 0) continue;
     ASSERT_EQ(table(whole), all) << step;
-    ASSERT_EQ(table(live_)["a"], std::accumulate(recent.begin(), recent.end(), 0U)) << step;
+    ASSERT_EQ(table(live_)["a"], std::accumulate(recent.begin(), recent.end(), uint64_t{0}))
+        << step;
   }
   live_.show_everything(true);
   EXPECT_EQ(table(live_), all);
