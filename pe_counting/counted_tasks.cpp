@@ -7,7 +7,7 @@
 #include <set>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

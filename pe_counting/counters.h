@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 #include "libop/events/event.h"
 #include "pe_counting/count_settings.h"
 #include "pe_counting/tally.h"

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "libop/base/clock.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/percentage.h"
 #include "libop/events/listing.h"
 #include "pe_counting/count_events.h"

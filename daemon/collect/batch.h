@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "daemon/collect/binary.h"
+#include "daemon/collect/processes/binary.h"
 #include "libop/session/ledger.h"
 #include "libop/session/profile.h"
 

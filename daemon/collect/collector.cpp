@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "daemon/collect/known_stacks.h"
-#include "daemon/collect/lasting_stacks.h"
-#include "daemon/collect/ready_frames.h"
-#include "daemon/collect/stack_tracer.h"
+#include "daemon/collect/stacks/known_stacks.h"
+#include "daemon/collect/stacks/lasting_stacks.h"
+#include "daemon/collect/stacks/ready_frames.h"
+#include "daemon/collect/stacks/stack_tracer.h"
+#include "daemon/collect/stacks/weaver.h"
 #include "daemon/collect/tally.h"
-#include "daemon/collect/weaver.h"
 #include "libop/base/text.h"
-#include "libop/session/exact_counts.h"
+#include "libop/session/metrics/exact_counts.h"
 
 namespace op {
 

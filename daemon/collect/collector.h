@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "daemon/collect/batch.h"
+#include "daemon/collect/processes/system_provider.h"
 #include "daemon/collect/sample.h"
-#include "daemon/collect/system_provider.h"
 #include "daemon/unwind/stack_walker.h"
 #include "libop/base/clock.h"
 #include "libop/session/session_info.h"

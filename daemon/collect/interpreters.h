@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "daemon/collect/address_space.h"
+#include "daemon/collect/processes/address_space.h"
 
 // An interpreter keeps its frames on the heap, where no sample copies them. They belong to a sample
 // only if they are read before its thread moves on, and seeing to that is up to the source.

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "daemon/collect/binary.h"
+#include "daemon/collect/processes/binary.h"
 #include "libop/base/task_records.h"
 #include "libop/base/word_view.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "daemon/control/process_setup.h"
-#include "daemon/control/server.h"
-#include "daemon/control/settings_store.h"
+#include "daemon/control/settings/settings_store.h"
+#include "daemon/control/socket/server.h"
 #include "daemon/control/system_profiler.h"
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 #include "libop/base/text.h"
 
 namespace op {

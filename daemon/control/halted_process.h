@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "libop/base/directory.h"
-#include "libop/base/files.h"
+#include "libop/base/files/directory.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 

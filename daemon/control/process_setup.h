@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op {
 

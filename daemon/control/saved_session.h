@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "libop/session/session_directory.h"
+#include "libop/session/writing/session_directory.h"
 
 namespace op {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "daemon/control/daemon_log.h"
-#include "daemon/control/protocol.h"
+#include "daemon/control/socket/protocol.h"
 #include "daemon/record/recording.h"
 
 namespace op {

@@ -9,7 +9,7 @@
 
 #include "daemon/collect/batch.h"
 #include "daemon/record/system/kernel_namer.h"
-#include "libop/session/profile_sink.h"
+#include "libop/session/writing/profile_sink.h"
 
 namespace op {
 

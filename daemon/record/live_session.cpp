@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "libop/base/error.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 
 namespace op {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op {
 

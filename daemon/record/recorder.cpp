@@ -10,11 +10,11 @@
 #include "daemon/record/source_set.h"
 #include "daemon/record/system/live_system.h"
 #include "daemon/runtimes/python/python_runtime.h"
-#include "libop/base/process_limits.h"
-#include "libop/base/version.h"
-#include "libop/events/cpu_info.h"
+#include "libop/base/program/process_limits.h"
+#include "libop/base/program/version.h"
+#include "libop/events/cpu/cpu_info.h"
 #include "libop/perf/tasks.h"
-#include "libop/session/coverage.h"
+#include "libop/session/metrics/coverage.h"
 
 namespace op {
 namespace {

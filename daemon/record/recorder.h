@@ -9,8 +9,8 @@
 
 #include "daemon/sources/source.h"
 #include "libop/base/error.h"
-#include "libop/session/profile_sink.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/profile_sink.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op {
 

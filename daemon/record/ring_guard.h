@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op {
 

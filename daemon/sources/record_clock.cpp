@@ -1,7 +1,7 @@
 #include "daemon/sources/record_clock.h"
 
 #include "libop/base/clock.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "libop/perf/event_open.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 

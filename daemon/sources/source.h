@@ -9,8 +9,8 @@
 #include "daemon/collect/time_sorter.h"
 #include "daemon/sources/record_clock.h"
 #include "daemon/sources/recorder_settings.h"
-#include "libop/base/environment.h"
-#include "libop/session/session_writer.h"
+#include "libop/base/program/environment.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/elf/segments.h"
 
 struct Elf;

@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "libop/base/checksum.h"
-#include "libop/elf/raw_symbols.h"
 #include "libop/elf/section_contents.h"
+#include "libop/elf/symbols/raw_symbols.h"
 
 namespace op {
 namespace {

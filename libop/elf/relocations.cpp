@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "libop/elf/field_reader.h"
-#include "libop/elf/raw_symbols.h"
+#include "libop/elf/symbols/raw_symbols.h"
 
 namespace op {
 namespace {

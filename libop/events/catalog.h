@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "libop/base/error.h"
-#include "libop/events/cpu_info.h"
+#include "libop/events/cpu/cpu_info.h"
 #include "libop/events/event.h"
 
 namespace op {

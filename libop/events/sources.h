@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/events/cpu_events.h"
-#include "libop/events/pfm.h"
+#include "libop/events/cpu/cpu_events.h"
+#include "libop/events/cpu/pfm.h"
 
 namespace op {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/events/definition.h"
 
 namespace op {

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

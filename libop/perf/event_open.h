@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/environment.h"
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
+#include "libop/base/program/environment.h"
 
 namespace op {
 

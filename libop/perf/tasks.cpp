@@ -10,9 +10,9 @@
 #include <set>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/handle.h"
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op {
 

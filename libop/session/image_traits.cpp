@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
-#include "libop/session/exact_counts.h"
+#include "libop/session/metrics/exact_counts.h"
 
 namespace op {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/session/profile.h"
 
 namespace op {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "libpp/compare/cost_tally.h"
-#include "libpp/report/call_paths.h"
+#include "libpp/report/views/call_paths.h"
 
 namespace op {
 namespace {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "libop/base/text.h"
-#include "libop/session/coverage.h"
 #include "libop/session/image_traits.h"
-#include "libop/session/run_outcome.h"
+#include "libop/session/metrics/coverage.h"
+#include "libop/session/metrics/run_outcome.h"
 #include "libpp/compare/operands.h"
 #include "libpp/select/classes.h"
 

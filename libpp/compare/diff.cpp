@@ -7,9 +7,9 @@
 #include "libop/session/processes.h"
 #include "libpp/compare/comparable.h"
 #include "libpp/compare/stable_names.h"
-#include "libpp/report/call_paths.h"
 #include "libpp/report/symbol_patterns.h"
-#include "libpp/select/rates.h"
+#include "libpp/report/views/call_paths.h"
+#include "libpp/select/sessions/rates.h"
 
 namespace op {
 namespace {

@@ -1,7 +1,7 @@
 #include "libpp/compare/gate.h"
 
 #include "libop/base/text.h"
-#include "libop/session/run_outcome.h"
+#include "libop/session/metrics/run_outcome.h"
 
 namespace op {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/session/legacy/legacy_session.h"
-#include "libop/session/session_directory.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
+#include "libop/session/writing/session_directory.h"
 
 namespace op {
 namespace {

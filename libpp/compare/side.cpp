@@ -5,8 +5,8 @@
 #include <set>
 
 #include "libop/base/text.h"
-#include "libop/session/coverage.h"
 #include "libop/session/hosts.h"
+#include "libop/session/metrics/coverage.h"
 #include "libop/session/processes.h"
 #include "libpp/select/sample_filter.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "libop/base/addresses.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 

@@ -1,7 +1,7 @@
 #include "libpp/live/live_names.h"
 
 #include "libop/base/clock.h"
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 #include "libop/base/text.h"
 #include "libop/session/format/manifest.h"
 #include "libop/session/image_traits.h"

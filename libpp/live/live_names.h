@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "libpp/report/profile_request.h"
-#include "libpp/symbolize/binary_finder.h"
+#include "libpp/symbolize/files/binary_finder.h"
 #include "libpp/symbolize/image_symbolizer.h"
 
 namespace op {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libop/session/interpreter_frames.h"
+#include "libop/session/reading/interpreter_frames.h"
 
 namespace op {
 namespace {

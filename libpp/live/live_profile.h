@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "libop/base/clock.h"
-#include "libop/session/session_follower.h"
+#include "libop/session/reading/session_follower.h"
 #include "libpp/live/live_tally.h"
 
 namespace op {

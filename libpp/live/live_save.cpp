@@ -3,11 +3,11 @@
 #include <absl/strings/str_replace.h>
 #include <sys/stat.h>
 
-#include "libop/session/image_copy.h"
 #include "libop/session/image_traits.h"
-#include "libop/session/session_reader.h"
-#include "libop/session/session_writer.h"
-#include "libpp/select/time_range.h"
+#include "libop/session/reading/session_reader.h"
+#include "libop/session/writing/image_copy.h"
+#include "libop/session/writing/session_writer.h"
+#include "libpp/select/time/time_range.h"
 
 namespace op {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/report/measure.h"
-#include "libpp/select/time_range.h"
+#include "libpp/select/time/time_range.h"
 
 namespace op {
 namespace {

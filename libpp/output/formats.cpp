@@ -6,17 +6,17 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
-#include "libpp/output/callgrind.h"
-#include "libpp/output/csv.h"
-#include "libpp/output/dot.h"
-#include "libpp/output/flamegraph.h"
-#include "libpp/output/folded.h"
+#include "libpp/output/data/csv.h"
+#include "libpp/output/data/json.h"
+#include "libpp/output/data/lcov.h"
 #include "libpp/output/heap/massif.h"
 #include "libpp/output/html/page.h"
-#include "libpp/output/json.h"
-#include "libpp/output/lcov.h"
-#include "libpp/output/pprof.h"
+#include "libpp/output/pictures/dot.h"
+#include "libpp/output/pictures/flamegraph.h"
 #include "libpp/output/text/text_report.h"
+#include "libpp/output/viewers/callgrind.h"
+#include "libpp/output/viewers/folded.h"
+#include "libpp/output/viewers/pprof.h"
 #include "libpp/output/xml/xml_report.h"
 
 namespace op {

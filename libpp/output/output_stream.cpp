@@ -8,8 +8,8 @@
 #include <csignal>
 #include <string>
 
-#include "libop/base/draft_file.h"
-#include "libop/base/program.h"
+#include "libop/base/files/draft_file.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 

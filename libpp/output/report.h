@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "libpp/report/flat_report.h"
 #include "libpp/report/resolved_profile.h"
-#include "libpp/report/tree_report.h"
+#include "libpp/report/views/flat_report.h"
+#include "libpp/report/views/tree_report.h"
 
 namespace op {
 

@@ -9,7 +9,7 @@
 #include "libpp/report/notices.h"
 #include "libpp/report/unequal_totals.h"
 #include "libpp/select/classes.h"
-#include "libpp/select/rates.h"
+#include "libpp/select/sessions/rates.h"
 
 namespace op {
 namespace {

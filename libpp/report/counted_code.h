@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/session/exact_counts.h"
+#include "libop/session/metrics/exact_counts.h"
 #include "libpp/report/resolved_profile.h"
 
 // What reports make of the exact counts of calls and lines.

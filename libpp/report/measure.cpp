@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "libop/session/exact_counts.h"
-#include "libop/session/heap_metrics.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/exact_counts.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 

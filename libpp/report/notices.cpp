@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "libop/base/installed.h"
+#include "libop/base/program/installed.h"
 #include "libop/base/text.h"
-#include "libop/session/coverage.h"
-#include "libop/session/heap_metrics.h"
 #include "libop/session/image_traits.h"
-#include "libop/session/python_notice.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/coverage.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/python_notice.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/select/image_patterns.h"
 

@@ -5,7 +5,7 @@
 
 #include "libop/base/name_list.h"
 #include "libop/base/text.h"
-#include "libpp/select/session_finder.h"
+#include "libpp/select/sessions/session_finder.h"
 
 namespace op {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "libpp/report/own_lines.h"
 #include "libpp/select/selection.h"
 #include "libpp/symbolize/demangle.h"
-#include "libpp/symbolize/search_paths.h"
+#include "libpp/symbolize/files/search_paths.h"
 
 namespace op {
 

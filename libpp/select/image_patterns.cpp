@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
 

@@ -4,9 +4,9 @@
 
 #include "libop/session/hosts.h"
 #include "libpp/select/grouping.h"
-#include "libpp/select/mismatch.h"
 #include "libpp/select/sample_filter.h"
 #include "libpp/select/separation.h"
+#include "libpp/select/sessions/mismatch.h"
 
 namespace op {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libop/session/read_plan.h"
+#include "libop/session/reading/read_plan.h"
 #include "libpp/select/selection.h"
 
 namespace op {

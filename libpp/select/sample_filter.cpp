@@ -7,8 +7,8 @@
 #include <cmath>
 #include <limits>
 
-#include "libop/session/heap_metrics.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/task_names.h"
 

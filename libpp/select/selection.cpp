@@ -3,20 +3,20 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
-#include "libop/session/heap_metrics.h"
 #include "libop/session/image_traits.h"
+#include "libop/session/metrics/heap_metrics.h"
 #include "libop/session/processes.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/grouping.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/levels.h"
-#include "libpp/select/mismatch.h"
 #include "libpp/select/read_planner.h"
 #include "libpp/select/sample_filter.h"
 #include "libpp/select/separation.h"
-#include "libpp/select/session_finder.h"
-#include "libpp/select/session_merger.h"
-#include "libpp/select/time_steps.h"
+#include "libpp/select/sessions/mismatch.h"
+#include "libpp/select/sessions/session_finder.h"
+#include "libpp/select/sessions/session_merger.h"
+#include "libpp/select/time/time_steps.h"
 
 namespace op {
 namespace {

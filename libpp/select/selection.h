@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/session/profile.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "libpp/select/specification.h"
 
 namespace op {

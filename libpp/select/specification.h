@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "libop/base/error.h"
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "libop/session/dimension.h"
-#include "libpp/select/time_range.h"
+#include "libpp/select/time/time_range.h"
 
 namespace op {
 

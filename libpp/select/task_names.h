@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "libop/session/profile.h"
 #include "libop/session/session_info.h"
 

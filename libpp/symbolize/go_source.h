@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "libop/elf/go_table.h"
+#include "libop/elf/go/go_table.h"
 #include "libpp/symbolize/function.h"
 
 namespace op {

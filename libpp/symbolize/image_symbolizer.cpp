@@ -7,9 +7,9 @@
 #include <deque>
 
 #include "libop/session/image_traits.h"
-#include "libpp/symbolize/debug_info.h"
+#include "libpp/symbolize/dwarf/debug_info.h"
+#include "libpp/symbolize/files/image_files.h"
 #include "libpp/symbolize/go_source.h"
-#include "libpp/symbolize/image_files.h"
 #include "libpp/symbolize/resolved_code.h"
 #include "libpp/symbolize/saved_code.h"
 

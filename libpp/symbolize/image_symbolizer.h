@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/elf/elf_file.h"
 #include "libpp/symbolize/function.h"
 

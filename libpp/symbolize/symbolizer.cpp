@@ -7,8 +7,8 @@
 #include <future>
 #include <thread>
 
-#include "libop/base/process_limits.h"
-#include "libpp/symbolize/binary_finder.h"
+#include "libop/base/program/process_limits.h"
+#include "libpp/symbolize/files/binary_finder.h"
 
 namespace op {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "libop/session/profile.h"
 #include "libpp/symbolize/demangle.h"
+#include "libpp/symbolize/files/search_paths.h"
 #include "libpp/symbolize/image_symbolizer.h"
-#include "libpp/symbolize/search_paths.h"
 
 namespace op {
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "libop/base/clock.h"
-#include "libop/session/session_reader.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/reading/session_reader.h"
+#include "libop/session/writing/session_writer.h"
 #include "tests/support/paths.h"
 
 namespace op::fuzz {

@@ -7,7 +7,7 @@
 #include "daemon/unwind/cfi_reader.h"
 #include "libop/base/checksum.h"
 #include "libop/elf/section_contents.h"
-#include "libop/elf/symbol_table.h"
+#include "libop/elf/symbols/symbol_table.h"
 #include "libop/session/format/chunk_decoder.h"
 #include "libop/session/format/chunk_encoder.h"
 #include "libop/session/format/envelope.h"

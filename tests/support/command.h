@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "tests/support/skip.h"
 
 namespace op::test {

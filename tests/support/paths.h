@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "tests/support/skip.h"
 
 namespace op::test {

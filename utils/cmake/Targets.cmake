@@ -42,11 +42,12 @@ add_custom_target(generated_sources)
 # oprofile_protobuf(TARGET FILE.proto) lets TARGET include <FILE.pb.h>.
 function(oprofile_protobuf target schema)
   get_filename_component(name ${schema} NAME_WE)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR}/${schema} DIRECTORY)
   set(out ${PROJECT_BINARY_DIR}/generated/${name}_proto)
   file(MAKE_DIRECTORY ${out})
   add_custom_command(
     OUTPUT ${out}/${name}.pb.cc ${out}/${name}.pb.h
-    COMMAND ${Protobuf_PROTOC_EXECUTABLE} --cpp_out=${out} -I${CMAKE_CURRENT_SOURCE_DIR} ${schema}
+    COMMAND ${Protobuf_PROTOC_EXECUTABLE} --cpp_out=${out} -I${folder} ${name}.proto
     DEPENDS ${schema} VERBATIM)
   add_library(${name}_proto STATIC ${out}/${name}.pb.cc)
   target_include_directories(${name}_proto SYSTEM PUBLIC ${out})

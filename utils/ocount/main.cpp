@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "libop/base/percentage.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "pe_counting/counting.h"
 

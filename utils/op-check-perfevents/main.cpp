@@ -1,6 +1,6 @@
 #include <cerrno>
 
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/events/catalog.h"
 #include "libop/events/sources.h"
 #include "libop/perf/event_open.h"

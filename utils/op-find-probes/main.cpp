@@ -1,4 +1,4 @@
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "utils/op-find-probes/probe_finder.h"
 
 namespace op {

@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
-#include "libop/elf/symbol_index.h"
+#include "libop/elf/symbols/symbol_index.h"
 #include "libpp/report/symbol_patterns.h"
-#include "libpp/symbolize/debug_info.h"
 #include "libpp/symbolize/demangle.h"
-#include "libpp/symbolize/image_files.h"
+#include "libpp/symbolize/dwarf/debug_info.h"
+#include "libpp/symbolize/files/image_files.h"
 #include "utils/op-find-probes/function_code.h"
 
 namespace op {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libpp/output/annotate/annotate.h"
 

@@ -1,4 +1,4 @@
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libpp/output/archive/archive.h"
 

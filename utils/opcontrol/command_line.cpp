@@ -4,7 +4,7 @@
 
 #include "daemon/control/saved_session.h"
 #include "libop/base/error.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "utils/opcontrol/setting_changes.h"
 
 namespace op {

@@ -8,8 +8,8 @@
 
 #include "daemon/control/daemon_events.h"
 #include "daemon/control/saved_session.h"
-#include "daemon/control/server.h"
-#include "libop/base/program.h"
+#include "daemon/control/socket/server.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libop/events/listing.h"
 #include "libop/perf/event_open.h"

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "daemon/control/client.h"
-#include "daemon/control/settings_store.h"
+#include "daemon/control/settings/settings_store.h"
+#include "daemon/control/socket/client.h"
 #include "utils/opcontrol/command_line.h"
 
 namespace op {

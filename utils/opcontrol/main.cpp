@@ -1,4 +1,4 @@
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "utils/opcontrol/command_line.h"
 #include "utils/opcontrol/controller.h"
 

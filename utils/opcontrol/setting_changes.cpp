@@ -7,7 +7,7 @@
 
 #include "daemon/control/daemon_events.h"
 #include "daemon/record/system/kernel_images.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/control/settings.h"
+#include "daemon/control/settings/settings.h"
 
 namespace op {
 

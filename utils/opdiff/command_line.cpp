@@ -2,7 +2,7 @@
 
 #include "libop/base/name_list.h"
 #include "libop/base/percentage.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -1,6 +1,6 @@
-#include "libop/base/heap.h"
 #include "libop/base/percentage.h"
-#include "libop/base/program.h"
+#include "libop/base/program/heap.h"
+#include "libop/base/program/program.h"
 #include "utils/opdiff/command_line.h"
 
 namespace op {

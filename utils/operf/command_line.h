@@ -6,7 +6,7 @@
 
 #include "daemon/runtimes/launch/jit_flags.h"
 #include "daemon/sources/recorder_settings.h"
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "utils/operf/process_choice.h"
 
 namespace op {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "libop/base/clock.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 
 namespace op {

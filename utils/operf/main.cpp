@@ -1,4 +1,4 @@
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "utils/operf/command_line.h"
 #include "utils/operf/profile_run.h"
 

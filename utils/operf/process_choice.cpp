@@ -8,7 +8,7 @@
 #include <limits>
 #include <set>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

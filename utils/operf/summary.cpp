@@ -6,11 +6,11 @@
 #include "daemon/collect/collector.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
-#include "libop/session/coverage.h"
-#include "libop/session/heap_metrics.h"
-#include "libop/session/python_notice.h"
+#include "libop/session/metrics/coverage.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/python_notice.h"
 #include "utils/operf/process_choice.h"
 
 namespace op {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "libop/perf/held_child.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op {
 

@@ -8,7 +8,7 @@
 #include <libdeflate.h>
 
 #include "libop/base/handle.h"
-#include "libop/base/shared_library.h"
+#include "libop/base/program/shared_library.h"
 #include "libop/base/text.h"
 
 namespace op::fleet {

@@ -1,8 +1,8 @@
-#include "libop/base/heap.h"
-#include "libop/base/program.h"
+#include "libop/base/program/heap.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libpp/fleet/pull/inventory.h"
-#include "libpp/select/session_finder.h"
+#include "libpp/select/sessions/session_finder.h"
 #include "utils/opfleet/remote_reports.h"
 
 namespace op::fleet {

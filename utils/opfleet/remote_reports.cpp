@@ -6,7 +6,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/percentage.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libpp/compare/operands.h"
 #include "libpp/output/formats.h"

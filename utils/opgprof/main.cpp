@@ -1,4 +1,4 @@
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libpp/output/gprof/gmon.h"
 
 namespace op {

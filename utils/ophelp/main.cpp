@@ -1,4 +1,4 @@
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libop/perf/event_open.h"
 #include "utils/ophelp/listing_xml.h"

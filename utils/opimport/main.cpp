@@ -4,7 +4,7 @@
 
 #include "daemon/record/perf_data/importer.h"
 #include "libop/base/file_time.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libop/session/legacy/abi_import.h"
 

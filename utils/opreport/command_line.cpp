@@ -1,6 +1,6 @@
 #include "utils/opreport/command_line.h"
 
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libpp/output/formats.h"
 

@@ -1,5 +1,5 @@
-#include "libop/base/heap.h"
-#include "libop/base/program.h"
+#include "libop/base/program/heap.h"
+#include "libop/base/program/program.h"
 #include "libpp/output/formats.h"
 #include "libpp/output/run_report.h"
 #include "utils/opreport/command_line.h"

@@ -2,7 +2,7 @@
 
 #include "daemon/control/daemon.h"
 #include "daemon/control/process_setup.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 
 namespace op {
 namespace {

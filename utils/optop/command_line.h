@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "libpp/live/live_tables.h"
 
 namespace op {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 
 namespace op {

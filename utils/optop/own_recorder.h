@@ -5,7 +5,7 @@
 #include <csignal>
 #include <optional>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "utils/optop/command_line.h"
 
 namespace op {

@@ -7,9 +7,9 @@
 #include <array>
 #include <csignal>
 
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
-#include "libop/session/session_directory.h"
+#include "libop/session/writing/session_directory.h"
 #include "libpp/live/live_text.h"
 #include "utils/optop/own_recorder.h"
 #include "utils/optop/screen.h"

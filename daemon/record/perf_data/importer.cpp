@@ -11,10 +11,10 @@
 #include "daemon/record/perf_data/recorded_system.h"
 #include "daemon/record/perf_data/round_sorter.h"
 #include "daemon/sources/kernel/perf_records.h"
-#include "libop/base/progress.h"
+#include "libop/base/program/progress.h"
+#include "libop/base/program/version.h"
 #include "libop/base/text.h"
-#include "libop/base/version.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 namespace {

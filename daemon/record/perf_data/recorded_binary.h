@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collect/binary.h"
+#include "daemon/collect/processes/binary.h"
 #include "daemon/record/perf_data/header.h"
 #include "daemon/record/perf_data/recorded_kernel.h"
 #include "daemon/unwind/unwind_table.h"
 #include "libop/perf/records.h"
-#include "libop/session/profile_sink.h"
+#include "libop/session/writing/profile_sink.h"
 
 namespace op {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/collect/system_provider.h"
+#include "daemon/collect/processes/system_provider.h"
 #include "libop/base/text.h"
 #include "libop/elf/elf_file.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collect/address_space.h"
+#include "daemon/collect/processes/address_space.h"
 #include "daemon/record/perf_data/header.h"
 #include "daemon/record/system/kernel_namer.h"
 #include "libop/perf/records.h"

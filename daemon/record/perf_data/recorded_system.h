@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "daemon/collect/system_provider.h"
+#include "daemon/collect/processes/system_provider.h"
 #include "daemon/record/perf_data/recorded_binary.h"
 #include "daemon/record/perf_data/recorded_kernel.h"
 

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <fmt/core.h>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/perf/tasks.h"
 
 namespace op {

@@ -14,7 +14,7 @@
 #include "daemon/record/system/process_memory.h"
 #include "daemon/sources/proc/proc_files.h"
 #include "libop/base/clock.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "daemon/collect/system_provider.h"
-#include "libop/base/unique_fd.h"
+#include "daemon/collect/processes/system_provider.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collect/address_space.h"
+#include "daemon/collect/processes/address_space.h"
 #include "daemon/sources/proc/proc_files.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 

@@ -8,7 +8,7 @@
 
 #include "daemon/sources/proc/proc_files.h"
 #include "libop/base/byte_reader.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "daemon/collect/binary.h"
+#include "daemon/collect/processes/binary.h"
 #include "daemon/unwind/unwind_table.h"
-#include "libop/session/profile_sink.h"
+#include "libop/session/writing/profile_sink.h"
 
 namespace op {
 

@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "daemon/collect/system_provider.h"
+#include "daemon/collect/processes/system_provider.h"
 #include "daemon/record/system/binary_cache.h"
 #include "daemon/record/system/kernel_images.h"
 #include "daemon/record/system/kernel_namer.h"

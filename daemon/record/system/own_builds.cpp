@@ -8,8 +8,8 @@
 #include "libop/agent/heap/wire.h"
 #include "libop/base/clock.h"
 #include "libop/elf/debug_files.h"
-#include "libop/elf/names_only.h"
 #include "libop/elf/section_contents.h"
+#include "libop/elf/symbols/names_only.h"
 
 namespace op {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "libop/base/files.h"
-#include "libop/session/profile_sink.h"
+#include "libop/base/files/files.h"
+#include "libop/session/writing/profile_sink.h"
 
 namespace op {
 

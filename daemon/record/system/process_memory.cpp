@@ -8,7 +8,7 @@
 #include "daemon/record/system/elf_layout.h"
 #include "daemon/record/system/live_binary.h"
 #include "daemon/sources/proc/proc_files.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 namespace {

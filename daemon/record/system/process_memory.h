@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collect/system_provider.h"
+#include "daemon/collect/processes/system_provider.h"
 
 namespace op {
 

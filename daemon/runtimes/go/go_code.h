@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "daemon/unwind/registers.h"
-#include "libop/elf/go_table.h"
+#include "libop/elf/go/go_table.h"
 
 // What Go's table leaves out, read from the instructions that its assembler writes.
 namespace op {

@@ -6,7 +6,7 @@
 
 #include "daemon/collect/collector.h"
 #include "daemon/sources/recorder_settings.h"
-#include "libop/session/profile_sink.h"
+#include "libop/session/writing/profile_sink.h"
 
 namespace op {
 

@@ -5,7 +5,7 @@
 #include "daemon/sources/proc/proc_files.h"
 #include "libop/base/clock.h"
 #include "libop/base/file_time.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 
 namespace op {

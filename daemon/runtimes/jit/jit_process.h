@@ -9,7 +9,7 @@
 #include "daemon/runtimes/jit/jit_view.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 #include "libop/perf/records.h"
 
 namespace op {

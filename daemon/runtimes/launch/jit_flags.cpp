@@ -12,7 +12,7 @@
 
 #include "daemon/runtimes/jit/jit_process.h"
 #include "libop/base/file_time.h"
-#include "libop/base/installed.h"
+#include "libop/base/program/installed.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/environment.h"
 #include "libop/base/error.h"
+#include "libop/base/program/environment.h"
 
 namespace op {
 

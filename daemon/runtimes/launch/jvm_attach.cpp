@@ -11,7 +11,7 @@
 
 #include "daemon/runtimes/launch/jit_flags.h"
 #include "libop/base/clock.h"
-#include "libop/base/installed.h"
+#include "libop/base/program/installed.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

@@ -9,7 +9,7 @@
 #include "daemon/unwind/unwind_table.h"
 #include "libop/base/byte_reader.h"
 #include "libop/base/text.h"
-#include "libop/elf/raw_symbols.h"
+#include "libop/elf/symbols/raw_symbols.h"
 
 namespace op::python {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/collect/binary.h"
+#include "daemon/collect/processes/binary.h"
 #include "daemon/runtimes/python/layout.h"
 #include "libop/elf/segments.h"
 

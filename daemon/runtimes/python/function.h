@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "daemon/collect/binary.h"
+#include "daemon/collect/processes/binary.h"
 
 namespace op::python {
 

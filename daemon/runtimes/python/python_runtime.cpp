@@ -12,7 +12,7 @@
 #include "daemon/runtimes/python/frame_reader.h"
 #include "daemon/runtimes/python/outline.h"
 #include "daemon/sources/proc/public_files.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/session/ledger.h"
 

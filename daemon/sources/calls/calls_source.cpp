@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "daemon/collect/interpreters.h"
-#include "daemon/sources/calls/bpf_counter.h"
 #include "daemon/sources/calls/call_stack.h"
 #include "daemon/sources/calls/probe_accounts.h"
+#include "daemon/sources/calls/probes/bpf_counter.h"
 #include "daemon/sources/calls/task_tracer.h"
 #include "daemon/sources/kernel/perf_records.h"
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 #include "libop/perf/event_open.h"
-#include "libop/session/exact_counts.h"
+#include "libop/session/metrics/exact_counts.h"
 
 namespace op {
 namespace {

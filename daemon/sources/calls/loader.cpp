@@ -10,7 +10,7 @@
 #include <csignal>
 
 #include "libop/base/text.h"
-#include "libop/elf/raw_symbols.h"
+#include "libop/elf/symbols/raw_symbols.h"
 
 namespace op {
 namespace {

@@ -1,6 +1,6 @@
 #include "daemon/sources/calls/probe_accounts.h"
 
-#include "libop/session/exact_counts.h"
+#include "libop/session/metrics/exact_counts.h"
 
 namespace op {
 namespace {

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "daemon/sources/proc/proc_files.h"
-#include "libop/base/installed.h"
 #include "libop/base/name_list.h"
+#include "libop/base/program/installed.h"
 #include "libop/base/text.h"
 
 namespace op {

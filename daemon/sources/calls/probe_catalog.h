@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "daemon/collect/system_provider.h"
+#include "daemon/collect/processes/system_provider.h"
 #include "daemon/sources/calls/loader.h"
 #include "daemon/sources/calls/probe_list.h"
 #include "libop/base/error.h"

@@ -5,9 +5,9 @@
 #include <optional>
 #include <set>
 
-#include "daemon/sources/calls/breakpoints.h"
 #include "daemon/sources/calls/probe_news.h"
-#include "daemon/sources/calls/uprobes.h"
+#include "daemon/sources/calls/probes/breakpoints.h"
+#include "daemon/sources/calls/probes/uprobes.h"
 
 namespace op {
 

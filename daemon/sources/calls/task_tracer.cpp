@@ -14,7 +14,7 @@
 #include <future>
 #include <set>
 
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

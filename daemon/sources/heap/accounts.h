@@ -8,7 +8,7 @@
 #include "daemon/collect/collector.h"
 #include "daemon/sources/heap/live_memory.h"
 #include "daemon/sources/heap/records.h"
-#include "libop/session/heap_metrics.h"
+#include "libop/session/metrics/heap_metrics.h"
 
 namespace op::heap {
 

@@ -7,7 +7,7 @@
 
 #include "libop/agent/heap/wire.h"
 #include "libop/base/text.h"
-#include "libop/elf/raw_symbols.h"
+#include "libop/elf/symbols/raw_symbols.h"
 
 namespace op::heap {
 namespace {

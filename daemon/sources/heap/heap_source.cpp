@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "daemon/collect/process_table.h"
+#include "daemon/collect/processes/process_table.h"
 #include "daemon/sources/heap/accounts.h"
 #include "daemon/sources/heap/allocator_code.h"
 #include "daemon/sources/heap/lane_queue.h"

@@ -7,9 +7,9 @@
 
 #include "libop/agent/heap/wire.h"
 #include "libop/base/error.h"
-#include "libop/base/installed.h"
+#include "libop/base/program/installed.h"
 #include "libop/elf/elf_file.h"
-#include "libop/elf/go_module.h"
+#include "libop/elf/go/go_module.h"
 
 namespace op::heap {
 namespace {

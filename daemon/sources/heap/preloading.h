@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "libop/base/environment.h"
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
+#include "libop/base/program/environment.h"
 
 namespace op::heap {
 

@@ -15,7 +15,7 @@
 
 #include "daemon/sources/quiet_thread.h"
 #include "libop/base/error.h"
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 
 namespace op::heap {
 namespace {

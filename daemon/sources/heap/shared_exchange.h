@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "libop/agent/heap/wire.h"
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op::heap {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/sources/kernel/coverage_meter.h"
+#include "daemon/sources/kernel/coverage/coverage_meter.h"
 #include "daemon/sources/kernel/detuning.h"
 #include "daemon/sources/kernel/duplicate_filter.h"
 #include "daemon/sources/kernel/perf_records.h"
@@ -11,7 +11,7 @@
 #include "daemon/sources/kernel/task_family.h"
 #include "daemon/sources/wall/wall_clock.h"
 #include "libop/perf/tasks.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 namespace {

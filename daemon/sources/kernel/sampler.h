@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "daemon/sources/kernel/coverage/task_clocks.h"
 #include "daemon/sources/kernel/cpu_channel.h"
-#include "daemon/sources/kernel/task_clocks.h"
 
 namespace op {
 

@@ -9,7 +9,7 @@
 #include "daemon/sources/kernel/detuning.h"
 #include "libop/events/catalog.h"
 #include "libop/perf/ring_buffer.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 namespace {

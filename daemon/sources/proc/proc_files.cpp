@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "libop/base/clock.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "daemon/collect/system_provider.h"
+#include "daemon/collect/processes/system_provider.h"
 
 namespace op {
 

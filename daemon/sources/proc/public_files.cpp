@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 namespace {

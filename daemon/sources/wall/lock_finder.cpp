@@ -10,8 +10,8 @@
 #include <csignal>
 
 #include "daemon/unwind/unwind_table.h"
-#include "libop/elf/raw_symbols.h"
-#include "libop/session/waiting.h"
+#include "libop/elf/symbols/raw_symbols.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <random>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op {
 

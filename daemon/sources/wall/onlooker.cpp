@@ -9,7 +9,7 @@
 
 #include "daemon/collect/interpreters.h"
 #include "daemon/sources/wall/wait_reasons.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 // What /proc/PID/task/TID tells of a sleeping thread. Reading it stops and wakes nothing.
 namespace op {

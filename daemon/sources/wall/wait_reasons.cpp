@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 

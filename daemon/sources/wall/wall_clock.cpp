@@ -11,7 +11,7 @@
 #include "daemon/sources/wall/thread_account.h"
 #include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 namespace {

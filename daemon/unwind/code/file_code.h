@@ -6,7 +6,7 @@
 #include <string>
 
 #include "daemon/unwind/code/code_image.h"
-#include "libop/elf/symbol_table.h"
+#include "libop/elf/symbols/symbol_table.h"
 
 namespace op {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/session/format/envelope.h"
 
 namespace op {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "libop/session/format/column.h"
-#include "libop/session/interpreter_frames.h"
+#include "libop/session/reading/interpreter_frames.h"
 
 namespace op {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "libop/session/profile.h"
-#include "libop/session/read_plan.h"
+#include "libop/session/reading/read_plan.h"
 
 namespace op {
 

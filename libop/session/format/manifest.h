@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/session/profile.h"
 #include "libop/session/session_info.h"
 

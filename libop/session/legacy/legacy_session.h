@@ -1,7 +1,7 @@
 #pragma once
 
-#include "libop/base/files.h"
-#include "libop/session/session_reader.h"
+#include "libop/base/files/files.h"
+#include "libop/session/reading/session_reader.h"
 
 namespace op {
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "libop/base/directory.h"
-#include "libop/session/image_copy.h"
+#include "libop/base/files/directory.h"
 #include "libop/session/profile.h"
+#include "libop/session/writing/image_copy.h"
 
 namespace op {
 

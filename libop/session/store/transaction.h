@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "libop/base/directory.h"
+#include "libop/base/files/directory.h"
 #include "libop/session/format/chunk_encoder.h"
 #include "libop/session/format/chunk_reader.h"
 #include "libop/session/format/manifest.h"

@@ -8,7 +8,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
-#include "libpp/select/time_range.h"
+#include "libpp/select/time/time_range.h"
 
 namespace op::fleet {
 namespace {

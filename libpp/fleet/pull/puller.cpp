@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "libop/base/clock.h"
-#include "libop/base/progress.h"
+#include "libop/base/program/progress.h"
 #include "libpp/fleet/pull/dictionary_reader.h"
 #include "libpp/fleet/pull/recordings.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "libop/session/metric.h"
-#include "libop/session/session_directory.h"
+#include "libop/session/writing/session_directory.h"
 #include "libpp/fleet/pull/query.h"
 #include "libpp/fleet/store/store.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 #include "libop/session/profile.h"
 
 namespace op::fleet {

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 #include "libpp/fleet/pull/inventory.h"
 
 namespace op::fleet {

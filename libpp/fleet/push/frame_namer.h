@@ -4,7 +4,7 @@
 #include <list>
 
 #include "libop/session/resolved_names.h"
-#include "libpp/symbolize/binary_finder.h"
+#include "libpp/symbolize/files/binary_finder.h"
 #include "libpp/symbolize/image_symbolizer.h"
 
 namespace op::fleet {

@@ -5,10 +5,10 @@
 #include "libop/base/byte_reader.h"
 #include "libop/base/checksum.h"
 #include "libop/base/clock.h"
-#include "libop/base/progress.h"
+#include "libop/base/program/progress.h"
 #include "libop/base/text.h"
 #include "libop/session/hosts.h"
-#include "libop/session/interpreter_frames.h"
+#include "libop/session/reading/interpreter_frames.h"
 #include "libpp/select/specification.h"
 
 namespace op::fleet {

@@ -4,10 +4,10 @@
 
 #include "libop/base/checksum.h"
 #include "libop/base/clock.h"
-#include "libop/session/count_totals.h"
 #include "libop/session/format/chunk_reader.h"
 #include "libop/session/format/envelope.h"
 #include "libop/session/profile_builder.h"
+#include "libop/session/reading/count_totals.h"
 
 namespace op::fleet {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/handle.h"
-#include "libop/base/process_limits.h"
+#include "libop/base/program/process_limits.h"
 #include "libop/base/text.h"
 #include "libop/session/format/envelope.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/session/format/manifest.h"
 
 namespace op::fleet {

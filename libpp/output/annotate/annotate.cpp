@@ -8,9 +8,9 @@
 #include "libpp/output/annotate/assembly_text.h"
 #include "libpp/output/annotate/source_text.h"
 #include "libpp/report/annotate/source_origin.h"
-#include "libpp/report/call_paths.h"
 #include "libpp/report/heading.h"
 #include "libpp/report/notices.h"
+#include "libpp/report/views/call_paths.h"
 #include "libpp/select/classes.h"
 
 namespace op {

@@ -1,6 +1,6 @@
 #include "libpp/output/annotate/source_text.h"
 
-#include "libop/base/output_tree.h"
+#include "libop/base/files/output_tree.h"
 #include "libop/base/text.h"
 
 namespace op {

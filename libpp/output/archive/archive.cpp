@@ -11,7 +11,7 @@
 #include "libop/session/image_traits.h"
 #include "libop/session/legacy/sample_name.h"
 #include "libpp/report/annotate/source_origin.h"
-#include "libpp/select/session_finder.h"
+#include "libpp/select/sessions/session_finder.h"
 
 namespace op {
 namespace {

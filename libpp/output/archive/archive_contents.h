@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/session/image_copy.h"
+#include "libop/session/writing/image_copy.h"
 #include "libpp/report/resolved_profile.h"
 
 namespace op {

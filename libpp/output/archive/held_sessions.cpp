@@ -9,7 +9,7 @@
 
 #include "libop/base/file_time.h"
 #include "libop/base/text.h"
-#include "libpp/select/session_finder.h"
+#include "libpp/select/sessions/session_finder.h"
 
 namespace op {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "libop/base/error.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libpp/select/specification.h"
 
 namespace op {

@@ -6,8 +6,8 @@
 #include "libop/base/text.h"
 #include "libpp/compare/gate.h"
 #include "libpp/output/changes/change_words.h"
-#include "libpp/output/csv.h"
-#include "libpp/output/folded.h"
+#include "libpp/output/data/csv.h"
+#include "libpp/output/viewers/folded.h"
 
 namespace op {
 namespace {

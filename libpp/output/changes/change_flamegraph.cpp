@@ -5,8 +5,8 @@
 #include "libpp/output/changes/change_pictures.h"
 #include "libpp/output/changes/change_words.h"
 #include "libpp/output/changes/short_pair_names.h"
-#include "libpp/output/flame_svg.h"
-#include "libpp/output/viewer_support.h"
+#include "libpp/output/pictures/flame_svg.h"
+#include "libpp/output/viewers/viewer_support.h"
 
 namespace op {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "libop/base/text.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/report/measure.h"
-#include "libpp/select/time_range.h"
+#include "libpp/select/time/time_range.h"
 
 namespace op {
 

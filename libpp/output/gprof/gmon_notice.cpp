@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "libop/elf/raw_symbols.h"
+#include "libop/elf/symbols/raw_symbols.h"
 #include "libpp/output/gprof/gmon.h"
 
 namespace op {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libpp/output/data_rows.h"
+#include "libpp/output/data/data_rows.h"
 #include "libpp/report/groups/group_report.h"
 
 // What --by shows.

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "libop/base/text.h"
-#include "libop/session/heap_metrics.h"
+#include "libop/session/metrics/heap_metrics.h"
 #include "libpp/output/text/fitted_table.h"
-#include "libpp/output/viewer_support.h"
+#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/notices.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/sample_filter.h"

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "libop/base/text.h"
-#include "libpp/output/gzip.h"
 #include "libpp/output/html/page_menus.h"
 #include "libpp/output/html/page_states.h"
-#include "libpp/output/name_fitting.h"
+#include "libpp/output/pictures/name_fitting.h"
+#include "libpp/output/viewers/gzip.h"
 #include "libpp/output/waiting/state_tones.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"

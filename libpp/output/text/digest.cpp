@@ -1,7 +1,7 @@
 #include "libpp/output/text/digest.h"
 
-#include "libop/session/heap_metrics.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/output/heap/heap_digest.h"
 #include "libpp/output/waiting/waiting_text.h"
 #include "libpp/select/classes.h"

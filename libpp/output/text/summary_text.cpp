@@ -3,7 +3,7 @@
 #include "libpp/output/text/text_report.h"
 #include "libpp/report/heading.h"
 #include "libpp/report/measure.h"
-#include "libpp/report/summary_report.h"
+#include "libpp/report/views/summary_report.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
 

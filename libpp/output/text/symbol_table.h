@@ -7,8 +7,8 @@
 
 #include "libpp/output/text/columns.h"
 #include "libpp/output/text/per_call.h"
-#include "libpp/report/difference.h"
 #include "libpp/report/measure.h"
+#include "libpp/report/views/difference.h"
 #include "libpp/report/waiting/row_states.h"
 
 namespace op {

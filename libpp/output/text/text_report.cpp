@@ -5,7 +5,7 @@
 #include "libpp/output/groups/group_views.h"
 #include "libpp/output/text/symbol_table.h"
 #include "libpp/output/waiting/waiting_text.h"
-#include "libpp/report/call_graph.h"
+#include "libpp/report/views/call_graph.h"
 
 namespace op {
 namespace {

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "libpp/output/xml/xml_symbols.h"
-#include "libpp/report/call_graph.h"
+#include "libpp/report/views/call_graph.h"
 
 namespace op {
 namespace {

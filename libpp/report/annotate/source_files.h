@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "libop/session/checksum_list.h"
 
 namespace op {

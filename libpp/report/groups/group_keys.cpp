@@ -10,7 +10,7 @@
 #include "libpp/select/grouping.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/task_names.h"
-#include "libpp/select/time_steps.h"
+#include "libpp/select/time/time_steps.h"
 
 namespace op {
 namespace {

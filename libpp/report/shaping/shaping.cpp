@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "libop/base/clock.h"
-#include "libop/session/heap_metrics.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/report/symbol_patterns.h"
 #include "libpp/report/waiting/activity.h"
 #include "libpp/report/waiting/idle_pools.h"

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "libop/session/read_plan.h"
+#include "libop/session/reading/read_plan.h"
 #include "libpp/report/profile_request.h"
 #include "libpp/report/shaping/ending.h"
 #include "libpp/report/shaping/own_callers.h"

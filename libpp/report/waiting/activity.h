@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/select/selection.h"
 
 namespace op {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "libpp/report/flat_report.h"
+#include "libpp/report/views/flat_report.h"
 
 namespace op {
 

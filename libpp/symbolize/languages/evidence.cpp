@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "libop/base/text.h"
-#include "libop/elf/go_module.h"
-#include "libop/elf/raw_symbols.h"
+#include "libop/elf/go/go_module.h"
+#include "libop/elf/symbols/raw_symbols.h"
 #include "libpp/symbolize/languages/decoders.h"
 
 namespace op {

@@ -2,7 +2,7 @@
 
 #include "libop/base/text.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 #include "tests/e2e/annotate/planted_session.h"
 #include "tests/e2e/annotate/terminal.h"
 #include "tests/support/file_server.h"

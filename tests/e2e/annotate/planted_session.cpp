@@ -3,7 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op::test {
 

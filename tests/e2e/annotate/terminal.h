@@ -8,7 +8,7 @@
 #include <string>
 
 #include "libop/base/error.h"
-#include "libop/base/unique_fd.h"
+#include "libop/base/files/unique_fd.h"
 
 namespace op::test {
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <set>
 
-#include "libpp/output/name_fitting.h"
+#include "libpp/output/pictures/name_fitting.h"
 #include "tests/e2e/formats/crowded_session.h"
 #include "tests/e2e/formats/invented_session.h"
 #include "tests/e2e/formats/known_profile.h"

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "libop/base/text.h"
-#include "libop/session/heap_metrics.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "libop/base/text.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/command.h"
 #include "tests/support/toy_jit.h"
 

@@ -5,7 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 #include "tests/e2e/opdiff/comparison.h"
 
 namespace op::test {

@@ -1,4 +1,4 @@
-#include "libop/session/coverage.h"
+#include "libop/session/metrics/coverage.h"
 #include "tests/e2e/operf/recording.h"
 
 namespace op::test {

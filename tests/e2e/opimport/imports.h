@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"
 

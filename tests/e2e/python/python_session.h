@@ -5,7 +5,7 @@
 #include <list>
 #include <thread>
 
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/pythons.h"
 #include "tests/support/recorded_stacks.h"
 

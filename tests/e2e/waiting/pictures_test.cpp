@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "libop/session/heap_metrics.h"
+#include "libop/session/metrics/heap_metrics.h"
 #include "tests/e2e/waiting/scripted_threads.h"
 
 namespace op::test {

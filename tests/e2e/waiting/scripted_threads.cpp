@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "libop/base/clock.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "libop/session/metrics/waiting.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/waiting.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"
 

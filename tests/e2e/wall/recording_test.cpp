@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "libop/base/text.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 #include "tests/e2e/wall/wall_session.h"
 #include "tests/support/paths.h"
 

@@ -4,7 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
-#include "libop/session/waiting.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op::test {
 namespace {

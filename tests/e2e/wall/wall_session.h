@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/command.h"
 
 namespace op::test {

@@ -7,10 +7,10 @@
 #include <random>
 
 #include "libop/base/clock.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 
 namespace op {
 namespace {

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "libop/base/files.h"
-#include "libop/base/program.h"
+#include "libop/base/files/files.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "tests/fuzz/targets/targets.h"
 

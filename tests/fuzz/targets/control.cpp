@@ -1,5 +1,5 @@
 // What opcontrol and the daemon tell each other: saved settings, and messages.
-#include "daemon/control/protocol.h"
+#include "daemon/control/socket/protocol.h"
 #include "tests/fuzz/targets/targets.h"
 
 namespace op::fuzz {

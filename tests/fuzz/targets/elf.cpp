@@ -6,7 +6,7 @@
 #include "libop/elf/debug_files.h"
 #include "libop/elf/identity.h"
 #include "libop/elf/section_contents.h"
-#include "libop/elf/symbol_table.h"
+#include "libop/elf/symbols/symbol_table.h"
 #include "tests/fuzz/targets/targets.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"

@@ -1,7 +1,7 @@
 // What a ClickHouse server, or something in its place, answers to the queries of a pull.
 #include "libop/session/format/manifest.h"
+#include "libop/session/reading/session_reader.h"
 #include "libop/session/resolved_names.h"
-#include "libop/session/session_reader.h"
 #include "libpp/fleet/pull/puller.h"
 #include "tests/fuzz/targets/targets.h"
 #include "tests/support/paths.h"

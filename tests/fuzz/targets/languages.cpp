@@ -3,7 +3,7 @@
 
 #include "daemon/runtimes/runtimes.h"
 #include "libop/base/byte_reader.h"
-#include "libop/elf/go_table.h"
+#include "libop/elf/go/go_table.h"
 #include "libpp/compare/stable_names.h"
 #include "libpp/symbolize/demangle.h"
 #include "tests/fuzz/targets/targets.h"

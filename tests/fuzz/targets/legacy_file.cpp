@@ -1,8 +1,8 @@
 // An input is the name of an OProfile sample file, an abi file, the file itself and a PID.jo.
 #include <algorithm>
 
-#include "libop/base/files.h"
-#include "libop/base/output_tree.h"
+#include "libop/base/files/files.h"
+#include "libop/base/files/output_tree.h"
 #include "libop/session/legacy/jit_object.h"
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/legacy/sample_file.h"

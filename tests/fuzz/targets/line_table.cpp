@@ -1,5 +1,5 @@
 // An input is a .debug_line section, then a .debug_line_str section.
-#include "libop/elf/line_table.h"
+#include "libop/elf/lines/line_table.h"
 
 #include "libop/elf/section_contents.h"
 #include "tests/fuzz/targets/targets.h"

@@ -1,6 +1,6 @@
 // An input is the start of a binary, as it is found in an archive or in a process's memory.
 #include "daemon/record/system/elf_layout.h"
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "tests/fuzz/targets/targets.h"
 
 namespace op::fuzz {

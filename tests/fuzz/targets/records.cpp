@@ -8,7 +8,7 @@
 #include "daemon/sources/kernel/perf_records.h"
 #include "libop/perf/record_decoder.h"
 #include "libop/perf/ring_buffer.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/fuzz/targets/targets.h"
 #include "tests/support/paths.h"
 #include "tests/support/synthetic_records.h"

@@ -3,7 +3,7 @@
 
 #include "libop/base/checksum.h"
 #include "libop/base/clock.h"
-#include "libop/base/output_tree.h"
+#include "libop/base/files/output_tree.h"
 #include "libop/base/text.h"
 #include "libop/events/catalog.h"
 #include "libop/events/event_spec.h"

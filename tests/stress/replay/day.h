@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 #include "tests/stress/replay/script.h"
 
 namespace op::stress {

@@ -5,7 +5,7 @@
 #include "daemon/record/flusher.h"
 #include "daemon/record/system/live_system.h"
 #include "daemon/sources/kernel/perf_records.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 #include "tests/stress/replay/simulated_ring.h"
 #include "tests/support/synthetic_records.h"
 

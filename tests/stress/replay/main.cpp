@@ -1,6 +1,6 @@
 // Feeds the recorder more CPUs and samples than this machine has, and prints what that cost.
 #include "daemon/record/flusher.h"
-#include "libop/base/program.h"
+#include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "tests/stress/replay/day.h"
 #include "tests/stress/replay/machine.h"

@@ -1,7 +1,7 @@
 // Stacks of sleepers, which come with no frame pointer and no link register.
 #include <gmock/gmock.h>
 
-#include "daemon/collect/missing_registers.h"
+#include "daemon/collect/stacks/missing_registers.h"
 #include "daemon/unwind/code/frame_pointer.h"
 #include "daemon/unwind/unwind_table.h"
 #include "libop/base/byte_reader.h"

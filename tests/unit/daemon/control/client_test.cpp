@@ -1,4 +1,4 @@
-#include "daemon/control/client.h"
+#include "daemon/control/socket/client.h"
 
 #include <gmock/gmock.h>
 #include <sys/socket.h>
@@ -6,7 +6,7 @@
 #include <future>
 
 #include "daemon/control/halted_process.h"
-#include "daemon/control/server.h"
+#include "daemon/control/socket/server.h"
 #include "libop/base/error.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"

@@ -3,9 +3,9 @@
 
 #include <cstdlib>
 
-#include "daemon/control/client.h"
-#include "daemon/control/server.h"
-#include "daemon/control/settings_store.h"
+#include "daemon/control/settings/settings_store.h"
+#include "daemon/control/socket/client.h"
+#include "daemon/control/socket/server.h"
 #include "libop/base/error.h"
 #include "tests/support/paths.h"
 

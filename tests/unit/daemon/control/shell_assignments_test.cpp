@@ -1,10 +1,10 @@
-#include "daemon/control/shell_assignments.h"
+#include "daemon/control/settings/shell_assignments.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "daemon/control/settings.h"
+#include "daemon/control/settings/settings.h"
 #include "libop/base/error.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"

@@ -9,8 +9,8 @@
 #include "daemon/sources/kernel/duplicate_filter.h"
 #include "daemon/sources/kernel/perf_records.h"
 #include "libop/perf/record_decoder.h"
-#include "libop/session/coverage.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/metrics/coverage.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/paths.h"
 #include "tests/support/synthetic_records.h"
 

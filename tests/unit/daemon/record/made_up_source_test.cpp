@@ -3,8 +3,8 @@
 #include <map>
 
 #include "daemon/record/recording.h"
-#include "libop/session/coverage.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/metrics/coverage.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/paths.h"
 
 namespace op::test {

@@ -9,7 +9,7 @@
 #include "daemon/record/perf_data/recorded_kernel.h"
 #include "daemon/record/perf_data/round_sorter.h"
 #include "libop/base/byte_reader.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/paths.h"
 
 namespace op::test {

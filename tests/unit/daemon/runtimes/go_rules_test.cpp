@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "daemon/collect/chain_cursor.h"
+#include "daemon/collect/stacks/chain_cursor.h"
 #include "daemon/runtimes/runtimes.h"
 #include "daemon/unwind/unwind_table.h"
 #include "libop/base/byte_reader.h"

@@ -1,10 +1,10 @@
-#include "libop/session/coverage.h"
+#include "libop/session/metrics/coverage.h"
 
 #include <gmock/gmock.h>
 
-#include "daemon/sources/kernel/cpu_audit.h"
+#include "daemon/sources/kernel/coverage/cpu_audit.h"
+#include "daemon/sources/kernel/coverage/short_tasks.h"
 #include "daemon/sources/kernel/detuning.h"
-#include "daemon/sources/kernel/short_tasks.h"
 #include "daemon/sources/kernel/task_family.h"
 
 namespace op::test {

@@ -1,10 +1,10 @@
-#include "libop/base/files.h"
+#include "libop/base/files/files.h"
 
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "libop/base/directory.h"
 #include "libop/base/error.h"
+#include "libop/base/files/directory.h"
 #include "tests/support/paths.h"
 
 namespace op::test {

@@ -1,4 +1,4 @@
-#include "libop/base/options.h"
+#include "libop/base/program/options.h"
 
 #include <gmock/gmock.h>
 

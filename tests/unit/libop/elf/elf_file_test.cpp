@@ -12,7 +12,7 @@
 #include "libop/elf/frame_entries.h"
 #include "libop/elf/identity.h"
 #include "libop/elf/section_contents.h"
-#include "libop/elf/symbol_table.h"
+#include "libop/elf/symbols/symbol_table.h"
 #include "tests/support/binutils.h"
 #include "tests/support/command.h"
 #include "tests/support/paths.h"

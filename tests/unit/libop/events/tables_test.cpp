@@ -1,5 +1,5 @@
 #include "libop/base/text.h"
-#include "libop/events/cpu_table.h"
+#include "libop/events/cpu/cpu_table.h"
 #include "libop/events/generic_events.h"
 #include "libop/events/sources.h"
 #include "libop/events/unit_masks.h"

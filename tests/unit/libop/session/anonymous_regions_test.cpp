@@ -1,4 +1,4 @@
-#include "libop/session/anonymous_regions.h"
+#include "libop/session/reading/anonymous_regions.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "libop/session/python_notice.h"
+#include "libop/session/metrics/python_notice.h"
 
 #include <gmock/gmock.h>
 

@@ -9,8 +9,8 @@
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_reader.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/reading/session_reader.h"
+#include "libop/session/writing/session_writer.h"
 #include "tests/support/paths.h"
 
 namespace op::test {

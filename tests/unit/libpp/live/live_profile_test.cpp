@@ -6,8 +6,8 @@
 #include <random>
 
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_reader.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/reading/session_reader.h"
+#include "libop/session/writing/session_writer.h"
 #include "libpp/live/live_browser.h"
 #include "libpp/live/live_save.h"
 #include "libpp/live/live_text.h"

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "libop/session/profile_builder.h"
-#include "libpp/report/call_graph.h"
-#include "libpp/report/tree_report.h"
+#include "libpp/report/views/call_graph.h"
+#include "libpp/report/views/tree_report.h"
 #include "libpp/select/classes.h"
 
 namespace op::test {

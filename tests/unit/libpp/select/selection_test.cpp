@@ -4,7 +4,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/session/profile_builder.h"
-#include "libop/session/session_writer.h"
+#include "libop/session/writing/session_writer.h"
 #include "libpp/select/classes.h"
 #include "tests/support/paths.h"
 

@@ -4,7 +4,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/elf/debug_files.h"
-#include "libop/session/session_reader.h"
+#include "libop/session/reading/session_reader.h"
 #include "tests/support/file_server.h"
 #include "tests/unit/libpp/symbolize/subject.h"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "libop/base/text.h"
-#include "libop/elf/plt.h"
+#include "libop/elf/symbols/plt.h"
 #include "tests/unit/libpp/symbolize/subject.h"
 
 namespace op::test {

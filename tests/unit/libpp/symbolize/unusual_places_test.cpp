@@ -2,7 +2,7 @@
 
 #include "libop/base/text.h"
 #include "libop/elf/debug_files.h"
-#include "libop/elf/plt.h"
+#include "libop/elf/symbols/plt.h"
 #include "tests/unit/libpp/symbolize/subject.h"
 
 namespace op::test {
