@@ -166,7 +166,7 @@ class RoundTrip(FleetCase):
     def test_the_manuals_sql_gives_what_reports_give(self) -> None:
         self.push(self.simulate("web-1", start=int(time.time()) - 900, flushes=60),
                   "--label=service=web")
-        page = (SOURCE / "doc/fleet-schema.md").read_text()
+        page = (SOURCE / "doc/fleet.md").read_text()
         answers = [[
             line.split("\t") for line in self.cluster.sql(
                 sql.replace("oprofile.", f"{self.database}.")).splitlines()

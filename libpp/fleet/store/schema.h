@@ -5,7 +5,7 @@
 
 #include "libpp/fleet/store/rows.h"
 
-// The tables, which doc/fleet-schema.md explains. Each keeps one row for a key, so sending a row
+// The tables, which doc/fleet.md explains. Each keeps one row for a key, so sending a row
 // again changes nothing.
 namespace op::fleet {
 
