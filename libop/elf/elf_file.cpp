@@ -153,8 +153,7 @@ void ElfFile::load_sections() {
                          .offset = FileOffset(header.sh_offset),
                          .size = header.sh_size,
                          .link = header.sh_link,
-                         .info = header.sh_info,
-                         .entry_size = header.sh_entsize});
+                         .info = header.sh_info});
   }
 }
 

@@ -26,7 +26,6 @@ struct Section {
   uint64_t size = 0;
   uint32_t link = 0;
   uint32_t info = 0;
-  uint64_t entry_size = 0;
 
   bool is_code() const;
   bool has_contents() const;  // false for the hollow sections of a separate debug file

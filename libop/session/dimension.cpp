@@ -14,11 +14,6 @@ DimensionValue Dimension::value_in(const Context& context) const {
   return label == context.labels.end() ? DimensionValue() : label->value;
 }
 
-void Dimension::forget_in(Context& context) const {
-  if (field != nullptr) context.*field = kMerged;
-  std::erase_if(context.labels, [&](const Label& label) { return label.tag == tag; });
-}
-
 std::string Dimension::show(const DimensionValue& value) const {
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   const auto* number = std::get_if<int64_t>(&value);

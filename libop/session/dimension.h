@@ -42,7 +42,6 @@ struct Dimension {
 
   bool in_context() const { return home == Home::context; }
   DimensionValue value_in(const Context& context) const;
-  void forget_in(Context& context) const;
   // "3", "blocked" or "4096 bytes"; "all" for no value. It is not yet `printable`.
   std::string show(const DimensionValue& value) const;
 
