@@ -266,13 +266,10 @@ std::string ElfFile::read(FileOffset offset, uint64_t size) const {
 }
 
 std::string ElfFile::read(LinkAddress address, uint64_t size) const {
-  if (!holds_code_) return {};
-  for (const Segment& segment : segments_.all()) {
-    const uint64_t inside = address - segment.address;
-    if (address < segment.address || inside >= segment.size) continue;
-    return read(segment.offset + inside, std::min(size, segment.size - inside));
-  }
-  return {};
+  const Segment* segment = holds_code_ ? segments_.segment_at(address) : nullptr;
+  if (segment == nullptr) return {};
+  const uint64_t inside = address - segment->address;
+  return read(segment->offset + inside, std::min(size, segment->size - inside));
 }
 
 std::string ElfFile::read(const Section& section) const {

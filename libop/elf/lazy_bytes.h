@@ -29,12 +29,10 @@ class LazyBytes {
   }
   // From `address` to the end of its segment, but no more than `limit` bytes.
   static LazyBytes from(const ElfFile& file, LinkAddress address, uint64_t limit) {
-    for (const Segment& segment : file.segments().all()) {
-      const uint64_t inside = address - segment.address;
-      if (inside >= segment.size) continue;
-      return {file, segment.offset + inside, std::min(limit, segment.size - inside)};
-    }
-    return {};
+    const Segment* segment = file.segments().segment_at(address);
+    if (segment == nullptr) return {};
+    const uint64_t inside = address - segment->address;
+    return {file, segment->offset + inside, std::min(limit, segment->size - inside)};
   }
 
   uint64_t size() const { return size_; }

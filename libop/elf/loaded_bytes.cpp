@@ -17,16 +17,13 @@ constexpr uint64_t kMostDynamicRelocationBytes = 128 << 20;
 
 void LoadedBytes::load_block(LinkAddress address) {
   current_ = {};
-  for (const Segment& segment : file_.segments().all()) {
-    const uint64_t inside = address - segment.address;
-    if (inside >= segment.size) continue;
-    if (blocks_.size() >= kMostLoadedBlocks) blocks_.clear();
-    current_start_ = address - inside % kLoadedBlockBytes;
-    const auto [block, is_new] = blocks_.try_emplace(current_start_.value);
-    if (is_new) block->second = file_.read(current_start_, kLoadedBlockBytes);
-    current_ = block->second;
-    return;
-  }
+  const Segment* segment = file_.segments().segment_at(address);
+  if (segment == nullptr) return;
+  if (blocks_.size() >= kMostLoadedBlocks) blocks_.clear();
+  current_start_ = address - (address - segment->address) % kLoadedBlockBytes;
+  const auto [block, is_new] = blocks_.try_emplace(current_start_.value);
+  if (is_new) block->second = file_.read(current_start_, kLoadedBlockBytes);
+  current_ = block->second;
 }
 
 uint8_t LoadedBytes::byte(LinkAddress address) {

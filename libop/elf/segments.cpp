@@ -25,12 +25,16 @@ std::optional<LinkAddress> SegmentMap::address_of(FileOffset offset) const {
 }
 
 std::optional<FileOffset> SegmentMap::offset_of(LinkAddress address) const {
+  const Segment* segment = segment_at(address);
+  if (segment == nullptr) return std::nullopt;
+  return segment->offset + (address - segment->address);
+}
+
+const Segment* SegmentMap::segment_at(LinkAddress address) const {
   for (const Segment& segment : segments_) {
-    if (address >= segment.address && address - segment.address < segment.size) {
-      return segment.offset + (address - segment.address);
-    }
+    if (address >= segment.address && address - segment.address < segment.size) return &segment;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 SegmentMap loaded_segments(std::span<const ProgramHeader> headers) {

@@ -45,6 +45,7 @@ class SegmentMap {
 
   std::optional<LinkAddress> address_of(FileOffset offset) const;
   std::optional<FileOffset> offset_of(LinkAddress address) const;
+  const Segment* segment_at(LinkAddress address) const;  // null if there is none
   const std::vector<Segment>& all() const { return segments_; }
 
  private:
