@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "libop/elf/field_reader.h"
+#include "libop/elf/relocations.h"
 
 namespace op {
 namespace {
@@ -57,14 +57,10 @@ const std::vector<LoadedBytes::Relocated>& LoadedBytes::relocated() {
     if (section.type != SHT_RELA || (section.flags & SHF_ALLOC) == 0) continue;
     if (section.size > kMostDynamicRelocationBytes - bytes) continue;
     bytes += section.size;
-    const std::string table = file_.read(section);
-    FieldReader reader(table, file_.is_big_endian());
-    while (reader.remaining() >= size_t{3} * word_bytes()) {
-      const LinkAddress place(reader.number(word_bytes()));
-      const uint64_t symbol = reader.number(word_bytes()) >> (file_.is_64_bit() ? 32 : 8);
-      const LinkAddress value(reader.number(word_bytes()));
-      if (symbol == 0) relocated_->push_back({place, value});
-    }
+    for_each_relocation(file_, section, [&](const Relocation& relocation) {
+      if (relocation.symbol != 0) return;
+      relocated_->push_back({LinkAddress(relocation.place), LinkAddress(relocation.addend)});
+    });
   }
   std::sort(relocated_->begin(), relocated_->end(),
             [](const Relocated& a, const Relocated& b) { return a.place < b.place; });
