@@ -1,17 +1,18 @@
 #include "libop/elf/section_contents.h"
 
-#include <gelf.h>
+#include <elf.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
 
-#include <cstring>
+#include <algorithm>
 #include <future>
 #include <span>
 
 #include "libop/base/handle.h"
 #include "libop/elf/field_reader.h"
 #include "libop/elf/relocations.h"
+#include "libop/elf/section_file_layout.h"
 
 namespace op {
 namespace {
@@ -57,86 +58,6 @@ bool unpack(const ElfFile& file, const Section& section, const Packing& packing,
                                     nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-// Lays out an ELF file that has sections and nothing else.
-class ElfLayout {
- public:
-  explicit ElfLayout(const ElfFile& like) : like_(like), word_(like.is_64_bit() ? 8 : 4) {
-    add(".shstrtab", 0);
-  }
-
-  // Gives the section's offset.
-  uint64_t add(std::string_view name, uint64_t size, LinkAddress address = {}) {
-    entries_.push_back({names_.size(), end_, size, address});
-    names_.append(name).push_back('\0');
-    end_ = aligned(end_ + size);
-    return entries_.back().offset;
-  }
-
-  // The whole file, with zeros in place of the sections' contents.
-  std::string finish() {
-    entries_.front() = {1, end_, names_.size()};
-    const uint64_t table = aligned(end_ + names_.size());
-    std::string tail = names_;
-    tail.resize(table - end_ + section_header_bytes());
-    for (const Entry& entry : entries_) append_section_header(tail, entry);
-    std::string bytes = file_header(table);
-    bytes.reserve(end_ + tail.size());
-    bytes.resize(end_);
-    bytes += tail;
-    return bytes;
-  }
-
- private:
-  struct Entry {
-    uint64_t name;
-    uint64_t offset;
-    uint64_t size;
-    LinkAddress address;
-  };
-
-  static uint64_t aligned(uint64_t offset) { return (offset + 7) & ~uint64_t{7}; }
-  uint64_t section_header_bytes() const { return 16 + 6 * word_; }
-
-  void append(std::string& out, uint64_t value, size_t size) const {
-    out.resize(out.size() + size);
-    store_number(std::span(out).last(size), value, like_.is_big_endian());
-  }
-
-  std::string file_header(uint64_t section_table) const {
-    std::string out = like_.read(FileOffset(0), EI_NIDENT);
-    append(out, ET_DYN, 2);
-    append(out, like_.machine(), 2);
-    append(out, EV_CURRENT, 4);
-    out.append(2 * word_, '\0');  // no entry point or program headers
-    append(out, section_table, word_);
-    append(out, 0, 4);
-    append(out, like_.is_64_bit() ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr), 2);
-    append(out, 0, 4);
-    append(out, section_header_bytes(), 2);
-    append(out, entries_.size() + 1, 2);
-    append(out, 1, 2);  // the names are in section 1
-    return out;
-  }
-
-  void append_section_header(std::string& out, const Entry& entry) const {
-    append(out, entry.name, 4);
-    append(out, &entry == &entries_.front() ? SHT_STRTAB : SHT_PROGBITS, 4);
-    append(out, 0, word_);  // no flags
-    append(out, entry.address.value, word_);
-    append(out, entry.offset, word_);
-    append(out, entry.size, word_);
-    append(out, 0, 8);  // no link or info
-    append(out, 1, word_);
-    append(out, 0, word_);
-  }
-
-  const ElfFile& like_;
-  size_t word_;
-  std::vector<Entry> entries_;
-  std::string names_ = std::string(1, '\0');
-  uint64_t end_ = sizeof(Elf64_Ehdr);
-};
-
 }  // namespace
 
 const Section* find_debug_section(const ElfFile& file, std::string_view name) {
@@ -166,7 +87,7 @@ std::unique_ptr<ElfFile> extract_debug_sections(const ElfFile& file,
     Packing packing;
     uint64_t offset;
   };
-  ElfLayout layout(file);
+  SectionFileLayout layout(file);
   std::vector<Job> jobs;
   for (const std::string_view name : names) {
     const Section* section = find_debug_section(file, name);
@@ -202,7 +123,7 @@ std::unique_ptr<ElfFile> extract_debug_sections(const ElfFile& file,
 
 std::unique_ptr<ElfFile> assemble_sections(const ElfFile& like,
                                            const std::vector<SectionSlice>& slices) {
-  ElfLayout layout(like);
+  SectionFileLayout layout(like);
   std::vector<uint64_t> offsets;
   for (const SectionSlice& slice : slices) {
     offsets.push_back(layout.add(slice.name, slice.bytes.size(), slice.address));
