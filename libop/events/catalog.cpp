@@ -8,6 +8,7 @@
 #include "libop/events/event_spec.h"
 #include "libop/events/generic_events.h"
 #include "libop/events/sources.h"
+#include "libop/events/tracepoints.h"
 #include "libop/events/unit_masks.h"
 
 namespace op {

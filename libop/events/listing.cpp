@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/events/generic_events.h"
 #include "libop/events/sources.h"
+#include "libop/events/tracepoints.h"
 #include "libop/events/unit_masks.h"
 
 namespace op {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/events/generic_events.h"
+#include "libop/events/tracepoints.h"
 
 namespace op {
 namespace {

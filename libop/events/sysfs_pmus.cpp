@@ -1,37 +1,15 @@
 #include "libop/events/sysfs_pmus.h"
 
-#include <absl/strings/ascii.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/events/sysfs_files.h"
 
 namespace op {
 namespace {
-
-std::vector<std::string> sorted_entries(const Path& directory) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.push_back(entry->path().filename());
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
-std::string read_attribute(const Path& path) {
-  return std::string(trim(try_read_file(path).value_or("")));
-}
-
-// Names that the user typed become paths.
-bool is_plain_word(std::string_view word) {
-  return !word.empty() && std::all_of(word.begin(), word.end(), [](char c) {
-    return absl::ascii_isalnum(c) || c == '_' || c == '-';
-  });
-}
 
 // Without the EVENT.scale and EVENT.unit files.
 std::vector<std::string> listed_events(const SysfsPmu& pmu) {
@@ -204,49 +182,6 @@ std::optional<EventDefinition> find_sysfs_event(const std::vector<SysfsPmu>& pmu
   }
   if (encodings.empty()) return std::nullopt;
   return fixed_definition(std::move(event), std::move(encodings));
-}
-
-Path tracepoint_directory(const Path& root) {
-  for (const char* place : {"sys/kernel/tracing/events", "sys/kernel/debug/tracing/events"}) {
-    if (access((root / place).c_str(), R_OK | X_OK) == 0) return root / place;
-  }
-  return {};
-}
-
-std::vector<std::string> tracepoint_names(const Path& root) {
-  const Path directory = tracepoint_directory(root);
-  if (directory.empty()) return {};
-  std::vector<std::string> names;
-  for (const std::string& subsystem : sorted_entries(directory)) {
-    for (const std::string& name : sorted_entries(directory / subsystem)) {
-      if (name != "enable" && name != "filter") names.push_back(subsystem + ":" + name);
-    }
-  }
-  return names;
-}
-
-std::optional<EventDefinition> find_tracepoint(const Path& root, std::string_view name) {
-  const std::vector<std::string> parts = split(name, ':');
-  if (parts.size() != 2 || !is_plain_word(parts[0]) || !is_plain_word(parts[1])) {
-    return std::nullopt;
-  }
-  const Path directory = tracepoint_directory(root);
-  if (directory.empty()) return std::nullopt;
-  for (const std::string& subsystem : sorted_entries(directory)) {
-    if (!same_name(subsystem, parts[0])) continue;
-    for (const std::string& point : sorted_entries(directory / subsystem)) {
-      if (!same_name(point, parts[1])) continue;
-      const auto id = parse_number(read_attribute(directory / subsystem / point / "id"));
-      if (!id) continue;
-      return fixed_definition({.name = subsystem + ":" + point,
-                               .description = "Kernel tracepoint",
-                               .code = *id,
-                               .count = 1,
-                               .kernel_only = subsystem != "syscalls"},
-                              {make_encoding(PERF_TYPE_TRACEPOINT, *id)});
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace op

@@ -38,10 +38,4 @@ std::vector<std::string> sysfs_event_names(const std::vector<SysfsPmu>& pmus);
 std::optional<EventDefinition> find_sysfs_event(const std::vector<SysfsPmu>& pmus,
                                                 std::string_view name);
 
-// Where tracefs lists its events; empty if it is not mounted or may not be read.
-Path tracepoint_directory(const Path& root);
-std::vector<std::string> tracepoint_names(const Path& root);
-// "SUBSYSTEM:NAME".
-std::optional<EventDefinition> find_tracepoint(const Path& root, std::string_view name);
-
 }  // namespace op

@@ -2,7 +2,7 @@
 
 #include "libop/base/program/program.h"
 #include "libop/events/catalog.h"
-#include "libop/events/sources.h"
+#include "libop/events/tracepoints.h"
 #include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
 
