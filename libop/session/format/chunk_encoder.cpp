@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
 
 #include "libop/session/format/column.h"
 #include "libop/session/format/envelope.h"
@@ -162,9 +161,6 @@ void ChunkEncoder::write_callers(stored::Tables& to) {
 
 // A reader then goes through its tables in step, which is far kinder to the CPU's caches.
 std::vector<Count> ChunkEncoder::in_frame_order(std::span<const Count> counts) const {
-  const auto frame_of = [&](const Count& count) {
-    return frames_.number(profile_.stacks[count.stack].frame);
-  };
   std::vector<uint32_t> places(frames_.ids().size() + 1);
   for (const Count& count : counts) ++places[frame_of(count) + 1];
   std::partial_sum(places.begin(), places.end(), places.begin());
@@ -174,9 +170,6 @@ std::vector<Count> ChunkEncoder::in_frame_order(std::span<const Count> counts) c
 }
 
 void ChunkEncoder::write_counts(std::span<const Count> counts, stored::Tables& to) {
-  const auto frame = [&](const Count& count) {
-    return frames_.number(profile_.stacks[count.stack].frame);
-  };
   const auto caller_code = [&](const Count& count) {
     const StackId caller = profile_.stacks[count.stack].parent;
     return is_root(caller) ? kStackRoot - caller : callers_.number(caller) + 2;
@@ -193,7 +186,7 @@ void ChunkEncoder::write_counts(std::span<const Count> counts, stored::Tables& t
   write(store_column, to.mutable_count_metric(), [](const Count& count) { return count.metric; });
   write(store_column, to.mutable_count_context(),
         [&](const Count& count) { return contexts_.number(count.context); });
-  write(store_steps, to.mutable_count_frame(), frame);
+  write(store_steps, to.mutable_count_frame(), [&](const Count& count) { return frame_of(count); });
   write(store_steps, to.mutable_count_caller(), caller_code);
   write(store_steps, to.mutable_count_begin(),
         [&](const Count& count) { return count.begin_ns / unit_ns; });

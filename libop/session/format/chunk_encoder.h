@@ -43,6 +43,10 @@ class ChunkEncoder {
   };
 
   void add_stack(StackId stack);
+  // The number of its sampled frame in the chunk.
+  uint32_t frame_of(const Count& count) const {
+    return frames_.number(profile_.stacks[count.stack].frame);
+  }
   // Valid until the next call.
   template <typename Rows, typename ValueOf>
   std::span<uint64_t> column(const Rows& rows, ValueOf value_of);

@@ -192,10 +192,18 @@ bool is_sample_file_name(const std::string& name) {
 
 }  // namespace
 
-uint64_t SampleFile::bytes() const {
+uint64_t total_bytes(std::span<const ChunkGroup> groups) {
   uint64_t total = 0;
   for (const ChunkGroup& group : groups) total += group.bytes;
   return total;
+}
+
+uint64_t Manifest::end_ns() const {
+  uint64_t latest_ns = 0;
+  for (const SampleFile& file : files) {
+    for (const ChunkGroup& group : file.groups) latest_ns = std::max(latest_ns, group.end_ns);
+  }
+  return latest_ns;
 }
 
 std::string encode_manifest(const Manifest& manifest) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,13 +37,15 @@ struct ChunkGroup {
   std::vector<ChunkSummary> chunks;  // none if version 1 wrote it
 };
 
+uint64_t total_bytes(std::span<const ChunkGroup> groups);
+
 struct SampleFile {
   std::string name;
   uint64_t application = 0;  // image_key()
   uint32_t level = 0;
   std::vector<ChunkGroup> groups;  // back to back, oldest first
 
-  uint64_t bytes() const;
+  uint64_t bytes() const { return total_bytes(groups); }
 };
 
 // Says what a session holds. Bytes that it does not list are not part of the session.
@@ -51,6 +54,8 @@ struct Manifest {
   uint64_t next_file_number = 1;
   std::vector<SampleFile> files;
   SessionInfo info;
+
+  uint64_t end_ns() const;  // of the latest time bucket
 };
 
 std::string encode_manifest(const Manifest& manifest);

@@ -45,14 +45,6 @@ bool SessionFollower::look() {
   return true;
 }
 
-uint64_t SessionFollower::end_ns() const {
-  uint64_t end_ns = 0;
-  for (const SampleFile& file : manifest_.files) {
-    for (const ChunkGroup& group : file.groups) end_ns = std::max(end_ns, group.end_ns);
-  }
-  return end_ns;
-}
-
 bool SessionFollower::read_since(uint64_t begin_ns, const ChunkVisitor& visit) {
   read_session_id_.reset();
   ChunkReader reader(manifest_, {.period = Interval{begin_ns, UINT64_MAX}});
@@ -117,8 +109,7 @@ bool SessionFollower::read_file_from(const SampleFile& file, size_t first, Chunk
               stamp_of_manifest(status) != stamp_)) {
     return false;
   }
-  uint64_t offset = 0;
-  for (size_t group = 0; group < first; ++group) offset += file.groups[group].bytes;
+  const uint64_t offset = total_bytes(std::span(file.groups).first(first));
   if (!fd || !reader.read(fd.get(), offset, groups, visit)) damaged_file_ = file.name;
   return true;
 }

@@ -23,7 +23,7 @@ class SessionFollower {
   bool has_session() const { return has_session_; }
   uint64_t session_id() const { return manifest_.session_id; }
   const SessionInfo& info() const { return manifest_.info; }
-  uint64_t end_ns() const;  // of the latest time bucket
+  uint64_t end_ns() const { return manifest_.end_ns(); }  // of the latest time bucket
 
   // Both give false if `visit` may have missed something. The reader must then forget what it was
   // given, look() again and read_since().

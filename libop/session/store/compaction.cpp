@@ -21,14 +21,6 @@ bool is_full(const SampleFile& file) {
   return file.groups.size() >= kGroupsPerLevel && file.level < kSetAsideLevel;
 }
 
-uint64_t newest_end_ns(const Manifest& manifest) {
-  uint64_t newest_ns = 0;
-  for (const SampleFile& file : manifest.files) {
-    for (const ChunkGroup& group : file.groups) newest_ns = std::max(newest_ns, group.end_ns);
-  }
-  return newest_ns;
-}
-
 void coarsen(Profile& chunk, const std::vector<Metric>& metrics, uint64_t bucket_ns,
              const std::function<bool(int32_t)>& is_running) {
   for (Count& count : chunk.counts) {
@@ -45,14 +37,11 @@ void merge_older_half(Transaction& transaction, Transaction::FileIndex index,
                       const std::function<bool(int32_t)>& is_running) {
   const SampleFile file = transaction.manifest().files[index];
   const auto older = std::span(file.groups).first(kGroupsPerLevel / 2);
-  uint64_t older_bytes = 0;
-  for (const ChunkGroup& group : older) older_bytes += group.bytes;
-  if (older_bytes > kMaxMergeBytes) {
+  if (total_bytes(older) > kMaxMergeBytes) {
     transaction.manifest().files[index].level = kSetAsideLevel;
     return;
   }
-  const uint64_t bucket_ns =
-      bucket_for_age(newest_end_ns(transaction.manifest()) - older.back().end_ns);
+  const uint64_t bucket_ns = bucket_for_age(transaction.manifest().end_ns() - older.back().end_ns);
   const auto target = transaction.file_for(file.application, file.level + 1, label_of(file));
   transaction.begin_group(target);
 
