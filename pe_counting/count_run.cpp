@@ -31,8 +31,7 @@ class HeldSignals {
 
   // si_signo is 0 if none came.
   siginfo_t wait(uint64_t timeout_ns) const {
-    const timespec timeout{static_cast<time_t>(timeout_ns / kSecondNs),
-                           static_cast<long>(timeout_ns % kSecondNs)};
+    const timespec timeout = to_timespec(timeout_ns);
     siginfo_t info{};
     return sigtimedwait(&held_, &info, &timeout) > 0 ? info : siginfo_t{};
   }

@@ -8,11 +8,20 @@ namespace op {
 inline constexpr uint64_t kMillisecondNs = 1'000'000;
 inline constexpr uint64_t kSecondNs = 1000 * kMillisecondNs;
 
+inline uint64_t to_ns(const timespec& time) {
+  return static_cast<uint64_t>(time.tv_sec) * kSecondNs + static_cast<uint64_t>(time.tv_nsec);
+}
+
+inline timespec to_timespec(uint64_t ns) {
+  return {static_cast<time_t>(ns / kSecondNs), static_cast<long>(ns % kSecondNs)};
+}
+
 inline uint64_t clock_ns(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);
-  return static_cast<uint64_t>(now.tv_sec) * kSecondNs + static_cast<uint64_t>(now.tv_nsec);
+  return to_ns(now);
 }
+
 inline uint64_t monotonic_ns() {
   return clock_ns(CLOCK_MONOTONIC);
 }

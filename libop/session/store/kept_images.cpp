@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/base/file_time.h"
 #include "libop/session/format/manifest.h"
@@ -33,9 +34,7 @@ std::optional<uint64_t> write_copy(const Directory& images, const std::string& n
   const std::optional<uint64_t> checksum =
       stream_with_checksum(copy.head, copy.fd, copy.ranges,
                            [&](std::string_view piece) { write_all(file.get(), piece, path); });
-  const timespec times[] = {{.tv_nsec = UTIME_OMIT},
-                            {static_cast<time_t>(copy.modified_ns / kSecondNs),
-                             static_cast<long>(copy.modified_ns % kSecondNs)}};
+  const timespec times[] = {{.tv_nsec = UTIME_OMIT}, to_timespec(copy.modified_ns)};
   if (copy.fd >= 0) futimens(file.get(), times);
   return is_as_modified(copy) ? checksum : std::nullopt;
 }
