@@ -9,6 +9,7 @@
 #include "daemon/control/daemon_events.h"
 #include "daemon/control/saved_session.h"
 #include "daemon/control/socket/server.h"
+#include "libop/base/program/installed.h"
 #include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libop/events/listing.h"
@@ -24,8 +25,7 @@ SessionDirectory open_session_directory(const DaemonSettings& settings) {
 
 // Returns once the daemon is ready. If it cannot start it says why itself, on our stderr.
 void launch_daemon(bool paused, bool verbose) {
-  const std::string program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("oprofiled");
+  const std::string program = own_tool_path("oprofiled");
   std::vector<const char*> argv = {program.c_str()};
   if (paused) argv.push_back("--paused");
   if (verbose) argv.push_back("--verbose");

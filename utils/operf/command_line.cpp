@@ -8,6 +8,7 @@
 
 #include "daemon/sources/calls/probe_catalog.h"
 #include "libop/base/text.h"
+#include "libop/session/metrics/waiting.h"
 
 namespace op {
 namespace {
@@ -248,7 +249,7 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   declare_new_options(options, request, choices);
   options.begin_additions();
   options.flag({"wall"}, "record where threads wait as well as where they run; implies -g", [&] {
-    request.event_lists.emplace_back("WALL_CLOCK");
+    request.event_lists.emplace_back(kWallClockEvent);
     choices.callgraph = true;
   });
   options.optional_value(

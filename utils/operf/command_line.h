@@ -7,6 +7,7 @@
 #include "daemon/runtimes/launch/jit_flags.h"
 #include "daemon/sources/recorder_settings.h"
 #include "libop/base/program/options.h"
+#include "libop/session/writing/session_directory.h"
 #include "utils/operf/process_choice.h"
 
 namespace op {
@@ -18,7 +19,7 @@ struct OperfRequest {
   ProcessChoice processes;
   RecorderSettings settings;  // all but the events and the pids
 
-  std::string session_dir = "oprofile_data";
+  std::string session_dir = kDefaultSessionDir;
   bool append = false;
   DimensionSet separation = default_separation();
 

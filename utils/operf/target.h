@@ -8,6 +8,7 @@
 #include <string>
 
 #include "libop/perf/held_child.h"
+#include "libop/session/processes.h"
 #include "utils/operf/command_line.h"
 #include "utils/operf/inheritance.h"
 
@@ -53,7 +54,7 @@ class Target {
 
   std::optional<HeldChild> child_;
   std::vector<pid_t> pids_;
-  std::string description_ = "the whole system";
+  std::string description_ = kWholeSystem;
   std::vector<pid_t> awaited_;  // those that are not our child, and may still run
   UniqueFd last_awaited_;
   UniqueFd signals_;

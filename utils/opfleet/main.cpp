@@ -1,6 +1,7 @@
 #include "libop/base/program/heap.h"
 #include "libop/base/program/program.h"
 #include "libop/base/text.h"
+#include "libop/session/writing/session_directory.h"
 #include "libpp/fleet/pull/inventory.h"
 #include "libpp/select/sessions/session_finder.h"
 #include "utils/opfleet/remote_reports.h"
@@ -63,7 +64,7 @@ void pull_session(const Command& command, const Store& store) {
   const Query query = query_of(command);
   store.about();  // before a directory is made
   const SessionDirectory directory(
-      command.session_dir.empty() ? "oprofile_data" : command.session_dir,
+      command.session_dir.empty() ? kDefaultSessionDir : command.session_dir,
       SessionDirectory::Policy::personal);
   const PullTotals totals =
       pull(store, query, {.bucket_s = command.bucket_s}, directory, print_notice);

@@ -7,6 +7,7 @@
 #include "libop/base/program/program.h"
 #include "libop/base/text.h"
 #include "libop/session/legacy/abi_import.h"
+#include "libop/session/writing/session_directory.h"
 
 namespace op {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 struct ImportCommand {
   std::string abi;
   std::string output;
-  std::string session_dir = "oprofile_data";
+  std::string session_dir = kDefaultSessionDir;
   std::string root;
   std::vector<std::string> image_paths;
   bool verbose = false;

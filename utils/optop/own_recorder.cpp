@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "libop/base/program/installed.h"
 #include "libop/base/program/program.h"
 #include "libop/base/text.h"
 
@@ -37,8 +38,7 @@ UniqueFd make_nameless_file() {
 Arguments operf_command(const TopRequest& request, const Path& session_dir) {
   constexpr double kLongestFlushSeconds = 10;
   const double seconds = static_cast<double>(request.interval_ns) / kSecondNs;
-  Arguments words = {std::filesystem::read_symlink("/proc/self/exe").replace_filename("operf"),
-                     "--session-dir=" + session_dir.native(),
+  Arguments words = {own_tool_path("operf"), "--session-dir=" + session_dir.native(),
                      fmt::format("--flush-interval={}", std::min(seconds, kLongestFlushSeconds))};
   // Compaction then keeps apart the processes that have ended.
   if (request.session_dir.empty()) words.emplace_back("--separate-thread");

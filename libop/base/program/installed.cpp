@@ -12,4 +12,8 @@ std::optional<Path> find_own_library(std::string_view name) {
   return std::nullopt;
 }
 
+Path own_tool_path(std::string_view name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
 }  // namespace op

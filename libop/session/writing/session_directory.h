@@ -8,6 +8,8 @@
 
 namespace op {
 
+// Where the tools record, and look first, without --session-dir.
+inline constexpr char kDefaultSessionDir[] = "oprofile_data";
 inline constexpr char kCurrentSession[] = "current";
 inline constexpr char kPreviousSession[] = "previous";
 
