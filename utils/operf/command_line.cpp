@@ -106,7 +106,7 @@ void declare_classic_options(Options& options, OperfRequest& request, Choices& c
                 });
 }
 
-void declare_new_options(Options& options, OperfRequest& request, Choices& choices) {
+void declare_sampling_options(Options& options, OperfRequest& request, Choices& choices) {
   RecorderSettings& settings = request.settings;
   options.value(
       {"frequency"}, "HZ", "samples a second, for events without a COUNT (4000; 1000 with -g)",
@@ -143,6 +143,51 @@ void declare_new_options(Options& options, OperfRequest& request, Choices& choic
                 });
 }
 
+void declare_metric_options(Options& options, OperfRequest& request, Choices& choices) {
+  options.flag({"wall"}, "record where threads wait as well as where they run; implies -g", [&] {
+    request.event_lists.emplace_back(kWallClockEvent);
+    choices.callgraph = true;
+  });
+  options.optional_value(
+      {"heap"}, "BYTES", "record a command's allocations, with stacks; --heap=1 takes every block",
+      [&](const std::string& text) {
+        request.settings.heap_interval = text.empty() ? 0 : parse_size_between(text, 1, 1 << 30);
+        choices.callgraph = true;
+      });
+}
+
+void declare_counting_options(Options& options, RecorderSettings& settings) {
+  const auto counter = [&settings](bool counts_lines) {
+    return [&settings, counts_lines](const std::string& list) {
+      if (!settings.probes) settings.probes = std::make_shared<ProbeCatalog>();
+      settings.probes->add(list, counts_lines);
+    };
+  };
+  options.value({"calls"}, "FUNCTIONS", "count every call of these, each a [LIB:]GLOB",
+                counter(false));
+  options.value({"count-lines"}, "FUNCTIONS",
+                "as root, also count how often each line of these runs", counter(true));
+}
+
+void declare_run_options(Options& options, OperfRequest& request) {
+  options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
+               request.settings.cpu_wide);
+  options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",
+                [&](const std::string& text) {
+                  request.repeat = parse_positive<unsigned>(text, "a number of runs");
+                });
+}
+
+void declare_flush_option(Options& options, RecorderSettings& settings) {
+  options.value({"flush-interval"}, "SECONDS",
+                "write samples this often, for a live reader (10; 2 without a command)",
+                [&](const std::string& text) {
+                  settings.flush_interval_ns = parse_seconds(text, false);
+                  if (settings.flush_interval_ns < kSecondNs / 10) fail("the least is 0.1");
+                  settings.first_flush_ns = std::min(settings.flush_interval_ns, kSecondNs / 2);
+                });
+}
+
 void declare_service_options(Options& options, OperfRequest& request) {
   ProcessChoice& processes = request.processes;
   options.list({"name"}, "GLOB", "as --pid, for the running processes of that name",
@@ -160,6 +205,13 @@ void declare_service_options(Options& options, OperfRequest& request) {
                [&] { request.pausable = request.start_paused = true; });
 }
 
+void declare_python_options(Options& options, Choices& choices) {
+  options.flag({"no-python"}, "record Python as native code, and do not read its memory",
+               [&] { choices.python = false; });
+  options.flag({"python"}, "record Python's functions and lines with --system-wide too",
+               [&] { choices.python = true; });
+}
+
 void declare_jit_options(Options& options, OperfRequest& request) {
   options.flag({"jit-flags"}, "prepare every java and node that the command starts, for a script",
                [&] { request.jit_flags = JitFlagPolicy::all; });
@@ -169,21 +221,8 @@ void declare_jit_options(Options& options, OperfRequest& request) {
                request.attach_java);
 }
 
-void declare_counting_options(Options& options, RecorderSettings& settings) {
-  const auto counter = [&settings](bool counts_lines) {
-    return [&settings, counts_lines](const std::string& list) {
-      if (!settings.probes) settings.probes = std::make_shared<ProbeCatalog>();
-      settings.probes->add(list, counts_lines);
-    };
-  };
-  options.value({"calls"}, "FUNCTIONS", "count every call of these, each a [LIB:]GLOB",
-                counter(false));
-  options.value({"count-lines"}, "FUNCTIONS",
-                "as root, also count how often each line of these runs", counter(true));
-}
-
-void settle_scope(OperfRequest& request, const Choices& choices) {
-  RecorderSettings& settings = request.settings;
+void check_target_options(const OperfRequest& request, const Choices& choices) {
+  const RecorderSettings& settings = request.settings;
   const int targets =
       int{!request.command.empty()} + int{!request.processes.empty()} + int{choices.system_wide};
   if (targets == 0)
@@ -192,7 +231,7 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
   if (request.processes.with_children && request.processes.empty()) {
     fail("--children needs --pid, --name or --cgroup; a command's children are always recorded");
   }
-  if (request.settings.heap_interval && request.command.empty()) {
+  if (settings.heap_interval && request.command.empty()) {
     fail(
         "--heap needs a command: it loads a library into the program as that starts, and cannot "
         "join one that is running. Start it again as operf --heap COMMAND");
@@ -204,12 +243,8 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
   if (request.follow && request.command.empty()) fail("--follow needs a command");
   if (request.start_paused && request.delay_ns != 0)
     fail("give only one of --start-paused and --delay");
-  settings.scope = choices.system_wide          ? Scope::system
-                   : !request.processes.empty() ? Scope::process
-                                                : Scope::command;
-  if (request.pass_exit_status && settings.scope != Scope::command)
-    fail("--exit-status needs a command");
-  if (request.repeat != 0 && settings.scope != Scope::command) {
+  if (request.pass_exit_status && request.command.empty()) fail("--exit-status needs a command");
+  if (request.repeat != 0 && request.command.empty()) {
     fail(
         "--repeat needs a command to run again; use --append to add a run of --pid or "
         "--system-wide");
@@ -218,6 +253,13 @@ void settle_scope(OperfRequest& request, const Choices& choices) {
     fail("--calls and --count-lines need a command or --pid, since they slow down what they count");
   }
   if (choices.system_wide && settings.cpu_wide) fail("--cpu-wide needs a command or --pid");
+}
+
+void settle_scope(OperfRequest& request, const Choices& choices) {
+  RecorderSettings& settings = request.settings;
+  settings.scope = choices.system_wide          ? Scope::system
+                   : !request.processes.empty() ? Scope::process
+                                                : Scope::command;
   settings.sample_from_exec = request.delay_ns == 0 && !request.start_paused;
   // Scripts signal such a recording and start opreport at once, without waiting for its end.
   if (settings.scope != Scope::command && settings.first_flush_ns == 0) {
@@ -246,44 +288,21 @@ std::optional<OperfRequest> parse_operf_arguments(const Arguments& arguments) {
   Options options(about_operf());
   declare_classic_options(options, request, choices);
   options.begin_additions();
-  declare_new_options(options, request, choices);
+  declare_sampling_options(options, request, choices);
   options.begin_additions();
-  options.flag({"wall"}, "record where threads wait as well as where they run; implies -g", [&] {
-    request.event_lists.emplace_back(kWallClockEvent);
-    choices.callgraph = true;
-  });
-  options.optional_value(
-      {"heap"}, "BYTES", "record a command's allocations, with stacks; --heap=1 takes every block",
-      [&](const std::string& text) {
-        request.settings.heap_interval = text.empty() ? 0 : parse_size_between(text, 1, 1 << 30);
-        choices.callgraph = true;
-      });
+  declare_metric_options(options, request, choices);
   declare_counting_options(options, request.settings);
-  options.flag({"cpu-wide"}, "as root, sample whole CPUs for the target, which catches short tasks",
-               request.settings.cpu_wide);
-  options.value({"repeat"}, "N", "record N runs of the command in one session, for opdiff",
-                [&](const std::string& text) {
-                  request.repeat = parse_positive<unsigned>(text, "a number of runs");
-                });
+  declare_run_options(options, request);
   options.begin_additions();
-  options.value({"flush-interval"}, "SECONDS",
-                "write samples this often, for a live reader (10; 2 without a command)",
-                [&](const std::string& text) {
-                  RecorderSettings& settings = request.settings;
-                  settings.flush_interval_ns = parse_seconds(text, false);
-                  if (settings.flush_interval_ns < kSecondNs / 10) fail("the least is 0.1");
-                  settings.first_flush_ns = std::min(settings.flush_interval_ns, kSecondNs / 2);
-                });
+  declare_flush_option(options, request.settings);
   declare_service_options(options, request);
-  options.flag({"no-python"}, "record Python as native code, and do not read its memory",
-               [&] { choices.python = false; });
-  options.flag({"python"}, "record Python's functions and lines with --system-wide too",
-               [&] { choices.python = true; });
+  declare_python_options(options, choices);
   declare_jit_options(options, request);
   std::optional<Arguments> command = options.parse(arguments);
   if (!command) return std::nullopt;
   request.command = std::move(*command);
   if (request.session_dir.empty()) fail("--session-dir needs the name of a directory");
+  check_target_options(request, choices);
   settle_scope(request, choices);
   request.settings.python = choices.python.value_or(!choices.system_wide);
   settle_stacks(request.settings, choices);
