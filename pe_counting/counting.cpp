@@ -6,9 +6,9 @@
 #include "libop/base/files/files.h"
 #include "libop/base/percentage.h"
 #include "libop/events/listing.h"
-#include "pe_counting/count_events.h"
 #include "pe_counting/count_limit.h"
 #include "pe_counting/count_report.h"
+#include "pe_counting/event_choice.h"
 
 namespace op {
 namespace {

@@ -3,9 +3,9 @@
 #include <random>
 
 #include "libop/base/clock.h"
-#include "pe_counting/count_events.h"
 #include "pe_counting/count_limit.h"
 #include "pe_counting/count_report.h"
+#include "pe_counting/event_choice.h"
 
 namespace op::test {
 namespace {

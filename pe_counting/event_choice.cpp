@@ -1,4 +1,4 @@
-#include "pe_counting/count_events.h"
+#include "pe_counting/event_choice.h"
 
 #include <absl/strings/str_join.h>
 
