@@ -1,6 +1,5 @@
 #include "pe_counting/count_report.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>

@@ -1,9 +1,10 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "libop/base/clock.h"
-#include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "pe_counting/count_report.h"
 

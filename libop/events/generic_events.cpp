@@ -2,8 +2,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include <algorithm>
-
 #include "libop/base/text.h"
 
 namespace op {

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "libop/base/text.h"
-#include "libop/events/generic_events.h"
 #include "libop/events/sources.h"
 #include "libop/events/tracepoints.h"
 #include "libop/events/unit_masks.h"

@@ -12,7 +12,6 @@
 #include <cstring>
 
 #include "libop/base/error.h"
-#include "libop/base/text.h"
 
 namespace op {
 namespace {

@@ -1,10 +1,11 @@
 #include "libop/session/processes.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "libop/base/error.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -1,10 +1,10 @@
 #include "utils/opcontrol/controller.h"
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
 #include <csignal>
-#include <cstring>
 
 #include "daemon/control/daemon_events.h"
 #include "daemon/control/saved_session.h"

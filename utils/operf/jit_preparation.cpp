@@ -1,7 +1,5 @@
 #include "utils/operf/jit_preparation.h"
 
-#include <algorithm>
-
 #include "libop/base/clock.h"
 
 namespace op {

@@ -1,11 +1,12 @@
 #include "utils/operf/summary.h"
 
+#include <fmt/core.h>
+
 #include <cstring>
 #include <ctime>
 
 #include "daemon/collect/collector.h"
 #include "libop/base/clock.h"
-#include "libop/base/error.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/session/metrics/coverage.h"

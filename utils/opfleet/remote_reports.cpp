@@ -1,10 +1,10 @@
 #include "utils/opfleet/remote_reports.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 
-#include "libop/base/clock.h"
 #include "libop/base/percentage.h"
 #include "libop/base/program/program.h"
 #include "libop/base/text.h"

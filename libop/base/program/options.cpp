@@ -2,7 +2,6 @@
 
 #include <popt.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <deque>
 

@@ -1,10 +1,11 @@
 #include "libop/session/reading/session_reader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
-#include "libop/base/error.h"
 #include "libop/session/format/chunk_reader.h"
 #include "libop/session/format/envelope.h"
 #include "libop/session/reading/chunk_joiner.h"
