@@ -96,6 +96,7 @@ FoundFile find_debug_file(const ElfFile& binary, const Path& found_at, const Pat
   return first_match(
       candidates,
       [&](const ElfFile& file) {
+        // The binary itself, or a copy of it, would match by its build ID.
         if (file.size() == binary.size() && file.sections().size() == binary.sections().size()) {
           return false;
         }

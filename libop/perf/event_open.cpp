@@ -57,9 +57,8 @@ std::string diagnose_permission(const Refusal& refusal, const PerfPolicy& policy
   if (policy.paranoid > 2) {
     return fmt::format(
         "permission to open {} was refused. While kernel.perf_event_paranoid is {}, CAP_PERFMON "
-        "may "
-        "not be enough: set it to 2, or run with CAP_SYS_ADMIN. Failing that, a seccomp filter or "
-        "a security module is the cause",
+        "may not be enough: set it to 2, or run with CAP_SYS_ADMIN. Failing that, a seccomp "
+        "filter or a security module is the cause",
         refusal.event_name, policy.paranoid);
   }
   return fmt::format(

@@ -59,7 +59,7 @@ inline bool names_a_file(const Image& image) {
 // Nothing for a number that this release does not know.
 std::optional<ImageKind> image_kind_numbered(uint32_t number);
 
-// The one image of a kind that has no other: "[unknown]", "[unsampled]" or "[guest]".
+// The usual image of a marker's kind: "[unknown]", "[unsampled]" or "[guest]".
 Image marker_image(ImageKind kind);
 
 // "anon (tgid:PID range:0xSTART-0xEND)"

@@ -28,7 +28,7 @@ enum class ImageKind : uint8_t {
   jit = 5,        // "PID.jo"; a made-up space in which each piece of code has its own range
   unknown = 6,    // "[unknown]", for addresses that no mapping covers; offsets are 0
   task = 7,       // the name of a task without an executable; only ever an application
-  unsampled = 8,  // "[unsampled]", CPU time of an application that no sample fell in; offsets are 0
+  unsampled = 8,  // "[unsampled]" or "[probes]", CPU time that no sample fell in; offsets are 0
   guest = 9,      // "[guest]", time in a KVM guest; offsets are 0
   script = 10,    // an interpreted source file; a made-up space in which each line is a byte
 };
@@ -36,7 +36,8 @@ enum class ImageKind : uint8_t {
 // Tells one build of a file from another.
 struct ImageIdentity {
   std::string build_id;  // raw bytes
-  uint64_t size = 0;     // with content_hash, for a file without a build ID
+  uint64_t size = 0;     // of a file without a build ID
+  // Of such a file's bytes. Beside a build ID it is that of the function names, or 0.
   uint64_t content_hash = 0;
   uint64_t inode = 0;    // imported recordings that have nothing better
   uint64_t mtime_s = 0;  // legacy sessions

@@ -32,7 +32,7 @@ using CommandLines = std::map<int32_t, std::string>;
 
 // One recording. --append, and each start of the daemon, adds another to the session.
 struct RunInfo {
-  std::string recorder;  // "operf", "oprofiled" or "opimport"
+  std::string recorder;  // "operf", "oprofiled" or "opimport"; "OProfile" in a legacy session
   std::string recorder_version;
   std::vector<std::string> command;  // the recorder's arguments
   std::string target;                // the profiled command line, "pid 42" or "the whole system"

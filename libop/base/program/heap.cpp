@@ -12,8 +12,8 @@ namespace op {
 void tune_heap_for_short_run() {
 #ifdef __GLIBC__
   constexpr int kHugeHeapBytes = 256 << 20;  // address space only, until it is used
-  constexpr int kLargestHeapBlock = 6
-                                    << 20;  // larger ones go back to the kernel when they are freed
+  // Larger blocks go back to the kernel when they are freed.
+  constexpr int kLargestHeapBlock = 6 << 20;
   constexpr int kDefaultTopPad = 128 << 10;
   mallopt(M_MMAP_THRESHOLD, kLargestHeapBlock);
   mallopt(M_TRIM_THRESHOLD, 2 * kHugeHeapBytes);

@@ -144,7 +144,10 @@ UnitMasks correct_mask_values(pfm::NativeEvent& native, const CpuTable& table) {
     const uint64_t value = right->config >> 8;
     // Intel's manuals give the low byte alone, and that must select the corrected mask.
     if (mask.value != value && mask.value != (value & 0xff)) {
-      before.push_back({mask.name, mask.description, mask.value, false, true});
+      before.push_back({.name = mask.name,
+                        .description = mask.description,
+                        .value = mask.value,
+                        .is_literal = true});
     }
     mask.value = value;
   }

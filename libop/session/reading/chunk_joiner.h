@@ -15,8 +15,8 @@ class ChunkJoiner {
   ChunkJoiner(const SessionInfo& info, ReadPlan plan);
 
   void add(Profile& chunk);
-  // Before add(), for a session's only chunk: its frames keep their order, which is the one that
-  // callgrind files have always had.
+  // Before add(), for a session's only chunk: its frames keep their stored order, on which that of
+  // a callgrind file depends.
   void number_frames_as_in(const Profile& chunk);
 
   const Coarsening& coarsening() const { return coarsening_; }

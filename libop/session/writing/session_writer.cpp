@@ -130,7 +130,8 @@ class SessionWriter::State {
     session = directory.samples().subdirectory(kCurrentSession);
   }
 
-  // A long build is read by its compilers, and the limit on command lines bounds their number.
+  // The processes of a command stay apart after they end, so that a long build still shows each
+  // compiler. The limit on command lines bounds their number.
   std::function<bool(int32_t)> processes_to_keep_apart() const {
     if (!settings.is_running || manifest.info.separation.contains(dimension::kThread))
       return nullptr;
