@@ -3,8 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <elf.h>
 
-#include <array>
-
 #include "daemon/control/daemon_events.h"
 #include "daemon/record/system/kernel_images.h"
 #include "libop/base/program/program.h"
@@ -25,9 +23,7 @@ std::string absolute_path(const std::string& path) {
 }
 
 bool is_elf_file(const std::string& path) {
-  std::array<char, SELFMAG> magic{};
-  return read(open_regular(path).get(), magic.data(), magic.size()) == SELFMAG &&
-         std::string_view(magic.data(), magic.size()) == ELFMAG;
+  return read_at(open_regular(path).get(), 0, SELFMAG) == ELFMAG;
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "libop/events/cpu/cpu_info.h"
 
-#include <unistd.h>
-
 #include "libop/base/text.h"
 #include "libop/events/cpu/cpu_table.h"
 
@@ -39,11 +37,9 @@ std::vector<Processor> parse_cpuinfo(std::string_view text) {
 
 Processor first_processor(const Path& root) {
   // The kernel makes this file as it is read, which is slow with hundreds of CPUs.
-  std::string start(1024, '\0');
+  constexpr size_t kFirstEntryBytes = 1024;
   const UniqueFd file = open_regular(root / "proc/cpuinfo");
-  const ssize_t size = file ? read(file.get(), start.data(), start.size()) : 0;
-  start.resize(size > 0 ? size : 0);
-  const std::vector<Processor> processors = parse_cpuinfo(start);
+  const std::vector<Processor> processors = parse_cpuinfo(read_at(file.get(), 0, kFirstEntryBytes));
   return processors.empty() ? Processor{} : processors.front();
 }
 
