@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
+#include "libop/elf/go/go_module.h"
 #include "libop/elf/symbols/symbol_index.h"
 #include "libpp/report/symbol_patterns.h"
 #include "libpp/symbolize/demangle.h"
@@ -92,8 +93,7 @@ class ProbeFinder {
       functions_[function->address] = function;
       if (entry.type == STT_GNU_IFUNC) resolvers_.insert(function);
     }
-    is_go_ = elf_->find_section(".note.go.buildid") != nullptr ||
-             elf_->find_section(".gopclntab") != nullptr;
+    is_go_ = is_go_binary(*elf_);
     const Section* text = elf_->find_section(".text");
     if (!is_go_ || index.is_complete() || text == nullptr) return;
     // A stripped Go program still names its functions, in a table that is searched by address.

@@ -168,6 +168,14 @@ TEST_P(Calls, GrowingAGoStackIsNoCall) {
   EXPECT_THAT(result.err, Not(HasSubstr("loop")));
 }
 
+// It has neither Go's note nor a section named .gopclntab.
+TEST_P(Calls, APositionIndependentGoProgramWithoutABuildIdIsStillGo) {
+  SKIP_UNLESS_INSTALLED("go");
+  record({"--calls=main.descend",
+          build_go("growing.go", dir_ / "growing", {"-buildmode=pie", "-ldflags=-buildid="})});
+  EXPECT_EQ(calls()["main.descend"], 8 * 2001);
+}
+
 TEST_P(Calls, IgnoredSignalsAndJobControlWorkAsEver) {
   SKIP_UNLESS_X86();
   record({"--exit-status", "--calls=fib", build("fib.c"), "signals"});
