@@ -1,6 +1,6 @@
 #include "daemon/record/flusher.h"
 
-#include "daemon/sources/quiet_thread.h"
+#include "daemon/sources/threads.h"
 
 namespace op {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sys/timerfd.h>
 
-#include "daemon/sources/quiet_thread.h"
+#include "daemon/sources/threads.h"
 #include "libop/base/error.h"
 #include "libop/base/program/process_limits.h"
 

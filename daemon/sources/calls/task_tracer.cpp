@@ -10,10 +10,13 @@
 #include <sys/wait.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <future>
+#include <memory>
 #include <set>
 
+#include "daemon/sources/threads.h"
 #include "libop/base/program/process_limits.h"
 #include "libop/base/text.h"
 #include "libop/perf/tasks.h"
@@ -104,15 +107,12 @@ int wait_cancellably(Wait wait) {
 
 TaskTracer::TaskTracer(const RecorderSettings& settings, ProbePlacer& placer)
     : settings_(settings), placer_(placer) {
-  std::packaged_task<void()> attaching([this] { attach(); });
-  std::future<void> attached = attaching.get_future();
-  thread_ = std::thread([this, first = std::move(attaching)]() mutable {
+  const auto attaching = std::make_shared<std::packaged_task<void()>>([this] { attach(); });
+  std::future<void> attached = attaching->get_future();
+  thread_ = start_quiet_thread([this, attaching] {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, nullptr);
     raise_thread_priority();
-    first();
+    (*attaching)();
     follow();
   });
   try {

@@ -13,7 +13,7 @@
 #include <span>
 #include <utility>
 
-#include "daemon/sources/quiet_thread.h"
+#include "daemon/sources/threads.h"
 #include "libop/base/error.h"
 #include "libop/base/program/process_limits.h"
 

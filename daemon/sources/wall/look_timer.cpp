@@ -1,7 +1,5 @@
 #include "daemon/sources/wall/look_timer.h"
 
-#include <sched.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
 #include <algorithm>
@@ -43,24 +41,6 @@ void LookTimer::stop() {
 void LookTimer::set(uint64_t after_ns) {
   const itimerspec once{.it_value = {0, static_cast<long>(after_ns)}};
   timerfd_settime(timer_.get(), 0, &once, nullptr);
-}
-
-void ask_for_prompt_turns() {
-  // The first version of struct sched_attr, whose header clashes with the C library's.
-  struct {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t runtime_ns, deadline_ns, period_ns;
-  } attributes{};
-  constexpr uint64_t kResetOnFork = 1;
-  constexpr uint64_t kTurnNs = 300'000;
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0) return;
-  if (attributes.policy != SCHED_OTHER) return;
-  attributes.flags = kResetOnFork;
-  attributes.runtime_ns = kTurnNs;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 }  // namespace op

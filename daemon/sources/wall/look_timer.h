@@ -30,8 +30,4 @@ class LookTimer {
   std::minstd_rand random_;
 };
 
-// Asks that the calling thread run as soon as it wakes, for a short turn. It needs no privilege,
-// and does nothing before Linux 6.12.
-void ask_for_prompt_turns();
-
 }  // namespace op

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "daemon/sources/threads.h"
 #include "daemon/sources/wall/look_timer.h"
 #include "daemon/sources/wall/onlooker.h"
 #include "daemon/sources/wall/thread_account.h"

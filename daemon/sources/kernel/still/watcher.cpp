@@ -2,40 +2,14 @@
 
 #include <sched.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <bit>
+#include <csignal>
 
-#include "daemon/sources/quiet_thread.h"
+#include "daemon/sources/threads.h"
 
 namespace op {
-namespace {
-
-void move_to_cpu(int cpu) {
-  std::vector<unsigned long> mask(cpu / 64 + 1);
-  mask.back() = 1UL << cpu % 64;
-  sched_setaffinity(0, mask.size() * sizeof(mask[0]), reinterpret_cast<cpu_set_t*>(mask.data()));
-}
-
-// True if the calling thread now comes before every ordinary one. Without privilege it asks for a
-// short time slice, which from Linux 6.12 lets it preempt others when it wakes.
-bool come_first_on_waking() {
-  constexpr uint64_t kSliceNs = 250'000;  // enough for a read that meets many new functions
-  const sched_param lowest{.sched_priority = 1};
-  if (sched_setscheduler(0, SCHED_FIFO, &lowest) == 0) return true;
-  struct {  // the kernel's sched_attr, which older C libraries lack
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t slice_ns, deadline_ns, period_ns;
-  } attributes{sizeof(attributes), SCHED_OTHER, 0, getpriority(PRIO_PROCESS, 0), 0, kSliceNs, 0, 0};
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
-  return false;
-}
-
-}  // namespace
 
 Watcher::Watcher(CpuChannel& channel, StillReader& reader, int bell)
     : channel_(channel), reader_(reader), bell_(bell) {
@@ -52,7 +26,7 @@ Watcher::~Watcher() {
 void Watcher::watch() {
   is_real_time_ = come_first_on_waking();
   move_to_cpu(channel_.cpu());
-  channel_.signal_samples(static_cast<pid_t>(syscall(SYS_gettid)));
+  channel_.signal_samples(gettid());
   position_ = channel_.sample_ring().written();
   sigset_t signals;
   sigemptyset(&signals);
