@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/words.h"
 #include "libop/base/byte_reader.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"
@@ -56,8 +56,7 @@ struct KallsymsLine {
 };
 
 std::optional<KallsymsLine> take_kallsyms_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  std::string_view line = take_until(text, '\n');
   const auto address = parse_number(take_word(line), 16);
   const std::string_view type = take_word(line);
   const std::string_view name = take_word(line);

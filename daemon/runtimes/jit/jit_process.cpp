@@ -3,28 +3,19 @@
 #include <algorithm>
 
 #include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/task_stat.h"
 #include "libop/base/clock.h"
 #include "libop/base/file_time.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"
+#include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
 
-// The words after "KEY:" in /proc/PID/status.
-std::vector<std::string> status_words(std::string_view status, std::string_view key) {
-  const size_t start = status.find(fmt::format("\n{}:", key));
-  if (start == std::string_view::npos) return {};
-  status.remove_prefix(start + key.size() + 2);
-  return split(status.substr(0, status.find('\n')), '\t');
-}
-
-std::optional<uint64_t> read_start_ticks(int32_t pid) {
-  constexpr size_t kStartTimeAfterName = 19;
-  const std::string text = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const std::vector<std::string> fields = split(text.substr(text.rfind(')') + 1), ' ');
-  if (fields.size() <= kStartTimeAfterName) return std::nullopt;
-  return parse_number(fields[kStartTimeAfterName]);
+std::optional<uint64_t> read_birth_ns(int32_t pid) {
+  const std::optional<TaskStat> stat = read_process_stat(pid);
+  return stat ? std::optional(stat->start_ns) : std::nullopt;
 }
 
 bool has_file(const std::vector<JitFile>& files, const JitFile& file) {
@@ -46,24 +37,19 @@ UniqueFd open_private_tmp(int32_t pid) {
 JitProcess::JitProcess(int32_t pid)
     : pid_(pid),
       inner_pid_(pid),
-      start_ticks_(read_start_ticks(pid)),
+      birth_ns_(read_birth_ns(pid)),
       temporary_directory_(open_private_tmp(pid)) {
+  const int32_t inner_pid = inner_id_of(pid);
   if (!check_running()) return;
-  const uint64_t tick_ns = kSecondNs / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
-  start_ns_ =
-      wall_clock_ns() - clock_ns(CLOCK_BOOTTIME) + *start_ticks_ * tick_ns - kFileClockLagNs;
+  inner_pid_ = inner_pid;
+  start_ns_ = wall_clock_ns() - clock_ns(CLOCK_BOOTTIME) + *birth_ns_ - kFileClockLagNs;
   read_mappings();
 }
 
 bool JitProcess::check_running() {
-  const std::optional<std::string> status = try_read_file(fmt::format("/proc/{}/status", pid_));
-  if (!status || !start_ticks_ || read_start_ticks(pid_) != start_ticks_) return false;
-  if (const auto users = status_words(*status, "Uid"); !users.empty()) {
-    user_ = parse_number<uid_t>(users.back());  // the one that owns what it creates
-  }
-  if (const auto pids = status_words(*status, "NSpid"); !pids.empty()) {
-    inner_pid_ = parse_number<int32_t>(pids.back()).value_or(pid_);
-  }
+  const std::vector<std::string> users = split(status_field(pid_, "Uid"), '\t');
+  if (users.empty() || !birth_ns_ || read_birth_ns(pid_) != birth_ns_) return false;
+  user_ = parse_number<uid_t>(users.back());  // the one that owns what it creates
   return true;
 }
 

@@ -61,7 +61,7 @@ class JitProcess {
   int32_t pid_;
   int32_t inner_pid_;  // in its own pid namespace
   std::optional<uid_t> user_;
-  std::optional<uint64_t> start_ticks_;
+  std::optional<uint64_t> birth_ns_;  // since the boot; tells it from the next process of its pid
   std::optional<uint64_t> start_ns_;
   UniqueFd temporary_directory_;  // its /tmp, if that is not ours
   std::vector<JitFile> mapped_dumps_;

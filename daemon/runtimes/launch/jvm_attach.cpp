@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "daemon/runtimes/launch/jit_flags.h"
+#include "daemon/sources/proc/task_stat.h"
 #include "libop/base/clock.h"
 #include "libop/base/program/installed.h"
 #include "libop/base/text.h"
@@ -22,11 +23,6 @@ constexpr int kPatienceSeconds = 20;
 
 std::string proc_text(pid_t process, std::string_view file) {
   return try_read_file(fmt::format("/proc/{}/{}", process, file)).value_or("");
-}
-
-std::string inner_pid_of(pid_t process) {
-  const std::vector<std::string> pids = split(status_field(process, "NSpid"), '\t');
-  return pids.empty() ? std::to_string(process) : pids.back();
 }
 
 bool is_socket(const std::string& path) {
@@ -102,7 +98,7 @@ bool writes_jit_dump(pid_t process) {
 
 JvmAttachment::JvmAttachment(pid_t process, const Notify& notify)
     : process_(process),
-      inner_pid_(inner_pid_of(process)),
+      inner_pid_(inner_id_of(process)),
       socket_(fmt::format("/proc/{}/root/tmp/.java_pid{}", process, inner_pid_)) {
   if (status_field(process, "State").find_first_of("Tt") == 0) fail("it is stopped");
   if (!is_socket(socket_)) start_listener();

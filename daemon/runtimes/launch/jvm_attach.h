@@ -32,7 +32,7 @@ class JvmAttachment {
   std::string ask(const std::vector<std::string>& words) const;
 
   const pid_t process_;
-  const std::string inner_pid_;  // in its own PID namespace
+  const pid_t inner_pid_;  // in its own PID namespace
   const std::string socket_;
   std::string agent_;  // empty if it was not loaded
 };

@@ -12,6 +12,7 @@
 #include "daemon/runtimes/python/frame_reader.h"
 #include "daemon/runtimes/python/outline.h"
 #include "daemon/sources/proc/public_files.h"
+#include "daemon/sources/proc/task_stat.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"
 #include "libop/session/ledger.h"
@@ -42,16 +43,6 @@ class LiveMemory final : public Memory {
   int32_t tid_;
   bool was_refused_ = false;
 };
-
-// A thread in a container has another number there.
-int32_t own_number_of(int32_t pid, int32_t tid) {
-  const std::string status =
-      try_read_file(fmt::format("/proc/{}/task/{}/status", pid, tid)).value_or("");
-  const size_t start = status.find("\nNSpid:");
-  if (start == status.npos) return tid;
-  const std::string_view line(status.data(), std::min(status.find('\n', start + 1), status.size()));
-  return parse_number<int32_t>(line.substr(line.rfind('\t') + 1)).value_or(tid);
-}
 
 // The outlines of source files, for the collecting thread.
 class Outlines {
@@ -106,26 +97,25 @@ class PythonProcess final : public Interpreter {
   std::shared_ptr<Interpreter> fork(int32_t child_pid) const override;
   void forget_thread(int32_t tid) override {
     const std::lock_guard lock(mutex_);
-    if (const auto ended = own_numbers_.extract(tid)) reader_.forget_thread(ended.mapped());
+    if (const auto ended = inner_ids_.extract(tid)) reader_.forget_thread(ended.mapped());
   }
 
   InterpretedStack read(int32_t tid) {
     const std::lock_guard lock(mutex_);
-    const auto [own, is_new] = own_numbers_.try_emplace(tid);
-    if (is_new) own->second = own_number_of(pid_, tid);
+    const auto [inner, is_new] = inner_ids_.try_emplace(tid);
+    if (is_new) inner->second = inner_id_of(tid);
     LiveMemory memory(tid);
-    InterpretedStack stack = reader_.read(memory, own->second);
+    InterpretedStack stack = reader_.read(memory, inner->second);
     if (memory.was_refused()) return {.doubt = incident::kPythonUnreadable};
     return stack;
   }
 
  private:
   PythonRuntime& runtime_;
-  const int32_t pid_;
   const LoadedBuild loaded_;
   std::mutex mutex_;  // for the rest
   FrameReader reader_;
-  absl::flat_hash_map<int32_t, int32_t> own_numbers_;
+  absl::flat_hash_map<int32_t, int32_t> inner_ids_;  // by tid; they differ in a container
 };
 
 class PythonRuntime final : public Interpreters {
@@ -180,7 +170,6 @@ class PythonRuntime final : public Interpreters {
 
 PythonProcess::PythonProcess(PythonRuntime& runtime, int32_t pid, LoadedBuild loaded)
     : runtime_(runtime),
-      pid_(pid),
       loaded_(std::move(loaded)),
       reader_(loaded_.build->layout, loaded_.runtime, runtime.most_frames_,
               [outlines = runtime.outlines_, pid](const std::string& file, const std::string& name,

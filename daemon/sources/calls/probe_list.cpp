@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/words.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "daemon/sources/proc/task_stat.h"
+#include "daemon/sources/proc/words.h"
 #include "libop/base/clock.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"
@@ -12,12 +14,6 @@
 
 namespace op {
 namespace {
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view head = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(head.size() + 1, text.size()));
-  return head;
-}
 
 std::optional<ProcessSnapshot::Region> parse_maps_line(std::string_view line) {
   const auto start = parse_number(take_until(line, '-'), 16);
@@ -43,15 +39,11 @@ std::optional<ProcessSnapshot::Region> parse_maps_line(std::string_view line) {
       rights.ends_with('s')};
 }
 
-// From "TID (NAME) STATE ...", where the name may hold anything. Nothing for a zombie.
+// Nothing for a zombie.
 std::optional<std::string> running_thread_name(int32_t pid, int32_t tid) {
-  const std::string text =
-      try_read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or("");
-  const size_t open = text.find('(');
-  const size_t close = text.rfind(") ");
-  if (close == std::string::npos || open > close) return std::nullopt;
-  if (text[close + 2] == 'Z' || text[close + 2] == 'X') return std::nullopt;
-  std::string name = text.substr(open + 1, close - open - 1);
+  std::optional<TaskStat> stat = read_thread_stat(pid, tid);
+  if (!stat || is_ended_state(stat->state)) return std::nullopt;
+  std::string name = std::move(stat->name);
   // /proc adds the work that a kernel worker did last, which says nothing of its samples.
   if (name.starts_with("kworker/"))
     name.resize(std::min(name.find_first_of("+-", 10), name.size()));
@@ -86,33 +78,15 @@ std::optional<ProcessSnapshot::Region> region_beneath(
   return beneath;
 }
 
-// The fields of /proc/PID/stat, by the numbers that proc(5) gives them.
-class StatFields {
- public:
-  explicit StatFields(int32_t pid) {
-    const std::string text = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-    fields_ = split(text.substr(text.rfind(')') + 1), ' ');
-  }
-  uint64_t operator[](size_t number) const {
-    return number - 3 < fields_.size() ? parse_number(fields_[number - 3]).value_or(0) : 0;
-  }
-
- private:
-  std::vector<std::string> fields_;
-};
-
 std::optional<ProcessSnapshot::Fork> find_fork(int32_t pid) {
-  constexpr size_t kParent = 4, kFlags = 9, kStartTicks = 22, kStackStart = 28;
-  constexpr uint64_t kForkedWithoutExec = 0x40;
-  const StatFields own(pid);
-  if ((own[kFlags] & kForkedWithoutExec) == 0 || own[kStackStart] == 0) return std::nullopt;
+  const std::optional<TaskStat> own = read_process_stat(pid);
+  if (!own || !own->is_fork_without_exec || own->stack_start == 0) return std::nullopt;
   // An orphan's new parent has its stack elsewhere.
-  const auto parent = static_cast<int32_t>(own[kParent]);
-  if (StatFields(parent)[kStackStart] != own[kStackStart]) return std::nullopt;
-  const uint64_t tick_ns = kSecondNs / static_cast<uint64_t>(sysconf(_SC_CLK_TCK));
-  const uint64_t age_ns = clock_ns(CLOCK_BOOTTIME) - own[kStartTicks] * tick_ns;
+  const std::optional<TaskStat> parent = read_process_stat(own->parent);
+  if (!parent || parent->stack_start != own->stack_start) return std::nullopt;
+  const uint64_t age_ns = clock_ns(CLOCK_BOOTTIME) - own->start_ns;
   const uint64_t now_ns = monotonic_ns();
-  return ProcessSnapshot::Fork{parent, now_ns - std::min(age_ns, now_ns) + tick_ns};
+  return ProcessSnapshot::Fork{own->parent, now_ns - std::min(age_ns, now_ns) + stat_tick_ns()};
 }
 
 // Through a thread, since /proc/PID has no mappings once the main thread has ended.
@@ -128,14 +102,6 @@ void read_regions(int32_t pid, int32_t tid, ProcessSnapshot& snapshot) {
 }
 
 }  // namespace
-
-std::string_view take_word(std::string_view& text) {
-  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  const std::string_view word(text.begin(), std::find_if(text.begin(), text.end(), is_blank));
-  text.remove_prefix(word.size());
-  return word;
-}
 
 std::vector<ProcessSnapshot::Region> parse_maps(std::string_view text) {
   const std::vector<ProcessSnapshot::Region> all = parse_all_maps(text);

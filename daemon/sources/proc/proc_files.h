@@ -27,7 +27,4 @@ struct LoadedModule {
 // Those in the text of /proc/modules whose address is not hidden, in ascending order.
 std::vector<LoadedModule> parse_modules(std::string_view text);
 
-// Removes the next word, and the blanks before it, from `text`.
-std::string_view take_word(std::string_view& text);
-
 }  // namespace op

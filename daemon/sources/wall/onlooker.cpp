@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "daemon/collect/interpreters.h"
+#include "daemon/sources/proc/task_stat.h"
 #include "daemon/sources/wall/wait_reasons.h"
 #include "libop/session/metrics/waiting.h"
 
@@ -28,11 +29,6 @@ std::vector<Label> blocked_labels(const char* reason, const std::optional<Awaite
 
 bool is_stopped_state(char state) {
   return state == 'T' || state == 't';
-}
-
-// A first thread that has ended stays as a zombie for as long as the others run.
-bool is_ended_state(char state) {
-  return state == 'Z' || state == 'X';
 }
 
 WordView view_of_words(std::span<const uint64_t> words) {

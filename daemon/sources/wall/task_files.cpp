@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/words.h"
 #include "libop/base/text.h"
 
 namespace op {
@@ -61,8 +61,7 @@ std::vector<KernelCaller> parse_kernel_stack(std::string_view text) {
   if (!text.empty() && !text.starts_with('[')) return {{text, 1, 0}};
   std::vector<KernelCaller> callers;
   while (!text.empty()) {
-    std::string_view line = first_line_of(text);
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    std::string_view line = take_until(text, '\n');
     take_word(line);
     const std::string_view place = take_word(line);
     const size_t plus = place.rfind('+');

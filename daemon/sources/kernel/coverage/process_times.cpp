@@ -3,84 +3,61 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "libop/base/clock.h"
 #include "libop/base/files/files.h"
-#include "libop/base/text.h"
 #include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
 
-double seconds_in(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+uint64_t nanoseconds_in(const timeval& time) {
+  return static_cast<uint64_t>(time.tv_sec) * kSecondNs +
+         static_cast<uint64_t>(time.tv_usec) * 1000;
 }
 
 // Reading accounts must stay cheap under a command with a great many processes.
 constexpr size_t kMostDescendants = 1000;
 
-struct StatSeconds {
-  double user = 0;
-  double system = 0;
-  double reaped_user = 0;
-  double reaped_system = 0;
-};
-
-std::optional<StatSeconds> read_stat_seconds(pid_t process) {
-  // After the name come the state, ten more fields, and utime, stime, cutime and cstime.
-  const std::string text = try_read_file(fmt::format("/proc/{}/stat", process)).value_or("");
-  const std::vector<std::string> fields = split(text.substr(text.rfind(')') + 1), ' ');
-  constexpr size_t kFirstTime = 11;
-  if (fields.size() < kFirstTime + 4) return std::nullopt;
-  const auto seconds = [&](size_t field) {
-    return parse_real(fields[kFirstTime + field]).value_or(0) /
-           static_cast<double>(sysconf(_SC_CLK_TCK));
-  };
-  return StatSeconds{seconds(0), seconds(1), seconds(2), seconds(3)};
-}
-
 // Of our own children, which is where a command's time is once /proc no longer has it.
-StatSeconds reaped_seconds() {
+CpuTime time_reaped_here() {
   rusage reaped{};
   getrusage(RUSAGE_CHILDREN, &reaped);
-  return {.reaped_user = seconds_in(reaped.ru_utime), .reaped_system = seconds_in(reaped.ru_stime)};
-}
-
-uint64_t reaped_ns(const StatSeconds& seconds) {
-  return static_cast<uint64_t>((seconds.reaped_user + seconds.reaped_system) * 1e9);
+  return {nanoseconds_in(reaped.ru_utime), nanoseconds_in(reaped.ru_stime)};
 }
 
 }  // namespace
 
 KernelShare::KernelShare(const RecorderSettings& settings)
-    : settings_(settings), start_(read().value_or(Seconds())) {}
+    : settings_(settings), start_(read().value_or(CpuTime())) {}
 
-std::optional<KernelShare::Seconds> KernelShare::read() const {
-  Seconds total;
-  const auto add = [&](const std::optional<StatSeconds>& more) {
-    if (!more) return false;
-    total.user += more->user + more->reaped_user;
-    total.system += more->system + more->reaped_system;
+std::optional<CpuTime> KernelShare::read() const {
+  CpuTime total;
+  const auto add = [&](const CpuTime& more) {
+    total.user_ns += more.user_ns;
+    total.system_ns += more.system_ns;
+  };
+  const auto add_process = [&](pid_t process) {
+    const std::optional<TaskStat> stat = read_process_stat(process);
+    if (!stat) return false;
+    add(stat->own);
+    add(stat->reaped);
     return true;
   };
-  const bool is_there = std::ranges::all_of(
-      settings_.pids, [&](pid_t process) { return add(read_stat_seconds(process)); });
+  const bool is_there = std::ranges::all_of(settings_.pids, add_process);
   if (settings_.scope != Scope::command) return is_there ? std::optional(total) : std::nullopt;
-  add(reaped_seconds());
+  add(time_reaped_here());
   if (!is_there) return total;
-  for (const pid_t process : descendants_of(settings_.pids, kMostDescendants)) {
-    add(read_stat_seconds(process));
-  }
+  for (const pid_t process : descendants_of(settings_.pids, kMostDescendants)) add_process(process);
   return total;
 }
 
 double KernelShare::update() {
-  const std::optional<Seconds> now = read();
-  if (!now) return share_;
-  const double system = now->system - start_.system;
-  const double user = now->user - start_.user;
-  if (system >= 0 && user >= 0 && system + user > 0) share_ = system / (system + user);
+  const std::optional<CpuTime> now = read();
+  if (!now || now->system_ns < start_.system_ns || now->user_ns < start_.user_ns) return share_;
+  const CpuTime used{now->user_ns - start_.user_ns, now->system_ns - start_.system_ns};
+  if (used.total_ns() != 0)
+    share_ = static_cast<double>(used.system_ns) / static_cast<double>(used.total_ns());
   return share_;
 }
 
@@ -93,16 +70,15 @@ ChargedTime::ChargedTime(const RecorderSettings& settings)
       start_ns_(read()) {}
 
 std::optional<uint64_t> ChargedTime::read() const {
-  if (settings_.scope == Scope::command) return reaped_ns(reaped_seconds());
+  if (settings_.scope == Scope::command) return time_reaped_here().total_ns();
   uint64_t total_ns = 0;
   for (const pid_t process : settings_.pids) {
-    const std::optional<StatSeconds> stat =
-        counts_children_ ? read_stat_seconds(process) : StatSeconds();
+    const std::optional<TaskStat> stat = counts_children_ ? read_process_stat(process) : TaskStat();
     clockid_t clock = 0;
     if (!stat || clock_getcpuclockid(process, &clock) != 0) return std::nullopt;
     const uint64_t own_ns = clock_ns(clock);
     if (own_ns == 0) return std::nullopt;
-    total_ns += own_ns + reaped_ns(*stat);
+    total_ns += own_ns + stat->reaped.total_ns();
   }
   return total_ns;
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "daemon/sources/proc/task_stat.h"
 #include "daemon/sources/recorder_settings.h"
 
 // What the kernel's own accounts say of a target's CPU time.
@@ -22,14 +23,10 @@ class KernelShare {
   double update();
 
  private:
-  struct Seconds {
-    double user = 0;
-    double system = 0;
-  };
-  std::optional<Seconds> read() const;
+  std::optional<CpuTime> read() const;
 
   const RecorderSettings& settings_;
-  Seconds start_;
+  CpuTime start_;
   double share_ = 0;
 };
 
