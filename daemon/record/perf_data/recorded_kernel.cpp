@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
-#include "daemon/collect/processes/system_provider.h"
+#include "daemon/record/system/kernel_images.h"
 #include "libop/base/text.h"
-#include "libop/elf/elf_file.h"
 
 namespace op {
 namespace {
 
 // The name of the symbol at the mapping's offset follows it: "_text" or "_stext".
 constexpr std::string_view kRecordedKernelName = "[kernel.kallsyms]";
-constexpr uint64_t kArm64HeadBytes = 0x10000;  // from _text to _stext
 
 RuntimeAddress end_of_mapping(const MappingRecord& record) {
   return record.start + std::min(record.size, UINT64_MAX - record.start.value);

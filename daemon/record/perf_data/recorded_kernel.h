@@ -6,6 +6,7 @@
 #include "daemon/collect/processes/address_space.h"
 #include "daemon/record/perf_data/header.h"
 #include "daemon/record/system/kernel_namer.h"
+#include "daemon/record/system/running_kernel.h"
 #include "libop/perf/records.h"
 
 namespace op {

@@ -12,7 +12,7 @@
 #include <optional>
 
 #include "daemon/record/system/process_memory.h"
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "libop/base/clock.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/record/system/kernel_symbols.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
@@ -102,33 +101,6 @@ const Mapping* KernelImages::mapping_of(Module& module) {
     has_new_module_ = true;
   }
   return &module.mapping;
-}
-
-// The kernel formats this file as it is read, so stopping early saves nearly all of its cost.
-RuntimeAddress running_kernel_base(const Path& root) {
-  const UniqueFd file = open_regular(root / "proc/kallsyms");
-  std::string text;
-  std::string piece(4096, '\0');
-  for (ssize_t size = 0;
-       text.size() < (1 << 18) && (size = read(file.get(), piece.data(), piece.size())) > 0;) {
-    text.append(piece, 0, static_cast<size_t>(size));
-    const auto base = parse_kernel_base(std::string_view(text).substr(0, text.rfind('\n') + 1));
-    if (base) return *base;
-  }
-  return {};
-}
-
-std::string running_kernel_build_id(const Path& root) {
-  return build_id_in_notes(try_read_file(root / "sys/kernel/notes").value_or(""));
-}
-
-std::vector<LoadedModule> loaded_modules(const Path& root) {
-  return parse_modules(try_read_file(root / "proc/modules").value_or(""));
-}
-
-std::string module_build_id(const Path& root, const std::string& name) {
-  return build_id_in_notes(
-      try_read_file(root / "sys/module" / name / "notes/.note.gnu.build-id").value_or(""));
 }
 
 }  // namespace op

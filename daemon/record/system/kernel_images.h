@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "daemon/collect/processes/address_space.h"
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/record/system/running_kernel.h"
 #include "libop/base/files/files.h"
 
 namespace op {
@@ -63,10 +63,5 @@ class KernelImages {
   std::optional<uint64_t> modules_read_ns_;
   bool has_new_module_ = false;
 };
-
-RuntimeAddress running_kernel_base(const Path& root);  // 0 if it is hidden
-std::string running_kernel_build_id(const Path& root);
-std::vector<LoadedModule> loaded_modules(const Path& root);
-std::string module_build_id(const Path& root, const std::string& name);
 
 }  // namespace op

@@ -1,11 +1,14 @@
 #include "daemon/record/system/kernel_namer.h"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
+#include "daemon/record/system/running_kernel.h"
 #include "libop/base/text.h"
 
 namespace op {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "daemon/collect/batch.h"
-#include "daemon/record/system/kernel_images.h"
 #include "daemon/record/system/kernel_symbols.h"
+#include "libop/base/files/files.h"
 
 namespace op {
 

@@ -91,8 +91,8 @@ std::optional<RuntimeAddress> parse_kernel_base(std::string_view kallsyms) {
     if (line->name == "_stext") code_start = line->address;
     if (!code_start) continue;
     if (*code_start == 0) return RuntimeAddress();
-    // AArch64 may list no _text. Its image has a head of 64 KiB before the code.
-    if (line->address > *code_start) return RuntimeAddress(*code_start - 0x10000);
+    // AArch64 may list no _text.
+    if (line->address > *code_start) return RuntimeAddress(*code_start - kArm64HeadBytes);
   }
   return std::nullopt;
 }

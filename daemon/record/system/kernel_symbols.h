@@ -10,6 +10,8 @@
 
 namespace op {
 
+inline constexpr uint64_t kArm64HeadBytes = 0x10000;  // from _text to _stext
+
 // Where the kernel's image starts, from the first lines of /proc/kallsyms. It is 0 if addresses
 // are hidden, and nothing if these lines do not tell.
 std::optional<RuntimeAddress> parse_kernel_base(std::string_view kallsyms);

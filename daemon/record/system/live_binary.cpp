@@ -5,7 +5,7 @@
 
 #include "daemon/record/system/own_builds.h"
 #include "daemon/runtimes/runtimes.h"
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "daemon/sources/proc/public_files.h"
 #include "libop/base/file_time.h"
 #include "libop/elf/debug_files.h"
@@ -46,7 +46,7 @@ std::shared_ptr<LiveBinary> LiveBinary::own_vdso() {
   auto vdso = std::make_shared<LiveBinary>("[vdso]", UniqueFd(), ImageKind::vdso);
   vdso->identified_ = true;
   const uint64_t start = getauxval(AT_SYSINFO_EHDR);
-  for (const auto& region : parse_maps(try_read_file("/proc/self/maps").value_or(""))) {
+  for (const auto& region : parse_code_maps(try_read_file("/proc/self/maps").value_or(""))) {
     if (region.mapping.start.value != start) continue;
     vdso->elf_ = ElfFile::from_bytes({reinterpret_cast<const char*>(start), region.mapping.size});
   }

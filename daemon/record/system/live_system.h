@@ -7,7 +7,7 @@
 #include "daemon/record/system/kernel_images.h"
 #include "daemon/record/system/kernel_namer.h"
 #include "daemon/record/system/process_memory.h"
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 
 namespace op {
 

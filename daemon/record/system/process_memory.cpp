@@ -7,7 +7,7 @@
 
 #include "daemon/record/system/elf_layout.h"
 #include "daemon/record/system/live_binary.h"
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "libop/base/files/files.h"
 
 namespace op {

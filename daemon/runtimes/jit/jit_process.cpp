@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "daemon/sources/proc/task_stat.h"
 #include "libop/base/clock.h"
 #include "libop/base/file_time.h"

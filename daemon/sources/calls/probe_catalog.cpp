@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "libop/base/name_list.h"
 #include "libop/base/program/installed.h"
 #include "libop/base/text.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "libop/perf/tasks.h"
 
 namespace op {

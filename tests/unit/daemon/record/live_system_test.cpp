@@ -3,7 +3,10 @@
 #include <gtest/gtest.h>
 #include <sys/sysmacros.h>
 
+#include "daemon/record/system/kernel_images.h"
 #include "daemon/record/system/kernel_namer.h"
+#include "daemon/record/system/kernel_symbols.h"
+#include "daemon/sources/proc/process_maps.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "tests/support/paths.h"
@@ -12,7 +15,7 @@ namespace op::test {
 namespace {
 
 TEST(ProcFiles, MapsGiveTheExecutableRegions) {
-  const auto regions = parse_maps(
+  const auto regions = parse_code_maps(
       "1000-2000 r--p 00000000 fe:01 12    /bin/a\n"
       "2000-5000 r-xp 00001000 fe:01 12    /bin/a b\\012c (deleted)\n"
       "nonsense\n"

@@ -1,4 +1,4 @@
-#include "daemon/sources/proc/proc_files.h"
+#include "daemon/sources/proc/process_maps.h"
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
@@ -91,7 +91,7 @@ std::optional<ProcessSnapshot::Fork> find_fork(int32_t pid) {
 
 // Through a thread, since /proc/PID has no mappings once the main thread has ended.
 void read_regions(int32_t pid, int32_t tid, ProcessSnapshot& snapshot) {
-  snapshot.regions = parse_maps(try_read_file(fmt::format("/proc/{}/maps", tid)).value_or(""));
+  snapshot.regions = parse_code_maps(try_read_file(fmt::format("/proc/{}/maps", tid)).value_or(""));
   std::error_code ignored;
   const Path program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", tid), ignored);
   for (ProcessSnapshot::Region& region : snapshot.regions) {
@@ -103,7 +103,7 @@ void read_regions(int32_t pid, int32_t tid, ProcessSnapshot& snapshot) {
 
 }  // namespace
 
-std::vector<ProcessSnapshot::Region> parse_maps(std::string_view text) {
+std::vector<ProcessSnapshot::Region> parse_code_maps(std::string_view text) {
   const std::vector<ProcessSnapshot::Region> all = parse_all_maps(text);
   std::vector<ProcessSnapshot::Region> regions;
   for (size_t index = 0; index < all.size(); ++index) {
@@ -130,21 +130,6 @@ std::optional<ProcessSnapshot> snapshot_process(int32_t pid) {
   }
   snapshot.fork = find_fork(pid);
   return snapshot;
-}
-
-std::vector<LoadedModule> parse_modules(std::string_view text) {
-  std::vector<LoadedModule> modules;
-  while (!text.empty()) {
-    std::string_view line = take_until(text, '\n');
-    const std::string_view name = take_word(line);
-    const auto size = parse_number(take_word(line));
-    for (int skipped = 0; skipped < 3; ++skipped) take_word(line);  // count, users and state
-    const uint64_t start = parse_decimal_or_hex(take_word(line)).value_or(0);
-    if (size && start != 0) modules.push_back({std::string(name), RuntimeAddress(start), *size});
-  }
-  std::sort(modules.begin(), modules.end(),
-            [](const LoadedModule& a, const LoadedModule& b) { return a.start < b.start; });
-  return modules;
 }
 
 }  // namespace op
