@@ -7,6 +7,11 @@
 
 namespace op {
 
+uint32_t RecorderSettings::perf_stack_bytes(uint32_t usual) const {
+  return stack_copy_bytes == 0 ? usual
+                               : (std::min(stack_copy_bytes, kMaxStackCopyBytes) + 7) / 8 * 8;
+}
+
 void add_implied_stacks(RecorderSettings& settings) {
   if (settings.unwind != UnwindMethod::none ||
       std::ranges::count(settings.events, kWallClockEvent, &Event::name) == 0) {

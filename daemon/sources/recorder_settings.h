@@ -70,6 +70,8 @@ struct RecorderSettings {
   bool samples_cpus() const { return scope == Scope::system || cpu_wide; }
   Scope event_scope() const { return cpu_wide ? Scope::system : scope; }  // that they are opened in
   bool starts_sampling() const { return scope == Scope::command && sample_from_exec; }
+  // `stack_copy_bytes` as a perf event takes it, or `usual` if none was asked for.
+  uint32_t perf_stack_bytes(uint32_t usual) const;
 };
 
 // WALL_CLOCK is of no use without stacks, so it turns them on. Call it once the events are known.

@@ -1,6 +1,7 @@
 #include "daemon/unwind/registers.h"
 
 #include <linux/perf_event.h>
+#include <sys/utsname.h>
 
 #include <bit>
 
@@ -39,6 +40,12 @@ std::optional<Architecture> architecture_named(std::string_view name) {
     return Architecture::x86_32;
   }
   return std::nullopt;
+}
+
+std::optional<Architecture> this_architecture() {
+  utsname names{};
+  uname(&names);
+  return architecture_named(names.machine);
 }
 
 std::optional<Architecture> process_architecture(Architecture machine, uint64_t perf_abi) {

@@ -12,6 +12,7 @@ enum class Architecture : uint8_t { x86_64, x86_32, aarch64 };
 
 // From a name as uname prints it; nothing if its stacks cannot be unwound here.
 std::optional<Architecture> architecture_named(std::string_view name);
+std::optional<Architecture> this_architecture();  // the running kernel's
 
 // What a process runs as, given its sample's PERF_SAMPLE_REGS_ABI_*. Nothing for a kernel thread
 // and for 32-bit Arm, which have only the kernel's own call chain.

@@ -1,7 +1,5 @@
 #include "daemon/sources/calls/calls_source.h"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 
 #include "daemon/collect/interpreters.h"
@@ -24,9 +22,7 @@ struct ProbeMeans {
 };
 
 ProbeMeans choose_probe_means(const ProbeCatalog& catalog) {
-  utsname names{};
-  uname(&names);
-  const std::optional<Architecture> machine = architecture_named(names.machine);
+  const std::optional<Architecture> machine = this_architecture();
   if (!machine) fail("calls can be counted only on x86 and 64-bit Arm");
   const ProbeMeans means{*machine, has_uprobe_links(), count_breakpoints()};
   const size_t sites = catalog.most_sites();

@@ -4,22 +4,19 @@
 #include <set>
 
 #include "daemon/collect/processes/process_table.h"
+#include "daemon/sources/growth.h"
 #include "daemon/sources/heap/accounts.h"
 #include "daemon/sources/heap/allocator_code.h"
 #include "daemon/sources/heap/lane_queue.h"
 #include "daemon/sources/heap/pace.h"
 #include "daemon/sources/heap/preloading.h"
 #include "daemon/sources/heap/shared_exchange.h"
+#include "daemon/sources/perf_events.h"
 #include "libop/base/text.h"
 #include "libop/perf/event_open.h"
 
 namespace op::heap {
 namespace {
-
-// How much a counter in the shared memory has grown past `seen`, which then follows it.
-uint64_t take_growth(uint64_t& seen, uint64_t now) {
-  return now > seen ? now - std::exchange(seen, now) : 0;
-}
 
 UniqueFd count_cpu_time(pid_t command) {
   perf_event_attr attr = dummy_event();
@@ -135,11 +132,8 @@ void HeapSource::read_totals() {
 }
 
 Pace::Clocks HeapSource::read_clocks() const {
-  Pace::Clocks clocks{.elapsed_ns = context_.clock.now_ns()};
-  if (read(cpu_time_.get(), &clocks.cpu_ns, sizeof(clocks.cpu_ns)) < 0) {
-    clocks.cpu_ns = clocks.elapsed_ns;
-  }
-  return clocks;
+  const uint64_t elapsed_ns = context_.clock.now_ns();
+  return {elapsed_ns, read_count(cpu_time_).value_or(elapsed_ns)};
 }
 
 std::span<RecordQueue* const> HeapSource::refresh() {

@@ -1,10 +1,11 @@
 #include "daemon/sources/kernel/cpu_channel.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 
-#include <array>
 #include <cerrno>
+
+#include "daemon/sources/growth.h"
+#include "daemon/sources/perf_events.h"
 
 namespace op {
 namespace {
@@ -74,9 +75,7 @@ bool CpuChannel::sample(pid_t task, const SamplingPlan& plan, EventIds& ids) {
           PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
       UniqueFd sampler = open_into(*sample_ring_, attr, task, planned.event.name);
       if (!sampler) return false;
-      uint64_t id = 0;
-      if (ioctl(sampler.get(), PERF_EVENT_IOC_ID, &id) != 0) fail_errno("identify", "an event");
-      ids[id] = index;
+      ids[id_of_event(sampler, "an event")] = index;
       const std::lock_guard lock(signal_mutex_);
       if (signalled_thread_ != 0) signal_each_sample(sampler, signalled_thread_);
       samplers_.push_back({std::move(sampler), index});
@@ -130,13 +129,13 @@ bool CpuChannel::has_stopped() {
 uint64_t CpuChannel::newly_lost(const LostRecord& record) {
   if (!record.ring_overflow) return record.count;
   lost_in_records_ += record.count;
-  return raise_lost(lost_in_records_);
+  return take_growth(lost_given_, lost_in_records_);
 }
 
 uint64_t CpuChannel::newly_lost() {
   uint64_t total = 0;
   for (const OpenEvent& sampler : samplers_) total += read_event(sampler.fd).lost;
-  return raise_lost(total);
+  return take_growth(lost_given_, total);
 }
 
 void CpuChannel::add_times(std::vector<EventTimes>& by_event) const {
@@ -155,10 +154,6 @@ void CpuChannel::note_throttling(const TimedRecord& record) {
   if (type != PERF_RECORD_UNTHROTTLE || !throttled_since_ns_) return;
   throttled_ns_ += std::min(record.time_ns - *throttled_since_ns_, kLongestTickNs);
   throttled_since_ns_.reset();
-}
-
-uint64_t CpuChannel::raise_lost(uint64_t total) {
-  return total > lost_given_ ? total - std::exchange(lost_given_, total) : 0;
 }
 
 }  // namespace op

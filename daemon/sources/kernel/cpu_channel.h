@@ -63,7 +63,6 @@ class CpuChannel {
              const SamplingPlan& plan, RescueAllowance& allowance);
   UniqueFd open_into(const RingBuffer& ring, perf_event_attr attr, pid_t task,
                      std::string_view name);
-  uint64_t raise_lost(uint64_t total);
 
   int cpu_;
   std::unique_ptr<RingBuffer> tracking_ring_;

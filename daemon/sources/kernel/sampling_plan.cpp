@@ -1,12 +1,12 @@
 #include "daemon/sources/kernel/sampling_plan.h"
 
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <bit>
 
 #include "daemon/sources/kernel/detuning.h"
+#include "daemon/sources/perf_events.h"
 #include "libop/events/catalog.h"
 #include "libop/perf/ring_buffer.h"
 #include "libop/session/metrics/waiting.h"
@@ -21,12 +21,6 @@ constexpr uint64_t kMaxRingBytes = 1024 * kMiB;
 // How long the recorder may be kept from running before a ring overflows.
 constexpr uint64_t kAmpleRingMs = 250;
 constexpr uint64_t kLeastRingMs = 50;
-
-std::optional<Architecture> this_architecture() {
-  utsname names{};
-  uname(&names);
-  return architecture_named(names.machine);
-}
 
 }  // namespace
 
@@ -56,9 +50,7 @@ SamplingPlan::SamplingPlan(const RecorderSettings& settings, const PerfPolicy& p
   if (settings.unwind == UnwindMethod::dwarf) {
     if (!machine_)
       fail("DWARF unwinding is not supported on this architecture; use frame pointers");
-    const uint32_t asked = settings.stack_copy_bytes;
-    stack_copy_bytes_ = asked == 0 ? kDefaultStackCopyBytes : std::min(asked, kMaxStackCopyBytes);
-    stack_copy_bytes_ = (stack_copy_bytes_ + 7) / 8 * 8;
+    stack_copy_bytes_ = settings.perf_stack_bytes(kDefaultStackCopyBytes);
   }
   for (const Event& event : settings.events) {
     PlannedEvent& planned = events_.emplace_back(PlannedEvent{event});
@@ -237,10 +229,8 @@ void SamplingPlan::fit_to_rings(uint64_t ring_bytes, const Notify& notify) {
 }
 
 void SamplingPlan::add_common_fields(perf_event_attr& attr) const {
-  attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-  attr.sample_id_all = 1;
-  attr.use_clockid = 1;
-  attr.clockid = CLOCK_MONOTONIC;
+  attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID;
+  time_by_record_clock(attr);
   attr.inherit = settings_.scope != Scope::system;
 }
 

@@ -6,11 +6,11 @@
 #include <random>
 #include <set>
 
+#include "daemon/sources/perf_events.h"
 #include "daemon/sources/threads.h"
 #include "daemon/sources/wall/look_timer.h"
 #include "daemon/sources/wall/onlooker.h"
 #include "daemon/sources/wall/thread_account.h"
-#include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
 #include "libop/session/metrics/waiting.h"
 
@@ -184,15 +184,12 @@ void WallClock::State::remove(int32_t tid, uint64_t time_ns, Collector& collecto
 }
 
 // Switching to a child, the kernel hands it the parent's timer, and the period that was begun ends
-// with the child. A parent of many brief ones would never be sampled. An event of its own stops
-// that, at the price of slower switches.
+// with the child. A parent of many brief ones would never be sampled.
 void WallClock::State::note_ended_child(int32_t parent_tid) {
   constexpr uint32_t kManyChildren = 4;
   const auto found = threads_.find(parent_tid);
   if (found == threads_.end() || ++found->second.ended_children != kManyChildren) return;
-  UniqueFd pin = open_event(dummy_event(), parent_tid, kAnyCpu);
-  if (pin && static_cast<size_t>(pin.get()) < descriptor_limit() / 2)
-    found->second.pin = std::move(pin);
+  found->second.pin = pin_events_of(parent_tid);
 }
 
 void WallClock::State::follow_exec(const NameRecord& exec, uint64_t time_ns, Collector& collector) {

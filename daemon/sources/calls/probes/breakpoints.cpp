@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
-#include <sys/ioctl.h>
 
 #include <cerrno>
 #include <mutex>
 
+#include "daemon/sources/perf_events.h"
 #include "libop/perf/event_open.h"
 
 namespace op {
@@ -27,11 +27,6 @@ perf_event_attr as_breakpoint(perf_event_attr attr, RuntimeAddress address) {
   return attr;
 }
 
-uint64_t breakpoint_hits(const UniqueFd& event) {
-  uint64_t hits = 0;
-  return read(event.get(), &hits, sizeof(hits)) == sizeof(hits) ? hits : 0;
-}
-
 // An event can share only the ring of its own CPU, so each site has one for every CPU. Together
 // they take one of the thread's breakpoints.
 class BreakpointGroup final : public ProbeGroup {
@@ -50,9 +45,7 @@ class BreakpointGroup final : public ProbeGroup {
         if (!event && errno == ENOSPC) fail("another tool is using the CPU's breakpoints");
         if (!event) fail_open("a breakpoint", attr, tid);
         ring.buffer->attach(event.get());
-        uint64_t id = 0;
-        if (ioctl(event.get(), PERF_EVENT_IOC_ID, &id) != 0) fail_errno("identify", "a breakpoint");
-        sites_by_key.emplace_back(id, site);
+        sites_by_key.emplace_back(id_of_event(event, "a breakpoint"), site);
         events_[site].push_back(std::move(event));
       }
     }
@@ -69,7 +62,7 @@ class BreakpointGroup final : public ProbeGroup {
   uint64_t hits(size_t site) const override {
     const std::lock_guard lock(mutex_);
     uint64_t hits = final_hits_[site];
-    for (const UniqueFd& event : events_[site]) hits += breakpoint_hits(event);
+    for (const UniqueFd& event : events_[site]) hits += read_count(event).value_or(0);
     return hits;
   }
 
@@ -77,7 +70,8 @@ class BreakpointGroup final : public ProbeGroup {
     set_counting(false);
     const std::lock_guard lock(mutex_);
     for (size_t site = 0; site < events_.size(); ++site) {
-      for (const UniqueFd& event : events_[site]) final_hits_[site] += breakpoint_hits(event);
+      for (const UniqueFd& event : events_[site])
+        final_hits_[site] += read_count(event).value_or(0);
       events_[site].clear();
     }
   }
@@ -121,7 +115,7 @@ Tripwire::Tripwire(pid_t tid, RuntimeAddress address)
 }
 
 uint64_t Tripwire::crossings() const {
-  return event_ ? breakpoint_hits(event_) : 0;
+  return event_ ? read_count(event_).value_or(0) : 0;
 }
 
 // That of a socket's urgent data has SI_KERNEL, and one from a process no code above 0.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "daemon/sources/kernel/sampling_plan.h"
+#include "daemon/sources/perf_events.h"
 #include "libop/perf/tasks.h"
 
 namespace op {
@@ -17,12 +18,10 @@ perf_event_attr call_record_attr(const RecorderSettings& settings, Architecture 
   perf_event_attr attr{};
   attr.size = sizeof(attr);
   attr.sample_period = 1;
-  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                     PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_CPU |
+                     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   if (is_for_uprobes) attr.sample_type |= PERF_SAMPLE_RAW;
-  attr.sample_id_all = 1;
-  attr.use_clockid = 1;
-  attr.clockid = CLOCK_MONOTONIC;
+  time_by_record_clock(attr);
   attr.exclude_kernel = attr.exclude_hv = 1;
   if (settings.unwind == UnwindMethod::none) {
     // The return address is in Arm's link register, and on top of x86's stack.
@@ -32,9 +31,8 @@ perf_event_attr call_record_attr(const RecorderSettings& settings, Architecture 
     attr.sample_stack_user = sizeof(uint64_t);
     return attr;
   }
-  const uint32_t asked = std::min(settings.stack_copy_bytes, kMaxStackCopyBytes);
   attr.sample_regs_user = perf_register_mask(machine);
-  attr.sample_stack_user = asked == 0 ? kCallStackCopyBytes : (asked + 7) / 8 * 8;
+  attr.sample_stack_user = settings.perf_stack_bytes(kCallStackCopyBytes);
   return attr;
 }
 

@@ -1,8 +1,8 @@
 #include "daemon/sources/kernel/coverage/cpu_audit.h"
 
 #include <algorithm>
-#include <utility>
 
+#include "daemon/sources/growth.h"
 #include "libop/base/clock.h"
 #include "libop/session/metrics/coverage.h"
 
@@ -12,22 +12,17 @@ namespace {
 // A hypervisor may freeze a CPU for 100 ms, which counts as the time of the task that was on it.
 constexpr uint64_t kLongestFreezeNs = 150 * kMillisecondNs;
 
-// How much `total` has grown past `given`, which then follows it.
-uint64_t growth(uint64_t& given, uint64_t total) {
-  return total > given ? total - std::exchange(given, total) : 0;
-}
-
 }  // namespace
 
 void CpuAudit::settle(const CpuReadings& readings, Ledger& ledger) {
   const auto blame = [&](const char* cause, uint64_t total_ns) {
-    const uint64_t more_ns = growth(unsampled_ns_[cause], total_ns);
+    const uint64_t more_ns = take_growth(unsampled_ns_[cause], total_ns);
     if (more_ns != 0) ledger.unsampled_ns[cause] += more_ns;
   };
   const auto share_of_used = [&](double share) {
     return static_cast<uint64_t>(share * static_cast<double>(readings.used_ns));
   };
-  ledger.cpu_ns += growth(cpu_ns_, readings.used_ns + readings.earlier_children_ns);
+  ledger.cpu_ns += take_growth(cpu_ns_, readings.used_ns + readings.earlier_children_ns);
   blame(unsampled::kEarlierChildren, readings.earlier_children_ns);
 
   // The causes overlap, so the best known has the first claim.
@@ -46,7 +41,8 @@ void CpuAudit::settle(const CpuReadings& readings, Ledger& ledger) {
   grant(unsampled::kKernel,
         std::max(share_of_used(readings.kernel_share), readings.kernel_shown_ns));
 
-  const uint64_t shown_ms = growth(kernel_shown_ms_, readings.kernel_shown_ns / kMillisecondNs);
+  const uint64_t shown_ms =
+      take_growth(kernel_shown_ms_, readings.kernel_shown_ns / kMillisecondNs);
   if (shown_ms != 0) ledger.incidents[kKernelShownMs] += shown_ms;
 }
 

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "daemon/sources/perf_events.h"
 #include "libop/perf/event_open.h"
 #include "libop/perf/tasks.h"
 #include "libop/session/metrics/waiting.h"
@@ -23,11 +24,6 @@ size_t ring_bytes_among(size_t rings) {
   return std::max(std::min(share, kLargestRingBytes), page_bytes());
 }
 
-// Binaries need descriptors more than the clocks do.
-bool is_affordable(int fd) {
-  return fd >= 0 && static_cast<size_t>(fd) < descriptor_limit() / 2;
-}
-
 // Swaps make a switch far cheaper. WallClock stops them itself, for the threads that need it.
 bool allows_swaps(const RecorderSettings& settings) {
   return settings.events.size() == 1 && settings.events[0].name == kWallClockEvent;
@@ -38,10 +34,8 @@ perf_event_attr task_clock_attr(const RecorderSettings& settings) {
   attr.config = PERF_COUNT_SW_TASK_CLOCK;
   attr.inherit = 1;
   attr.enable_on_exec = settings.starts_sampling();
-  attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-  attr.sample_id_all = 1;
-  attr.use_clockid = 1;
-  attr.clockid = CLOCK_MONOTONIC;
+  attr.sample_type = PERF_SAMPLE_TID;
+  time_by_record_clock(attr);
   return attr;
 }
 
@@ -58,8 +52,7 @@ void TaskClocks::open(const std::vector<pid_t>& threads, const std::vector<int>&
       if (UniqueFd counter = open_counter(task, kAnyCpu)) counters_.push_back(std::move(counter));
     }
     if (can_stop_swaps_) continue;
-    UniqueFd pin = open_event(dummy_event(), task, kAnyCpu);
-    if (is_affordable(pin.get())) pins_.push_back(std::move(pin));
+    if (UniqueFd pin = pin_events_of(task)) pins_.push_back(std::move(pin));
   }
 }
 
@@ -107,10 +100,7 @@ void TaskClocks::set_counting(bool on) {
 
 uint64_t TaskClocks::total_ns() const {
   uint64_t total = 0;
-  for (const UniqueFd& counter : counters_) {
-    uint64_t value = 0;
-    if (read(counter.get(), &value, sizeof(value)) == sizeof(value)) total += value;
-  }
+  for (const UniqueFd& counter : counters_) total += read_count(counter).value_or(0);
   return total;
 }
 

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <vector>
 
+#include "daemon/sources/perf_events.h"
 #include "libop/base/clock.h"
 #include "libop/perf/event_open.h"
 #include "libop/perf/ring_buffer.h"
@@ -15,9 +16,8 @@ namespace op {
 std::unique_ptr<SwitchLog> SwitchLog::open(int32_t tid, const RecordClock& clock) {
   perf_event_attr attr = dummy_event();
   attr.disabled = 0;
-  attr.context_switch = attr.sample_id_all = attr.use_clockid = 1;
-  attr.sample_type = PERF_SAMPLE_TIME;
-  attr.clockid = CLOCK_MONOTONIC;
+  attr.context_switch = 1;
+  time_by_record_clock(attr);
   // The mapping keeps the event. Since we cannot write to it, the kernel never waits for room.
   const UniqueFd event = open_event(attr, tid, kAnyCpu);
   if (!event) return nullptr;
