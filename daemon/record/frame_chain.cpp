@@ -9,6 +9,7 @@
 
 #include "daemon/runtimes/runtimes.h"
 #include "libop/base/text.h"
+#include "libop/perf/tasks.h"
 
 namespace op {
 namespace {
@@ -71,10 +72,9 @@ bool needs_frame_chain(const RecorderSettings& settings, const std::vector<std::
     for (const pid_t pid : settings.pids) search.try_file(fmt::format("/proc/{}/exe", pid));
   }
   if (settings.scope == Scope::system && settings.image_filter.empty()) {
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry("/proc", error), end;
-         entry != end && !search.found(); entry.increment(error)) {
-      if (parse_number(entry->path().filename().native())) search.try_file(entry->path() / "exe");
+    for (const pid_t pid : list_processes()) {
+      if (search.found()) break;
+      search.try_file(fmt::format("/proc/{}/exe", pid));
     }
   }
   return search.found();

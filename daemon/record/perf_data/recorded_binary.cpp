@@ -5,11 +5,11 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
+#include "daemon/record/system/image_identity.h"
 #include "daemon/runtimes/runtimes.h"
 #include "libop/base/file_time.h"
 #include "libop/base/text.h"
 #include "libop/elf/debug_files.h"
-#include "libop/elf/identity.h"
 #include "libop/elf/vdso.h"
 
 namespace op {
@@ -84,11 +84,10 @@ bool RecordedBinary::was_replaced_while_recording() const {
       uname(&machine) != 0 || header.machine.host_name != machine.nodename) {
     return false;
   }
-  const uint64_t changed_ns = static_cast<uint64_t>(status.st_ctim.tv_sec) * kSecondNs +
-                              static_cast<uint64_t>(status.st_ctim.tv_nsec);
+  const uint64_t change_ns = changed_ns(status);
   const uint64_t end_ns = recording_.search.recorded_ns;
   const uint64_t length_ns = header.last_sample_time - header.first_sample_time + kFinishingNs;
-  if (changed_ns > end_ns || end_ns - changed_ns > length_ns) return false;
+  if (change_ns > end_ns || end_ns - change_ns > length_ns) return false;
   const std::unique_ptr<ElfFile> file = ElfFile::open(Path(image_.path));
   return file && !is_the_mapped_inode(*file);
 }
@@ -103,8 +102,7 @@ std::unique_ptr<ElfFile> RecordedBinary::find_file() {
 
   // An inode is soon used again, so reports get something better to know the file by.
   if (file) {
-    FileIdentity known = op::identify(*file);
-    identity = {std::move(known.build_id), known.size, known.content_hash};
+    identity = image_identity_of(*file);
   } else if (!is_vdso()) {
     identity.inode = kUnprovenInode;
   }

@@ -14,6 +14,7 @@
 #include "daemon/record/system/process_memory.h"
 #include "daemon/sources/proc/process_maps.h"
 #include "libop/base/clock.h"
+#include "libop/base/file_time.h"
 #include "libop/base/files/files.h"
 #include "libop/base/text.h"
 
@@ -43,8 +44,7 @@ bool is_the_file(int fd, const struct stat& status, const FileId& wanted) {
 }
 
 // A time in the future says that some clock is wrong, not that the file has changed.
-bool is_between_then_and_now(const timespec& time, uint64_t then_ns) {
-  const uint64_t time_ns = static_cast<uint64_t>(time.tv_sec) * kSecondNs + time.tv_nsec;
+bool is_between_then_and_now(uint64_t time_ns, uint64_t then_ns) {
   return time_ns > then_ns && time_ns <= wall_clock_ns();
 }
 
@@ -115,7 +115,8 @@ class FileSearch {
     if (!fd || fstat(fd.get(), &status) != 0 || !is_the_file(fd.get(), status, mapping_.file)) {
       return std::nullopt;
     }
-    if (!is_between_then_and_now(process_is_gone ? status.st_ctim : status.st_mtim, mapped_ns_)) {
+    if (!is_between_then_and_now(process_is_gone ? changed_ns(status) : modified_ns(status),
+                                 mapped_ns_)) {
       return MappedFile{std::move(fd)};
     }
     // A JIT goes on writing to the file that it has mapped.

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "daemon/record/system/image_identity.h"
 #include "libop/base/clock.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/elf/elf_file.h"
-#include "libop/elf/identity.h"
 
 namespace op {
 namespace {
@@ -24,8 +24,7 @@ Image kernel_image(const KernelImages::Settings& settings) {
   if (!running.empty() && file->build_id() != running) {
     fail("{} is not the running kernel, whose build ID is {}", settings.vmlinux, to_hex(running));
   }
-  FileIdentity identity = identify(*file);
-  image.identity = {std::move(identity.build_id), identity.size, identity.content_hash};
+  image.identity = image_identity_of(*file);
   image.path = std::filesystem::canonical(settings.vmlinux);
   return image;
 }

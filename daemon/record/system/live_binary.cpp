@@ -3,28 +3,19 @@
 #include <fmt/core.h>
 #include <sys/auxv.h>
 
+#include "daemon/record/system/image_identity.h"
 #include "daemon/record/system/own_builds.h"
 #include "daemon/runtimes/runtimes.h"
 #include "daemon/sources/proc/process_maps.h"
 #include "daemon/sources/proc/public_files.h"
 #include "libop/base/file_time.h"
 #include "libop/elf/debug_files.h"
-#include "libop/elf/identity.h"
 
 namespace op {
 namespace {
 
-ImageIdentity image_identity_of(const ElfFile& file) {
-  FileIdentity identity = identify(file);
-  return {std::move(identity.build_id), identity.size, identity.content_hash};
-}
-
 ImageIdentity no_files_identity() {
   return {.size = 1, .content_hash = 1};
-}
-
-bool same_time(const timespec& a, const timespec& b) {
-  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
 // A debug file without a build ID is read whole for its checksum, and any user can make a huge one.
@@ -106,13 +97,13 @@ UnwindTable* LiveBinary::unwind_table() {
 
 bool LiveBinary::is_untouched() const {
   struct stat now {};
-  return fstat(fd(), &now) == 0 && same_time(now.st_ctim, opened_.st_ctim) && has_same_contents();
+  return fstat(fd(), &now) == 0 && changed_ns(now) == changed_ns(opened_) && has_same_contents();
 }
 
 bool LiveBinary::has_same_contents() const {
   struct stat now {};
   return fstat(fd(), &now) == 0 && now.st_size == opened_.st_size &&
-         same_time(now.st_mtim, opened_.st_mtim);
+         modified_ns(now) == modified_ns(opened_);
 }
 
 void LiveBinary::let_go() {

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <sys/uio.h>
-
 #include "daemon/collect/processes/system_provider.h"
 #include "daemon/record/system/binary_cache.h"
 #include "daemon/record/system/kernel_images.h"
 #include "daemon/record/system/kernel_namer.h"
 #include "daemon/record/system/process_memory.h"
 #include "daemon/sources/proc/process_maps.h"
+#include "daemon/sources/proc/task_memory.h"
 
 namespace op {
 
@@ -29,10 +28,7 @@ class LiveSystem final : public SystemProvider {
   }
   std::string read_code(int32_t pid, RuntimeAddress address, size_t size) override {
     std::string bytes(size, '\0');
-    const iovec ours{bytes.data(), size};
-    const iovec theirs{reinterpret_cast<void*>(address.value), size};
-    const ssize_t got = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
-    bytes.resize(got > 0 ? static_cast<size_t>(got) : 0);
+    bytes.resize(copy_from_task(pid, address.value, bytes.data(), size));
     return bytes;
   }
   std::optional<ProcessSnapshot> read_process(int32_t pid) override {

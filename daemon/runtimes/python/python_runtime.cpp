@@ -21,9 +21,9 @@ namespace op::python {
 namespace {
 
 // Through one of its threads, since the first may have ended.
-class LiveMemory final : public Memory {
+class ThreadMemory final : public Memory {
  public:
-  explicit LiveMemory(int32_t tid) : tid_(tid) {}
+  explicit ThreadMemory(int32_t tid) : tid_(tid) {}
 
   size_t read(std::span<const Extent> extents, char* out) override {
     iovec theirs[IOV_MAX];
@@ -104,7 +104,7 @@ class PythonProcess final : public Interpreter {
     const std::lock_guard lock(mutex_);
     const auto [inner, is_new] = inner_ids_.try_emplace(tid);
     if (is_new) inner->second = inner_id_of(tid);
-    LiveMemory memory(tid);
+    ThreadMemory memory(tid);
     InterpretedStack stack = reader_.read(memory, inner->second);
     if (memory.was_refused()) return {.doubt = incident::kPythonUnreadable};
     return stack;
@@ -208,7 +208,7 @@ std::shared_ptr<Interpreter> PythonRuntime::recognize(int32_t pid, const Mapping
   const uint64_t runtime =
       mapping.start.value + (*offset - mapping.offset) + (build->runtime - loop);
 
-  LiveMemory memory(pid);
+  ThreadMemory memory(pid);
   const Extent first_byte{runtime, 1};
   char byte = 0;
   memory.read({&first_byte, 1}, &byte);

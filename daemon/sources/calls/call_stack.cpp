@@ -1,6 +1,6 @@
 #include "daemon/sources/calls/call_stack.h"
 
-#include <cstring>
+#include "daemon/unwind/stack_walker.h"
 
 namespace op {
 namespace {
@@ -12,7 +12,7 @@ class EntryState {
       : abi_(abi_of(architecture)),
         registers_(
             Registers::from_perf(architecture, sample.register_mask, sample.registers.bytes())),
-        stack_(sample.stack) {}
+        stack_{registers_.values[abi_.stack_pointer], sample.stack} {}
 
   std::optional<ReadyFrame> caller() const {
     return return_to(abi_.has_link_register ? registers_.values[abi_.return_address]
@@ -36,11 +36,8 @@ class EntryState {
 
  private:
   std::optional<uint64_t> word_at(uint64_t address) const {
-    const uint64_t offset = address - registers_.values[abi_.stack_pointer];
-    if (offset > stack_.size() || stack_.size() - offset < abi_.word_bytes) return std::nullopt;
     uint64_t word = 0;
-    std::memcpy(&word, stack_.data() + offset, abi_.word_bytes);
-    return word;
+    return stack_.read(address, abi_.word_bytes, word) ? std::optional(word) : std::nullopt;
   }
   std::optional<ReadyFrame> return_to(std::optional<uint64_t> address) const {
     if (!address) return std::nullopt;
@@ -49,7 +46,7 @@ class EntryState {
 
   const Abi abi_;
   const Registers registers_;
-  const std::string_view stack_;
+  const StackCopy stack_;
 };
 
 std::optional<KeptStack> trace_frames(Sample sample, std::span<const ReadyFrame> frames,

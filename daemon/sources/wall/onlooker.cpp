@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include <cerrno>
 
 #include "daemon/collect/interpreters.h"
+#include "daemon/sources/proc/task_memory.h"
 #include "daemon/sources/proc/task_stat.h"
 #include "daemon/sources/wall/wait_reasons.h"
 #include "libop/session/metrics/waiting.h"
@@ -134,16 +134,13 @@ Onlooker::Glimpse Onlooker::take_glimpse(Sleeper& sleeper, const SleeperCall& ca
 }
 
 void Onlooker::copy_memory(const Sleeper& sleeper, Glimpse& glimpse) {
-  const auto copy = [&](void* to, uint64_t from, size_t size) {
-    const iovec ours{to, size};
-    const iovec theirs{reinterpret_cast<void*>(from), size};
-    return std::max<ssize_t>(process_vm_readv(sleeper.files.tid(), &ours, 1, &theirs, 1, 0), 0);
-  };
+  const int32_t tid = sleeper.files.tid();
+  const SleeperCall& call = glimpse.call;
   stack_.resize(std::max<size_t>(stack_.size(), sleeper.stack_bytes));
-  const ssize_t size = copy(stack_.data(), glimpse.call.stack_pointer, sleeper.stack_bytes);
-  glimpse.stack = {stack_.data(), static_cast<size_t>(size)};
-  if (is_futex_call(glimpse.call))
-    copy(&glimpse.futex, glimpse.call.arguments[0], sizeof(FutexWords));
+  glimpse.stack = {stack_.data(),
+                   copy_from_task(tid, call.stack_pointer, stack_.data(), sleeper.stack_bytes)};
+  if (is_futex_call(call))
+    copy_from_task(tid, call.arguments[0], &glimpse.futex, sizeof(FutexWords));
 }
 
 const char* Onlooker::reason_for(const SleeperCall& call, TaskFiles& files) {
