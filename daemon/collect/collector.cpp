@@ -8,7 +8,6 @@
 #include "daemon/collect/stacks/stack_tracer.h"
 #include "daemon/collect/stacks/weaver.h"
 #include "daemon/collect/tally.h"
-#include "libop/base/text.h"
 #include "libop/session/metrics/exact_counts.h"
 
 namespace op {
@@ -174,7 +173,7 @@ ProcessTable::Task Collector::State::task_of(const Sample& sample) {
 }
 
 const Mapping* Collector::State::locate(const Sample& sample, const TrackedProcess& process) {
-  return sample.frames.empty() ? tracer_.locate(sample, process, sample.time_ns)
+  return sample.frames.empty() ? tracer_.locate(sample, process)
                                : ReadyFrameTracer::locate(sample.frames.front(), process);
 }
 
@@ -184,7 +183,7 @@ const Trace& Collector::State::trace(const Sample& sample, const Mapping* leaf,
   if (settings_.is_probe_cost && settings_.is_probe_cost(sample, *task.process.space)) {
     return ready_tracer_.trace(probe_cost_);
   }
-  const Trace& native = tracer_.trace(sample, leaf, task.process, sample.time_ns);
+  const Trace& native = tracer_.trace(sample, leaf, task.process);
   const Interpreter* interpreter = task.process.interpreter.get();
   return interpreter != nullptr && task.thread.running
              ? weaver_.weave(native, *interpreter, sample.interpreted)

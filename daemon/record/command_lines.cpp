@@ -1,8 +1,9 @@
 #include "daemon/record/command_lines.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "libop/base/error.h"
 #include "libop/base/files/files.h"
 #include "libop/perf/tasks.h"
 

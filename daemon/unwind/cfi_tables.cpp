@@ -4,7 +4,7 @@
 
 #include "libop/base/error.h"
 #include "libop/elf/section_contents.h"
-#include "libop/elf/symbols/symbol_table.h"
+#include "libop/elf/symbols/symbol_index.h"
 
 namespace op {
 

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "daemon/unwind/code/frame_finder.h"

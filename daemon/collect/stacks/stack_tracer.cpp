@@ -43,15 +43,15 @@ StackTracer::StackTracer(const CollectorSettings& settings, SystemProvider& prov
       frames_(frames),
       unknown_(std::make_shared<Binary>(marker_image(ImageKind::unknown))) {}
 
-const Mapping* StackTracer::locate(const Sample& sample, const TrackedProcess& process,
-                                   uint64_t time_ns) {
+const Mapping* StackTracer::locate(const Sample& sample, const TrackedProcess& process) {
   if (sample.mode == CpuMode::user) return process.space->find(sample.address);
-  if (sample.mode == CpuMode::kernel) return provider_.find_kernel_mapping(sample.address, time_ns);
+  if (sample.mode == CpuMode::kernel)
+    return provider_.find_kernel_mapping(sample.address, sample.time_ns);
   return sample.mode == CpuMode::guest ? &guest_ : nullptr;
 }
 
 const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
-                                const TrackedProcess& process, uint64_t time_ns) {
+                                const TrackedProcess& process) {
   prefetch_stack(sample.stack);
   trace_.frames.clear();
   trace_.stack_pointers.clear();
@@ -77,7 +77,7 @@ const Trace& StackTracer::trace(const Sample& sample, const Mapping* leaf,
     return trace_;
   }
   if (sample.mode == CpuMode::kernel) {
-    trace_.cut = add_kernel_callers(sample, time_ns);
+    trace_.cut = add_kernel_callers(sample);
     if (trace_.cut != nullptr) return trace_;
   }
   const size_t kernel_frames = trace_.frames.size();
@@ -162,7 +162,7 @@ FrameTable::Entry& StackTracer::add_user_frame(const Mapping& mapping, RuntimeAd
   return entry;
 }
 
-const char* StackTracer::add_kernel_callers(const Sample& sample, uint64_t time_ns) {
+const char* StackTracer::add_kernel_callers(const Sample& sample) {
   // A chain starts with the sampled address itself, unless a precise event's interrupt came when
   // the thread was in another function, or back in its program.
   if (sample.kernel_chain.empty()) {
@@ -176,7 +176,7 @@ const char* StackTracer::add_kernel_callers(const Sample& sample, uint64_t time_
   for (size_t index = 1; index < sample.kernel_chain.size(); ++index) {
     if (trace_.frames.size() >= settings_.max_depth) return cut::kTooDeep;
     const RuntimeAddress address(sample.kernel_chain[index]);
-    add_kernel_frame(provider_.find_kernel_mapping(address, time_ns), address, true);
+    add_kernel_frame(provider_.find_kernel_mapping(address, sample.time_ns), address, true);
   }
   return sample.kernel_chain.size() >= settings_.call_chain_limit ? cut::kTooDeep : nullptr;
 }

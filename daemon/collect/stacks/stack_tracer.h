@@ -27,11 +27,10 @@ class StackTracer {
   StackTracer(const CollectorSettings& settings, SystemProvider& provider, FrameTable& frames);
 
   // The mapping that the sample fell in, or null.
-  const Mapping* locate(const Sample& sample, const TrackedProcess& process, uint64_t time_ns);
+  const Mapping* locate(const Sample& sample, const TrackedProcess& process);
 
   // `leaf` is what locate() has just given. The result is valid until the next call.
-  const Trace& trace(const Sample& sample, const Mapping* leaf, const TrackedProcess& process,
-                     uint64_t time_ns);
+  const Trace& trace(const Sample& sample, const Mapping* leaf, const TrackedProcess& process);
 
   // Until it is called with null.
   void keep_evidence_in(WalkEvidence* evidence) { evidence_ = evidence; }
@@ -43,7 +42,7 @@ class StackTracer {
   FrameTable::Entry& add_user_frame(const Mapping& mapping, RuntimeAddress address,
                                     bool is_return_address);
   // Each of these gives the cause of a cut, or null.
-  const char* add_kernel_callers(const Sample& sample, uint64_t time_ns);
+  const char* add_kernel_callers(const Sample& sample);
   const char* add_callers_of_leaf(const Sample& sample, const Mapping& leaf,
                                   const TrackedProcess& process);
   const char* add_callers_after_skid(Sample sample, RuntimeAddress interrupted, const Mapping& leaf,

@@ -1,7 +1,6 @@
 #include "daemon/record/system/binary_cache.h"
 
 #include <elf.h>
-#include <fmt/core.h>
 
 #include "libop/base/files/files.h"
 #include "libop/perf/tasks.h"

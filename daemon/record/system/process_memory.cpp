@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "daemon/record/system/elf_layout.h"
 #include "daemon/record/system/live_binary.h"

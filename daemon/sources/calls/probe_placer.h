@@ -3,7 +3,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 
 #include "daemon/sources/calls/probe_news.h"
 #include "daemon/sources/calls/probes/breakpoints.h"

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "daemon/sources/calls/probe_group.h"
 #include "daemon/unwind/registers.h"

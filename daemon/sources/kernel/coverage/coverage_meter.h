@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
