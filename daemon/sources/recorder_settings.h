@@ -14,7 +14,7 @@
 namespace op {
 
 inline constexpr uint64_t kFlatRateHz = 4000;
-inline constexpr uint64_t kLightRateHz = 1000;  // with DWARF stacks, and for the daemon
+inline constexpr uint64_t kLightRateHz = 1000;  // with DWARF stacks, or for Python
 
 inline constexpr uint32_t kDefaultStackCopyBytes = 32 * 1024;
 // A whole record must fit the 16-bit size in its header.

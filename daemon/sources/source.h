@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 #include "daemon/sources/record_clock.h"
 #include "daemon/sources/recorder_settings.h"
 #include "libop/base/program/environment.h"

@@ -5,7 +5,7 @@
 #include <list>
 #include <string>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 
 namespace op {
 

@@ -17,7 +17,7 @@ inline constexpr uint64_t kMaxKeptImageBytes = uint64_t{512} << 20;
 
 // A mapped file, held open so that it can be read whatever happens to its path; or a binary that is
 // no file of its own, such as the vdso.
-// The collecting thread owns it, but for keep_if_needed().
+// The collecting thread owns it, but for note_sampled() and keep_if_needed().
 class LiveBinary final : public Binary {
  public:
   // With an empty `fd` it gets an identity that no file has, so no report takes names from one.

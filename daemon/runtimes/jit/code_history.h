@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 #include "libop/base/addresses.h"
 
 namespace op {

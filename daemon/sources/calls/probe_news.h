@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 #include "daemon/sources/calls/probe_group.h"
 #include "daemon/sources/record_clock.h"
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 #include "libop/agent/heap/wire.h"
 
 namespace op::heap {

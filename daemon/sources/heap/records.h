@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "daemon/collect/record_queue.h"
 #include "daemon/collect/sample.h"
-#include "daemon/collect/time_sorter.h"
 #include "daemon/sources/heap/history.h"
 #include "libop/agent/heap/wire.h"
 

@@ -5,13 +5,13 @@
 #include <mutex>
 #include <string>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 #include "libop/perf/record_decoder.h"
 #include "libop/perf/ring_buffer.h"
 
 namespace op {
 
-// The memory that all the rings of a recording may take for rescued records.
+// The memory that all the rings of one source may take for rescued records.
 struct RescueAllowance {
   std::atomic<int64_t> bytes_left = int64_t{128} << 20;
 };

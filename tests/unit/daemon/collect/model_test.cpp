@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 #include "tests/unit/daemon/collect/replay.h"
 
 namespace op::test {

@@ -1,4 +1,4 @@
-#include "daemon/collect/time_sorter.h"
+#include "daemon/collect/record_queue.h"
 
 #include <algorithm>
 #include <queue>
