@@ -1,5 +1,7 @@
 #include "daemon/runtimes/runtimes.h"
 
+#include <algorithm>
+
 #include "daemon/runtimes/go/go_rules.h"
 #include "daemon/runtimes/v8/v8_rules.h"
 
@@ -24,8 +26,9 @@ std::unique_ptr<RuntimeRules> read_runtime_rules(const ElfFile& file) {
 
 bool changes_stacks(const Path& path) {
   const std::unique_ptr<ElfFile> file = ElfFile::open(path);
-  const Runtime* runtime = file ? runtime_of(*file) : nullptr;
-  return runtime != nullptr && runtime->changes_stacks;
+  return file && std::ranges::any_of(kRuntimes, [&](const Runtime* runtime) {
+           return runtime->changes_stacks && runtime->recognizes(*file);
+         });
 }
 
 }  // namespace op
