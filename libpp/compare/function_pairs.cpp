@@ -117,7 +117,7 @@ class Pairing {
       if (!pair) {
         const std::string name(image_name(profile.images[context.application], false));
         pair = result.pairs.size();
-        result.pairs.push_back({.name = name, .image = name, .is_application = true});
+        result.pairs.push_back({.name = name, .image = name});
       }
       pairs[context.application] = *pair;
     }

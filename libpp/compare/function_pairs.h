@@ -14,10 +14,9 @@ inline constexpr char kAllFunctions[] = "(all functions)";
 
 // What one row compares: the functions of both sides that are the same one in the source.
 struct FunctionPair {
-  std::string name;   // demangled, without what changes from build to build; untrusted text
-  std::string image;  // without its folder; untrusted text
-  bool is_application = false;  // it stands for a whole executable, at the root of a tree
-  bool is_nameless = false;     // it is all of an image's code that has no name
+  std::string name;          // demangled, without what changes from build to build; untrusted text
+  std::string image;         // without its folder; untrusted text
+  bool is_nameless = false;  // it is all of an image's code that has no name
 };
 
 // Where the functions and applications of one side belong.

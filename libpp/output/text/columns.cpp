@@ -21,11 +21,6 @@ std::string percent_text(double value, bool with_sign) {
   return text;
 }
 
-void FieldWriter::number(uint64_t value, size_t width) {
-  char digits[20];
-  field({digits, std::to_chars(digits, std::end(digits), value).ptr}, width);
-}
-
 void FieldWriter::end_line() {
   text_.resize(text_.find_last_not_of(' ') + 1);
   line("");

@@ -24,7 +24,6 @@ class FieldWriter {
     text_ += value;
     text_.append(value.size() < width ? width - value.size() : 1, ' ');
   }
-  void number(uint64_t value, size_t width = kNumberWidth);
   void share(Amount part, Amount whole, size_t width = kNumberWidth) {
     field(percent_text(percent(part, whole)), width);
   }

@@ -26,6 +26,19 @@ std::string thread_in_words(const Context& context) {
              : fmt::format("thread {} ({})", context.tid, printable(context.thread_name));
 }
 
+// "lookup (cache.c:30) < serve < worker"
+std::string path_in_words(const std::vector<InlineFrame>& path, Symbolizer& symbolizer) {
+  std::string words;
+  for (size_t level = 0; level < path.size(); ++level) {
+    if (level == kMostCallersShown) return words + " < ...";
+    words += (level == 0 ? "" : " < ") + printable(symbolizer.name(*path[level].function));
+    if (const SourceLine line = path[level].location; level == 0 && line.known()) {
+      words += fmt::format(" ({}:{})", printable(base_name(line.file)), line.line);
+    }
+  }
+  return words;
+}
+
 class LockWriter {
  public:
   LockWriter(const Report& report, OwnCallers& callers, OutputStream& out)
@@ -105,18 +118,6 @@ class LockWriter {
 };
 
 }  // namespace
-
-std::string path_in_words(const std::vector<InlineFrame>& path, Symbolizer& symbolizer) {
-  std::string words;
-  for (size_t level = 0; level < path.size(); ++level) {
-    if (level == kMostCallersShown) return words + " < ...";
-    words += (level == 0 ? "" : " < ") + printable(symbolizer.name(*path[level].function));
-    if (const SourceLine line = path[level].location; level == 0 && line.known()) {
-      words += fmt::format(" ({}:{})", printable(base_name(line.file)), line.line);
-    }
-  }
-  return words;
-}
 
 std::vector<std::string> describe_deadlocks(const Selection& selection, OwnCallers& callers) {
   std::vector<std::string> paragraphs;

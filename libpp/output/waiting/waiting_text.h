@@ -25,7 +25,4 @@ void write_locks_text(const Report& report, OutputStream& out);
 std::vector<std::string> describe_deadlocks(const Selection& selection, OwnCallers& callers);
 void write_deadlocks(const Selection& selection, OwnCallers& callers, OutputStream& out);
 
-// "lookup (cache.c:30) < serve < worker", `printable`.
-std::string path_in_words(const std::vector<InlineFrame>& path, Symbolizer& symbolizer);
-
 }  // namespace op

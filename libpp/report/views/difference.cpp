@@ -40,6 +40,7 @@ std::optional<ImageId> only_application(const Profile& profile) {
   return only;
 }
 
+// By image. Binaries match by path, else by base name.
 std::vector<std::string> image_keys(const Profile& profile, const Profile& other) {
   std::set<std::string_view> other_paths;
   for (const Image& image : other.images) other_paths.insert(image.path);
@@ -57,14 +58,21 @@ using DifferenceRows = std::vector<DifferenceReport::Row>;
 // size, and what is left in address order.
 DifferenceRows pair_rows(const ResolvedProfile& baseline, std::vector<FlatRow> before,
                          const ResolvedProfile& profile, std::vector<FlatRow> after) {
-  const FunctionMatcher matcher(baseline, profile);
+  std::vector<std::string> images_before = image_keys(baseline.profile(), profile.profile());
+  const std::vector<std::string> images_after = image_keys(profile.profile(), baseline.profile());
+  // If each profile has one application, those two match whatever they are called.
+  const std::optional<ImageId> only_before = only_application(baseline.profile());
+  const std::optional<ImageId> only_after = only_application(profile.profile());
+  if (only_before && only_after) images_before[*only_before] = images_after[*only_after];
+
   DifferenceRows rows;
   const auto pair_off_by = [&](auto trait) {
     using Key = std::tuple<std::string_view, std::string_view, std::string_view, uint64_t>;
     const auto key_of = [&](const ResolvedProfile& side, const FlatRow& row) {
       const Function& function = side.function(row.function);
-      return Key(matcher.image_key(side, row.application), matcher.image_key(side, function.image),
-                 side.name(row.function), trait(function));
+      const std::vector<std::string>& images = &side == &baseline ? images_before : images_after;
+      return Key(images[row.application], images[function.image], side.name(row.function),
+                 trait(function));
     };
     absl::flat_hash_map<Key, std::vector<size_t>> unpaired;
     for (size_t i = rows.size(); i-- > 0;) {
@@ -93,26 +101,6 @@ DifferenceRows pair_rows(const ResolvedProfile& baseline, std::vector<FlatRow> b
 
 }  // namespace
 
-FunctionMatcher::FunctionMatcher(const ResolvedProfile& baseline, const ResolvedProfile& profile)
-    : baseline_(baseline),
-      baseline_images_(image_keys(baseline.profile(), profile.profile())),
-      profile_images_(image_keys(profile.profile(), baseline.profile())) {
-  require_paired_classes(baseline.selection(), profile.selection());
-  const std::optional<ImageId> before = only_application(baseline.profile());
-  const std::optional<ImageId> after = only_application(profile.profile());
-  if (before && after) baseline_images_[*before] = profile_images_[*after];
-}
-
-const std::string& FunctionMatcher::image_key(const ResolvedProfile& side, ImageId image) const {
-  return (&side == &baseline_ ? baseline_images_ : profile_images_)[image];
-}
-
-std::string FunctionMatcher::function_key(const ResolvedProfile& side, FunctionId function) const {
-  const bool inlined = side.function(function).kind == Function::Kind::inlined;
-  return image_key(side, side.function(function).image) + (inlined ? '\1' : '\0') +
-         side.name(function);
-}
-
 double DifferenceReport::change(const Row& row, ClassId sample_class, Amounts FlatRow::*of) const {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (!row.after) return -kInfinity;
@@ -125,6 +113,7 @@ double DifferenceReport::change(const Row& row, ClassId sample_class, Amounts Fl
 
 DifferenceReport build_difference(const ResolvedProfile& baseline, const ResolvedProfile& profile,
                                   const FlatOptions& options) {
+  require_paired_classes(baseline.selection(), profile.selection());
   const FlatOptions by_address{.inclusive = options.inclusive, .order = {.keys = {SortKey::vma}}};
   DifferenceRows rows = pair_rows(baseline, build_flat_report(baseline, by_address).rows, profile,
                                   build_flat_report(profile, by_address).rows);

@@ -8,14 +8,12 @@
 
 namespace op {
 
-std::string host_of(const SessionInfo& info, const Path& directory) {
-  return info.machine.host_name.empty() ? directory.native() : info.machine.host_name;
-}
-
 void label_with_host(Session& session) {
   if (find_dimension(session.info.declared, dimension::kHost) != nullptr) return;
   session.info.declare({host_dimension()});
-  const Label label{dimension::kHost, host_of(session.info, session.directory)};
+  const std::string& name = session.info.machine.host_name;
+  const std::string& host = name.empty() ? session.directory.native() : name;
+  const Label label{dimension::kHost, host};
   for (Context& context : session.profile.contexts) {
     context.labels.insert(std::ranges::upper_bound(context.labels, label.tag, {}, &Label::tag),
                           label);
@@ -26,7 +24,7 @@ void label_with_host(Session& session) {
     if (image.symbols.empty() || traits_of(image).is_script || !identity.build_id.empty() ||
         identity.size != 0)
       continue;
-    identity.content_hash = checksum(std::get<std::string>(label.value), identity.content_hash);
+    identity.content_hash = checksum(host, identity.content_hash);
   }
 }
 

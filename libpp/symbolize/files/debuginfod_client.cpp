@@ -61,6 +61,4 @@ FoundFile DebuginfodClient::fetch(Want want, std::string_view build_id, std::str
   return {std::move(file), path.get()};
 }
 
-#undef DEBUGINFOD_CALL
-
 }  // namespace op
