@@ -1,9 +1,8 @@
 #include "libpp/report/symbol_patterns.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
+#include "libpp/select/globs.h"
 #include "libpp/symbolize/demangle.h"
 
 namespace op {
@@ -35,12 +34,6 @@ std::string without_template_arguments(const std::string& name) {
     depth -= c == '>' && depth > 0 ? 1 : 0;
   }
   return depth == 0 ? plain : name;
-}
-
-bool fits_any_pattern(const std::vector<std::string>& patterns, const std::string& name) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-    return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  });
 }
 
 bool names_symbol(const std::vector<std::string>& patterns, const std::string& mangled,

@@ -1,7 +1,6 @@
 #include "libpp/select/sample_filter.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,7 @@
 
 #include "libop/session/metrics/heap_metrics.h"
 #include "libop/session/metrics/waiting.h"
+#include "libpp/select/globs.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/task_names.h"
 
@@ -23,13 +23,9 @@ std::vector<bool> match_task_names(const Selection& selection, const Specificati
   const ProcessCommands commands(selection.info, selection.profile);
   for (size_t id = 0; id < contexts.size(); ++id) {
     const Context& context = contexts[id];
-    const auto names_thread = [&](const std::string& glob) {
-      return glob == context.thread_name ||
-             fnmatch(glob.c_str(), context.thread_name.c_str(), 0) == 0;
-    };
     const Image& application = selection.profile.images[context.application];
     matches[id] =
-        (threads.empty() || std::ranges::any_of(threads, names_thread)) &&
+        (threads.empty() || fits_any_pattern(threads, context.thread_name)) &&
         (specification.commands.empty() ||
          names_command(specification.commands, commands.of(context.run, context.pid, application)));
   }
@@ -45,7 +41,7 @@ std::vector<bool> match_contexts(const Selection& selection, const Specification
     const auto fits_a_glob = [&patterns = values](const DimensionValue& value) {
       const std::string text = Dimension().show(value);  // without a unit
       return value.index() != 0 && std::ranges::any_of(patterns, [&](const DimensionValue& glob) {
-               return fnmatch(std::get<std::string>(glob).c_str(), text.c_str(), 0) == 0;
+               return fits_pattern(std::get<std::string>(glob), text);
              });
     };
     for (size_t id = 0; id < contexts.size(); ++id) {
@@ -61,14 +57,12 @@ std::vector<bool> match_contexts(const Selection& selection, const Specification
 }  // namespace
 
 bool selects_metric(const Specification& specification, const Metric& metric) {
-  const auto fits = [&](const std::string& name) {
-    return name == metric.name || fnmatch(name.c_str(), metric.name.c_str(), FNM_CASEFOLD) == 0;
-  };
   const auto allows = [](const Specification::Numbers& numbers, uint64_t number) {
     return numbers.empty() || std::ranges::count(numbers, static_cast<int64_t>(number)) != 0;
   };
-  return (specification.events.empty() ? !heap::is_on_request(metric)
-                                       : std::ranges::any_of(specification.events, fits)) &&
+  return (specification.events.empty()
+              ? !heap::is_on_request(metric)
+              : fits_any_pattern(specification.events, metric.name, LetterCase::ignored)) &&
          allows(specification.counts, metric.count) &&
          allows(specification.unit_masks, metric.unit_mask);
 }

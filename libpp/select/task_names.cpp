@@ -4,13 +4,13 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 
 #include "libop/base/text.h"
 #include "libop/session/processes.h"
+#include "libpp/select/globs.h"
 
 namespace op {
 namespace {
@@ -132,12 +132,10 @@ Arguments ProcessCommands::of(int32_t run, int32_t pid, const Image& application
 bool names_command(const std::vector<std::string>& globs, const Arguments& command) {
   const std::string line = absl::StrJoin(command, " ");
   const size_t directory = command[0].size() - without_directory(command[0]).size();
-  return std::ranges::any_of(globs, [&](const std::string& glob) {
-    return std::ranges::any_of(std::array{&line, &command[0]}, [&](const std::string* text) {
-      return glob == *text || fnmatch(glob.c_str(), text->c_str(), 0) == 0 ||
-             fnmatch(glob.c_str(), text->c_str() + directory, 0) == 0;
-    });
-  });
+  const auto fits = [&](const std::string& text) {
+    return fits_any_pattern(globs, text) || fits_any_pattern(globs, text.substr(directory));
+  };
+  return fits(line) || fits(command[0]);
 }
 
 std::vector<std::string> tell_commands_apart(const std::vector<Arguments>& commands) {

@@ -1,21 +1,19 @@
 #include "libpp/fleet/pull/query.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libpp/fleet/store/schema.h"
+#include "libpp/select/globs.h"
 #include "libpp/select/specification.h"
 
 namespace op::fleet {
 namespace {
 
-bool fits_any(const Query::Globs& globs, const std::string& text, int flags = 0) {
-  return globs.empty() || std::ranges::any_of(globs, [&](const std::string& glob) {
-           return glob == text || fnmatch(glob.c_str(), text.c_str(), flags) == 0;
-         });
+bool allows(const Query::Globs& globs, const std::string& text,
+            LetterCase letters = LetterCase::matters) {
+  return globs.empty() || fits_any_pattern(globs, text, letters);
 }
 
 // As a specification reads any list of names.
@@ -71,10 +69,10 @@ bool Query::selects(const std::string& host, const std::vector<std::string>& lab
   const auto has_label = [&](const auto& wanted) {
     const std::string start = wanted.first + "=";
     return std::ranges::any_of(labels_held, [&](const std::string& label) {
-      return label.starts_with(start) && fits_any(wanted.second, label.substr(start.size()));
+      return label.starts_with(start) && allows(wanted.second, label.substr(start.size()));
     });
   };
-  return fits_any(hosts, host) && fits_any(events, event, FNM_CASEFOLD) &&
+  return allows(hosts, host) && allows(events, event, LetterCase::ignored) &&
          std::ranges::all_of(labels, has_label);
 }
 

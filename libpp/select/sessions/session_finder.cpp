@@ -1,7 +1,6 @@
 #include "libpp/select/sessions/session_finder.h"
 
 #include <absl/strings/str_join.h>
-#include <fnmatch.h>
 #include <glob.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/reading/session_reader.h"
 #include "libop/session/writing/session_directory.h"
+#include "libpp/select/globs.h"
 
 namespace op {
 namespace {
@@ -63,10 +63,6 @@ Path session_dir_in_archive(const Path& archive, const std::string& given) {
   return usual;
 }
 
-bool name_fits(const std::string& pattern, const std::string& name) {
-  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
-
 bool is_written_as_path(const std::string& name) {
   return name.starts_with('.') || name.starts_with('/');
 }
@@ -105,7 +101,7 @@ std::vector<std::string> sessions_meant(const Path& session_dir, const std::stri
   const std::string pattern = last == std::string::npos ? word : word.substr(0, last + 1);
   if (holds_session(session_path(session_dir, pattern))) return {pattern};
   std::vector<std::string> names = session_names(session_dir);
-  std::erase_if(names, [&](const std::string& name) { return !name_fits(pattern, name); });
+  std::erase_if(names, [&](const std::string& name) { return !fits_pattern(pattern, name); });
   if (!names.empty()) return names;
   const std::optional<Path> found = session_at(pattern);
   if (!found && pattern.find('/') != std::string::npos) names = sessions_at_glob(pattern);
@@ -171,9 +167,7 @@ std::vector<Path> find_sessions(const Specification& specification, const Path& 
 
   std::vector<Path> directories;
   for (const std::string& name : names) {
-    const auto& excluded = specification.excluded_sessions;
-    const auto fits = [&](const std::string& pattern) { return name_fits(pattern, name); };
-    if (std::any_of(excluded.begin(), excluded.end(), fits)) continue;
+    if (fits_any_pattern(specification.excluded_sessions, name)) continue;
     const Path path = session_path(session_dir, name);
     if (!holds_session(path)) fail_missing_session(session_dir, name);
     std::error_code error;
