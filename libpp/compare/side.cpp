@@ -9,6 +9,7 @@
 #include "libop/session/metrics/coverage.h"
 #include "libop/session/processes.h"
 #include "libpp/select/sample_filter.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op {
 namespace {
@@ -43,9 +44,9 @@ std::set<int32_t> counted_runs(const Selection& selection, Interval period) {
   std::set<int32_t> numbers;
   std::set<std::string_view> targets;
   for (const ClassKey& key : selection.classes) {
-    const int32_t run = key.context.run;
-    numbers.insert(run >= 1 && static_cast<size_t>(run) <= runs.size() ? run : kMerged);
-    if (!numbers.contains(kMerged)) targets.insert(runs[run - 1].target);
+    const RunInfo* run = run_numbered(selection.info, key.context.run);
+    numbers.insert(run != nullptr ? key.context.run : kMerged);
+    if (run != nullptr) targets.insert(run->target);
   }
   const bool all_pooled = numbers.contains(kMerged);
   const auto& values = selection.specification.values;
@@ -99,9 +100,8 @@ double Runs::sum_of_divisors() const {
 bool watches_a_service(const Selection& selection) {
   const std::vector<RunInfo>& runs = selection.info.runs;
   return std::ranges::any_of(selection.classes, [&](const ClassKey& key) {
-    const auto index = static_cast<size_t>(key.context.run - 1);
-    return index < runs.size() ? is_service_run(runs[index])
-                               : std::ranges::any_of(runs, is_service_run);
+    const RunInfo* run = run_numbered(selection.info, key.context.run);
+    return run != nullptr ? is_service_run(*run) : std::ranges::any_of(runs, is_service_run);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "libop/session/format/envelope.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/reading/count_totals.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op::fleet {
 namespace {
@@ -39,8 +40,8 @@ class StretchIndex {
 
 // A daemon sees every process of a machine for weeks, so it sends them only if it separates them.
 void drop_fine_detail(const SessionInfo& info, Context& context) {
-  const auto run = static_cast<size_t>(context.run - 1);
-  const bool is_daemon = run < info.runs.size() && info.runs[run].recorder == "oprofiled";
+  const RunInfo* run = run_numbered(info, context.run);
+  const bool is_daemon = run != nullptr && run->recorder == "oprofiled";
   if (!info.separation.contains(dimension::kCpu)) context.cpu = kMerged;
   if (is_daemon && !info.separation.contains(dimension::kThread)) {
     context.pid = context.tid = kMerged;

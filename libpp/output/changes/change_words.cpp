@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/session/metrics/waiting.h"
 #include "libpp/report/measure.h"
+#include "libpp/select/sessions/runs.h"
 #include "libpp/select/time/time_range.h"
 
 namespace op {
@@ -76,9 +77,8 @@ std::string describe_costs(const Diff& diff) {
   if (!is_wall_clock(diff.after.metric())) return words + ".";
   if (diff.per.kind == Per::Kind::second) return words + ", added up over threads.";
   const auto mean_length = [](const Side& side) {
-    uint64_t sum_ns = 0;
-    for (const RunInfo& run : side.runs.described) sum_ns += run.end_ns - run.start_ns;
-    return milliseconds_text(sum_ns / std::max<size_t>(side.runs.described.size(), 1));
+    const std::vector<RunInfo>& runs = side.runs.described;
+    return milliseconds_text(total_length_ns(runs) / std::max<size_t>(runs.size(), 1));
   };
   return fmt::format("{}, added up over threads. A run took {} ms before, and {} ms after.", words,
                      mean_length(diff.before), mean_length(diff.after));

@@ -10,6 +10,7 @@
 #include "libpp/report/notices.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/sample_filter.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op {
 namespace {
@@ -130,8 +131,7 @@ HeapDigest::HeapDigest(const ResolvedProfile& profile, const ReportRequest& requ
 
 void HeapDigest::write() {
   const std::vector<RunInfo>& runs = selection_.info.runs;
-  uint64_t elapsed_ns = 0;
-  for (const RunInfo& run : runs) elapsed_ns += run.end_ns - std::min(run.start_ns, run.end_ns);
+  const uint64_t elapsed_ns = total_length_ns(runs);
   out_.print("{}: {:.3f} s elapsed{}\n\n", abbreviate(profile_title(selection_), kLongestHeapName),
              static_cast<double>(elapsed_ns) / 1e9,
              runs.size() > 1 ? fmt::format(" in {} runs", runs.size()) : "");
@@ -196,12 +196,12 @@ void HeapDigest::add_held(FittedTable& table, const char* title, const HeapFigur
 }
 
 std::string HeapDigest::time_of(const Count& reading) const {
-  const std::vector<RunInfo>& runs = selection_.info.runs;
-  const int32_t run = profile_.profile().contexts[reading.context].run;
-  if (run < 1 || run > std::ssize(runs)) return "";
-  const uint64_t start_ns = std::min(runs[run - 1].start_ns, reading.begin_ns);
+  const int32_t number = profile_.profile().contexts[reading.context].run;
+  const RunInfo* run = run_numbered(selection_.info, number);
+  if (run == nullptr) return "";
+  const uint64_t start_ns = std::min(run->start_ns, reading.begin_ns);
   return fmt::format("at {:.3f} s{}", static_cast<double>(reading.begin_ns - start_ns) / 1e9,
-                     runs.size() > 1 ? fmt::format(" of run {}", run) : "");
+                     selection_.info.runs.size() > 1 ? fmt::format(" of run {}", number) : "");
 }
 
 // The line with the most, or else the binary.

@@ -10,6 +10,7 @@
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/sample_filter.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op {
 namespace {
@@ -108,10 +109,9 @@ void MassifWriter::write() {
       std::ranges::max_element(snapshots, {}, [](const auto& each) { return each.second.total; });
   // Of several runs, the one with the peak.
   const int32_t run = peak->first.first;
-  const std::vector<RunInfo>& runs = selection_.info.runs;
-  const uint64_t start_ns = run >= 1 && run <= std::ssize(runs)
-                                ? runs[run - 1].start_ns
-                                : recorded_interval(selection_).begin_ns;
+  const RunInfo* described = run_numbered(selection_.info, run);
+  const uint64_t start_ns =
+      described != nullptr ? described->start_ns : recorded_interval(selection_).begin_ns;
   size_t number = 0;
   for (const auto& [key, snapshot] : snapshots) {
     if (key.first != run) continue;

@@ -14,6 +14,7 @@
 #include "libpp/report/waiting/activity.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op {
 namespace {
@@ -40,8 +41,7 @@ std::string machine_in_words(const MachineInfo& machine) {
 }
 
 std::string duration_in_words(const SessionInfo& info) {
-  uint64_t ns = 0;
-  for (const RunInfo& run : info.runs) ns += std::max(run.end_ns, run.start_ns) - run.start_ns;
+  const uint64_t ns = total_length_ns(info.runs);
   if (ns == 0) return "";
   const uint64_t seconds = ns / kSecondNs;
   if (seconds < 120) return fmt::format("{:.2f} s", static_cast<double>(ns) / kSecondNs);

@@ -4,6 +4,7 @@
 #include "libpp/output/text/columns.h"
 #include "libpp/output/text/text_report.h"
 #include "libpp/report/notices.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op {
 namespace {
@@ -63,8 +64,8 @@ void write_run(const RunInfo& run, FieldWriter& out) {
   write_fact(out, "  target", run.target);
   if (run.start_ns != 0) {
     write_fact(out, "  started", format_local_time(run.start_ns));
-    const uint64_t duration_ns = std::max(run.end_ns, run.start_ns) - run.start_ns;
-    write_fact(out, "  duration", fmt::format("{:.3f} s", static_cast<double>(duration_ns) / 1e9));
+    write_fact(out, "  duration",
+               fmt::format("{:.3f} s", static_cast<double>(run_length_ns(run)) / 1e9));
   }
   if (!run.finished) write_fact(out, "  state", "still recording, or ended by a crash");
   write_fact(out, "  call stacks", describe_unwinding(run));

@@ -9,6 +9,7 @@
 #include "libop/session/image_traits.h"
 #include "libpp/select/grouping.h"
 #include "libpp/select/image_patterns.h"
+#include "libpp/select/sessions/runs.h"
 #include "libpp/select/task_names.h"
 #include "libpp/select/time/time_steps.h"
 
@@ -87,9 +88,9 @@ class GroupAxis {
     return traits.is_marker ? image.path : traits.is_kernel ? "kernel" : "user";
   }
 
-  std::string target_of(int32_t run) const {
-    const std::vector<RunInfo>& runs = selection_.info.runs;
-    return run >= 1 && run <= std::ssize(runs) ? runs[run - 1].target : "";
+  std::string target_of(int32_t number) const {
+    const RunInfo* run = run_numbered(selection_.info, number);
+    return run != nullptr ? run->target : "";
   }
 
   std::vector<std::string> commands_of(const std::vector<const Count*>& examples) const {

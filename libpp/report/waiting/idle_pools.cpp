@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "libop/session/processes.h"
 #include "libop/session/profile_builder.h"
 #include "libpp/report/waiting/state_frames.h"
+#include "libpp/select/sessions/runs.h"
 
 namespace op {
 namespace {
@@ -204,11 +206,10 @@ class PoolFinder {
   }
 
   // And the report is about all of it.
-  bool is_whole_system(int32_t run) const {
+  bool is_whole_system(int32_t number) const {
     const Specification& wanted = selection_.specification;
-    const auto index = static_cast<size_t>(run - 1);
-    return index < selection_.info.runs.size() &&
-           selection_.info.runs[index].target == "the whole system" && wanted.any_images.empty() &&
+    const RunInfo* run = run_numbered(selection_.info, number);
+    return run != nullptr && run->target == kWholeSystem && wanted.any_images.empty() &&
            wanted.applications.empty() && !wanted.values.contains(dimension::kProcess);
   }
 
