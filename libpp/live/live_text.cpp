@@ -62,8 +62,7 @@ std::string losses_text(const LiveProfile& profile) {
   const Ledger& ledger = profile.info().runs.back().ledger;
   const uint64_t unwanted =
       counter(ledger.lost, loss::kFiltered) + counter(ledger.lost, loss::kExpired);
-  const double share =
-      percent({0, ledger.total_lost() - unwanted}, {0, ledger.received - unwanted});
+  const double share = percent(ledger.total_lost() - unwanted, ledger.received - unwanted);
   if (share >= 1) return fmt::format("{:.0f}% lost", share);
   return counter(ledger.incidents, incident::kThrottled) * 1000 > ledger.received ? "throttled"
                                                                                   : "";
@@ -118,7 +117,7 @@ std::string describe_period(const LiveProfile& profile, MetricId metric, Amount 
   // The pauses between several runs would count as idle time.
   const bool is_one_stretch = period.begin_ns >= profile.info().runs.back().start_ns;
   if (measured.quantity == kCpuTime && length_ns != 0 && is_one_stretch) {
-    text += fmt::format(", {:.2f} CPUs", percent(whole, {0, length_ns}) / 100);
+    text += fmt::format(", {:.2f} CPUs", percent(whole.weight, length_ns) / 100);
   }
   return text;
 }

@@ -44,6 +44,11 @@ struct ReportRequest {
   std::vector<std::string> search_dirs;
   std::vector<std::string> base_dirs;
 
+  // For a ranking that has its `most` first rows, unless -t chooses them. `rank` counts from 0.
+  bool shows_row(size_t rank, size_t most, double share) const {
+    return threshold ? reaches_threshold(share, *threshold) : rank < most;
+  }
+
   FlatOptions flat_options() const {
     return {.inclusive = inclusive,
             .details = details,

@@ -42,7 +42,7 @@ Amount Amounts::operator[](ClassId sample_class) const {
 
 bool Amounts::reaches(double threshold, const Amounts& whole) const {
   return threshold <= 0 || std::any_of(begin(), end(), [&](const Entry& entry) {
-           return percent(entry.amount, whole[entry.sample_class]) >= threshold - kPercentRounding;
+           return reaches_threshold(percent(entry.amount, whole[entry.sample_class]), threshold);
          });
 }
 

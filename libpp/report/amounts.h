@@ -8,7 +8,7 @@
 
 namespace op {
 
-// Reports print `samples`, and take shares and order from `weight`.
+// Shares and order follow `weight`. Measure says which of the two a report prints.
 struct Amount {
   uint64_t samples = 0;
   uint64_t weight = 0;
@@ -25,13 +25,17 @@ inline Amount amount_of(const Count& count) {
   return {count.samples, count.weight};
 }
 
-// Thresholds allow for this, since 29 of 100 comes out as 28.999999999999996%.
-inline constexpr double kPercentRounding = 1e-9;
-
-// 0 if `whole` is empty.
+// 0 if `whole` is.
+inline double percent(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole) * 100;
+}
 inline double percent(Amount part, Amount whole) {
-  if (whole.weight == 0) return 0;
-  return static_cast<double>(part.weight) / static_cast<double>(whole.weight) * 100;
+  return percent(part.weight, whole.weight);
+}
+
+// Both are percentages. It allows for rounding, since 29 of 100 comes out as 28.999999999999996%.
+inline bool reaches_threshold(double share, double threshold) {
+  return share >= threshold - 1e-9;
 }
 
 // An amount for each class. It stores only those that are not zero, since a system-wide profile

@@ -25,10 +25,6 @@ constexpr double kMostNamelessPercent = 5;
 // Each time costs the rest of a timer tick, which is ten samples or more at such rates.
 constexpr double kMostThrottlingsPercent = kMostLostPercent / 10;
 
-double share_of(uint64_t part, uint64_t whole) {
-  return percent({part, part}, {whole, whole});
-}
-
 // One count of a wait may stand for a microsecond or an hour.
 uint64_t samples_worth(const Selection& selection, const Count& count) {
   const Metric& metric = selection.info.metrics[count.metric];
@@ -79,7 +75,7 @@ void note_losses(const Selection& selection, Notices& notices) {
     ledger.received -= std::min(ledger.received, counter(ledger.lost, asked_for));
     ledger.lost.erase(asked_for);
   }
-  const double lost = share_of(ledger.total_lost(), ledger.received);
+  const double lost = percent(ledger.total_lost(), ledger.received);
   if (lost > kMostLostPercent) {
     const SampledBy recorder = sampled_by(selection.info);
     const Path log = selection.session_dir / "samples" /
@@ -94,7 +90,7 @@ void note_losses(const Selection& selection, Notices& notices) {
   const uint64_t throttlings = counter(ledger.incidents, incident::kThrottled);
   if (const std::optional<std::string> coverage = coverage_notice(ledger)) {
     notices.push_back(fmt::format("warning: {}.", *coverage));
-  } else if (share_of(throttlings, ledger.received) > kMostThrottlingsPercent ||
+  } else if (percent(throttlings, ledger.received) > kMostThrottlingsPercent ||
              (throttlings > 0 && selection.info.legacy)) {
     notices.emplace_back(
         "warning: the kernel throttled sampling, so busy code may be under-counted. Sample less "
@@ -161,12 +157,11 @@ void note_jit_code(const Selection& selection, Notices& notices) {
   }
   const uint64_t all = samples_worth(selection);
   for (const auto& [application, samples] : nameless) {
-    if (share_of(samples, all) <= kMostNamelessPercent) continue;
+    if (percent(samples, all) <= kMostNamelessPercent) continue;
     const std::string_view program = image_name(profile.images[application], false);
-    notices.push_back(
-        fmt::format("warning: {:.0f}% of the samples are in nameless JIT code of {}. {}",
-                    share_of(samples, all), printable(program),
-                    advice_for_runtime(program, sampled_by(selection.info))));
+    notices.push_back(fmt::format(
+        "warning: {:.0f}% of the samples are in nameless JIT code of {}. {}", percent(samples, all),
+        printable(program), advice_for_runtime(program, sampled_by(selection.info))));
   }
   const uint64_t overlaps = counter(selection.info.ledger().incidents, incident::kJitOverlap);
   if (has_named && overlaps > 0) {
@@ -273,7 +268,7 @@ void note_cut_stacks(const ResolvedProfile& resolved, Notices& notices) {
         sites.empty() ? Language::unknown : resolved.function(sites.front().function).language}] +=
         samples_worth(selection, count);
   }
-  const double share = share_of(cut_samples, samples_worth(selection));
+  const double share = percent(cut_samples, samples_worth(selection));
   if (share <= kMostCutPercent) return;
   const std::string cause = commonest(selection.info.ledger().cut_stacks);
   notices.push_back(
@@ -311,7 +306,7 @@ void note_images(const ResolvedProfile& profile, Notices& notices) {
     for (const ImageProblem& problem : profile.symbolizer().problems(image)) {
       const bool about_names = problem.kind == ImageProblem::Kind::no_symbols;
       if (is_a_change(problem) ||
-          share_of((about_names ? nameless : samples)[image], all) > kMostNamelessPercent) {
+          percent((about_names ? nameless : samples)[image], all) > kMostNamelessPercent) {
         add_once(notices, problem.message);
       }
     }

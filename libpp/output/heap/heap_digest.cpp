@@ -227,10 +227,8 @@ void HeapDigest::write_callers(const char* metric, std::string_view title) {
   for (size_t rank = 0; rank < callers.size(); ++rank) {
     const HeapCaller& caller = *callers[rank];
     const double share = percent(caller.amount, figure.total());
-    if (request_.threshold ? share < *request_.threshold - kPercentRounding
-                           : rank == kMostHeapCallers || (rank > 0 && share < kLeastHeapPercent)) {
-      break;
-    }
+    if (!request_.shows_row(rank, kMostHeapCallers, share)) break;
+    if (!request_.threshold && rank > 0 && share < kLeastHeapPercent) break;
     const bool is_number = std::string_view(metric) == heap::kAllocations;
     table.add({fmt::format("{:>12}", is_number ? grouped_digits(caller.amount.weight)
                                                : size_text(caller.amount.weight)),

@@ -146,7 +146,7 @@ void MassifWriter::write_node(const std::string& label, const MassifSnapshot& no
   std::vector<const decltype(by_caller)::value_type*> shown;
   Amount small;  // places, and their sum
   for (const auto& caller : by_caller) {
-    if (percent({0, caller.second.total}, {0, whole}) >= threshold_ - kPercentRounding) {
+    if (reaches_threshold(percent(caller.second.total, whole), threshold_)) {
       shown.push_back(&caller);
     } else {
       small += {1, caller.second.total};

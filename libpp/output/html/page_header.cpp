@@ -57,7 +57,7 @@ std::string dimensions_given_up(const Selection& selection) {
 }
 
 std::string part_in_words(uint64_t samples, const Ledger& ledger) {
-  const double share = percent({0, samples}, {0, ledger.received});
+  const double share = percent(samples, ledger.received);
   return share < 0.005 ? fmt::format("{} (<0.01%)", samples)
                        : fmt::format("{} ({:.2f}%)", samples, share);
 }

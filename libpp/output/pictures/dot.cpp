@@ -35,7 +35,7 @@ class DotWriter {
         measure_(profile_.selection().info.metrics[event_]),
         all_(whole_metric(profile_.selection(), event_)),
         parts_(parts_of_metric(report, event_)),
-        threshold_(report.request.threshold.value_or(kDotDefaultThreshold) - kPercentRounding),
+        threshold_(report.request.threshold.value_or(kDotDefaultThreshold)),
         long_names_(report.request.long_filenames),
         graph_(build_call_graph(profile_, {.inclusive = true})),
         whole_(all_.of(profile_.totals())) {}
@@ -78,7 +78,7 @@ class DotWriter {
   }
 
   bool reaches(Amount amount, double threshold) const {
-    return amount.samples > 0 && percent(amount, whole_) >= threshold;
+    return amount.samples > 0 && reaches_threshold(percent(amount, whole_), threshold);
   }
 
   bool is_drawn(const Part& part, uint32_t node) const {

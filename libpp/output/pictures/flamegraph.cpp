@@ -107,7 +107,7 @@ class ProfileFlames {
   }
 
   bool is_drawn(Amount amount, double least_percent) const {
-    return amount.samples != 0 && percent(amount, whole_) >= least_percent - kPercentRounding;
+    return amount.samples != 0 && reaches_threshold(percent(amount, whole_), least_percent);
   }
 
   FlameFrame frame_at(const Span& span, std::string name) const {
@@ -115,7 +115,7 @@ class ProfileFlames {
     return {.name = std::move(name),
             .detail = fmt::format(" ({}, {:.2f}%)", measure_.in_words(span.amount), share),
             .depth = span.depth,
-            .start_percent = percent({0, span.start_weight}, whole_),
+            .start_percent = percent(span.start_weight, whole_.weight),
             .width_percent = share};
   }
 

@@ -84,12 +84,12 @@ void write_folded(const Report& report, OutputStream& out) {
   std::vector<FoldedStack> stacks = fold_stacks(report);
   join_equal_stacks(stacks);
   share_samples_by_weight(report.profile, stacks);
-  const double threshold = report.request.threshold.value_or(0) - kPercentRounding;
+  const double threshold = report.request.threshold.value_or(0);
   const std::vector<Measure> measures = class_measures(report.profile.selection());
   for (const FoldedStack& stack : stacks) {
     const Amount whole = report.profile.totals()[stack.sample_class];
     const uint64_t value = measures[stack.sample_class].of(stack.amount);
-    if (value == 0 || percent(stack.amount, whole) < threshold) continue;
+    if (value == 0 || !reaches_threshold(percent(stack.amount, whole), threshold)) continue;
     out.print("{} {}\n", stack.frames, value);
   }
 }

@@ -59,11 +59,6 @@ class LockWriter {
   }
 
  private:
-  bool shows(size_t rank, size_t most, uint64_t ns, uint64_t whole_ns) const {
-    if (!request_.threshold) return rank < most;
-    return percent({0, ns}, {0, whole_ns}) >= *request_.threshold - kPercentRounding;
-  }
-
   void write_section(bool contended, std::string_view title) {
     std::vector<const WaitedLock*> locks;
     uint64_t whole_ns = 0;
@@ -79,7 +74,9 @@ class LockWriter {
       table.add({"ms", "%", "threads", "kind", "lock, and who waited for it"});
     }
     size_t rank = 0;
-    for (; rank < locks.size() && shows(rank, kMostLocksShown, locks[rank]->ns, whole_ns); ++rank) {
+    for (; rank < locks.size() &&
+           request_.shows_row(rank, kMostLocksShown, percent(locks[rank]->ns, whole_ns));
+         ++rank) {
       add_lock(*locks[rank], whole_ns, table);
     }
     table.write(out_);
@@ -89,9 +86,7 @@ class LockWriter {
   }
 
   void add_lock(const WaitedLock& lock, uint64_t whole_ns, FittedTable& table) const {
-    const auto share = [&](uint64_t ns) {
-      return fmt::format("{:.1f}", percent({0, ns}, {0, whole_ns}));
-    };
+    const auto share = [&](uint64_t ns) { return fmt::format("{:.1f}", percent(ns, whole_ns)); };
     std::string name = lock.kind == lock_kind::kJoin ? "(other threads)" : lock_in_words(lock.name);
     if (has_applications_) {
       name += " in " + printable(image_name(profile_.profile().images[lock.application],
@@ -102,7 +97,7 @@ class LockWriter {
     uint64_t rest_ns = lock.ns;
     size_t rank = 0;
     for (const WaitedLock::Path& path : lock.paths) {
-      if (!shows(rank++, kMostLockPathsShown, path.ns, whole_ns)) break;
+      if (!request_.shows_row(rank++, kMostLockPathsShown, percent(path.ns, whole_ns))) break;
       table.add({milliseconds_text(path.ns), share(path.ns), "", "",
                  "  " + path_in_words(path.callers, profile_.symbolizer())});
       rest_ns -= path.ns;

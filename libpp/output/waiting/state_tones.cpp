@@ -29,7 +29,7 @@ std::string ToneMix::in_words() const {
   const uint64_t whole = std::accumulate(weights_.begin(), weights_.end(), uint64_t{0});
   std::string words;
   for (size_t tone = 0; tone < weights_.size(); ++tone) {
-    const double share = percent({0, weights_[tone]}, {0, whole});
+    const double share = percent(weights_[tone], whole);
     if (share >= 99.5) return "";
     if (share < 0.5) continue;
     words +=

@@ -18,10 +18,6 @@ constexpr size_t kMostDigestPlaces = 10;
 constexpr size_t kLongestDigestName = 60;
 constexpr double kLeastDigestPercent = 0.5;
 
-double share_of_time(uint64_t part_ns, uint64_t whole_ns) {
-  return percent({0, part_ns}, {0, whole_ns});
-}
-
 std::string counted(size_t number, std::string_view noun, std::string_view ending = "s") {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : ending);
 }
@@ -48,7 +44,7 @@ class WaitingDigest {
     write_groups();
     write_places();
     const bool has_contention = std::ranges::any_of(summary_.places, [&](const TimeSpent& place) {
-      return place.activity == wait_reason::kLock && share_of_time(place.ns, busy_ns_) >= 1;
+      return place.activity == wait_reason::kLock && percent(place.ns, busy_ns_) >= 1;
     });
     out_.print("\n{}opreport -l lists every function, and --tree their callers.\n",
                has_contention ? "opreport --locks names the locks. " : "");
@@ -63,18 +59,13 @@ class WaitingDigest {
     return abbreviate(printable(profile_.symbolizer().name(function)), kLongestDigestName);
   }
 
-  // -t chooses the rows if it is given.
-  bool shows(size_t rank, size_t most, double share) const {
-    return request_.threshold ? share >= *request_.threshold - kPercentRounding : rank < most;
-  }
-
   std::vector<const ThreadGroup*> shown_groups() const {
     std::vector<const ThreadGroup*> shown;
     size_t idle = 0;
     for (const ThreadGroup& group : summary_.groups) {
-      const double share = share_of_time(group.total_ns, group.is_idle ? all_ns_ : busy_ns_);
-      if (group.is_idle ? shows(idle++, kMostIdleDigestGroups, share)
-                        : shows(shown.size(), kMostDigestGroups, share)) {
+      const double share = percent(group.total_ns, group.is_idle ? all_ns_ : busy_ns_);
+      if (group.is_idle ? request_.shows_row(idle++, kMostIdleDigestGroups, share)
+                        : request_.shows_row(shown.size(), kMostDigestGroups, share)) {
         shown.push_back(&group);
       }
     }
@@ -86,7 +77,7 @@ class WaitingDigest {
     std::map<std::string_view, uint64_t> times;
     for (const ThreadGroup* group : groups) {
       for (const auto& [state, ns] : group->ns_by_state) {
-        if (share_of_time(ns, group->total_ns) >= 0.05) times[state] += ns;
+        if (percent(ns, group->total_ns) >= 0.05) times[state] += ns;
       }
     }
     std::vector<std::string_view> states = {thread_state::kRunning, thread_state::kRunnable};
@@ -117,7 +108,7 @@ class WaitingDigest {
         const auto time = group->ns_by_state.find(state);
         cells.push_back(time == group->ns_by_state.end()
                             ? "-"
-                            : fmt::format("{:.1f}%", share_of_time(time->second, group->total_ns)));
+                            : fmt::format("{:.1f}%", percent(time->second, group->total_ns)));
       }
       cells.push_back(fmt::format("{} in {}", printable(group->mostly.activity),
                                   name_of(*group->mostly.function)));
@@ -134,8 +125,8 @@ class WaitingDigest {
     table.add({"ms", "%", "state", "function"});
     size_t rank = 0;
     for (const TimeSpent& place : summary_.places) {
-      const double share = share_of_time(place.ns, busy_ns_);
-      if (!shows(rank++, kMostDigestPlaces, share)) break;
+      const double share = percent(place.ns, busy_ns_);
+      if (!request_.shows_row(rank++, kMostDigestPlaces, share)) break;
       if (!request_.threshold && rank > 1 && share < kLeastDigestPercent) break;
       table.add({milliseconds_text(place.ns), fmt::format("{:.1f}", share),
                  printable(place.activity), name_of(*place.function)});

@@ -36,7 +36,7 @@ SummaryReport build_summary(const Selection& selection, double threshold, bool r
     report.totals += amounts;
   }
   for (auto& [image, application] : applications) {
-    if (percent(application.amounts[0], report.totals[0]) < threshold - kPercentRounding) continue;
+    if (!reaches_threshold(percent(application.amounts[0], report.totals[0]), threshold)) continue;
     std::vector<SummaryReport::Part>& own_parts = application.parts;
     if (own_parts.size() == 1 && own_parts[0].image == image) own_parts.clear();
     sort_by_first_class(own_parts, selection.profile.images, reverse);

@@ -35,7 +35,7 @@ std::string RowStates::of(const FlatRow& row) const {
     whole += ns;
   }
   std::ranges::sort(ranked, std::greater());
-  const auto share = [&](size_t rank) { return percent({0, ranked[rank].first}, {0, whole}); };
+  const auto share = [&](size_t rank) { return percent(ranked[rank].first, whole); };
   if (ranked.size() == 1 || share(0) >= 95) return printable(ranked[0].second);
   return printable(
       fmt::format("{}:{:.0f}%,{}:{:.0f}%", ranked[0].second, share(0), ranked[1].second, share(1)));
