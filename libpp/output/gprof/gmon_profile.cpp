@@ -156,7 +156,7 @@ class GmonBuilder {
     std::map<uint64_t, Amount> amounts;
     for (const auto& [frame, amount] : by_frame) {
       const Function& function = function_of(frame);
-      if (percent(by_function[&function], total) < threshold) continue;
+      if (!reaches_threshold(percent(by_function[&function], total), threshold)) continue;
       // gprof works in pairs of bytes, and gives a pair that two functions share to the second.
       uint64_t address = address_of(frame);
       const bool is_last_byte = address + 1 == function.address.value + function.size;

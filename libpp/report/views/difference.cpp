@@ -122,7 +122,8 @@ DifferenceReport build_difference(const ResolvedProfile& baseline, const Resolve
   const auto measure = options.inclusive ? &FlatRow::total : &FlatRow::self;
   std::erase_if(rows, [&](const DifferenceReport::Row& row) {
     for (ClassId id = 0; id < profile.selection().classes.size(); ++id) {
-      if (std::abs(report.change(row, id, measure)) >= options.threshold) return false;
+      if (reaches_threshold(std::abs(report.change(row, id, measure)), options.threshold))
+        return false;
     }
     return true;
   });

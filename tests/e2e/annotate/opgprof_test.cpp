@@ -83,6 +83,13 @@ TEST_F(Opgprof, CountsPastSixteenBitsSurvive) {
   EXPECT_EQ(flat_profile(), (std::map<std::string, double>{{"leaf", 200'000}}));
 }
 
+TEST_F(Opgprof, KeepsAFunctionThatIsExactlyAtTheThreshold) {
+  build();
+  plant({{{instructions("leaf").at(1).address}, 71}, {{instructions("main").at(0).address}, 29}});
+  output_of("opgprof", {"-t", "29"});
+  EXPECT_EQ(flat_profile(), (std::map<std::string, double>{{"leaf", 71}, {"main", 29}}));
+}
+
 TEST_F(Opgprof, TakesOneBinaryAndOneEventOfAnOldSession) {
   const auto recorded = shared_path("data/legacy.tar.gz");
   SKIP_UNLESS(recorded, reference_data, "the sessions that OProfile recorded are not here");

@@ -117,6 +117,18 @@ TEST(Budgets, AHugeTreeGetsANoticeThatNamesASmallerView) {
   EXPECT_EQ(session.report({"--tree", "-t", "1", "-o", "/dev/null"}).err, "");
 }
 
+TEST(Thresholds, ADifferenceKeepsARowThatChangedByExactlySoMuch) {
+  InventedSession session;
+  for (const uint64_t samples : {20, 29}) {
+    session.add({"grew"}, samples, samples);
+    session.add({"shrank"}, 100 - samples, 100 - samples);
+    session.record(kTicks);
+  }
+  const Result result = session.report({"-l", "-t", "45", "{", "run:1", "}", "{", "run:2", "}"});
+  EXPECT_THAT(result.out, HasSubstr("grew")) << result;
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("shrank")));
+}
+
 TEST(ComparedPictures, CarryTheWarningAboutAThreadFilter) {
   InventedSession session;
   for (int run = 0; run < 2; ++run) {
