@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/base/text.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/classes.h"
 
 namespace op {
@@ -92,15 +93,6 @@ std::vector<std::string> call_count_notices(const Selection& selection) {
       were_lost ? "their records were lost. The totals are exact. Raise --buffer-size, or count "
                   "fewer functions."
                 : "no known code made them. The totals are exact.")};
-}
-
-std::string short_duration(double nanoseconds) {
-  double value = nanoseconds;
-  for (const char* unit : {"ns", "us", "ms"}) {
-    if (value < 999.5) return fmt::format("{:.3g}{}", value, unit);
-    value /= 1000;
-  }
-  return value < 999.5 ? fmt::format("{:.3g}s", value) : fmt::format("{:.0f}s", value);
 }
 
 }  // namespace op

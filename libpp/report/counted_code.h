@@ -26,9 +26,6 @@ std::vector<std::string> probe_cost_lines(const Selection& selection);
 // For stderr: calls without a caller, if the callers were read.
 std::vector<std::string> call_count_notices(const Selection& selection);
 
-// "850ns", "12.3us", "4.56s"
-std::string short_duration(double nanoseconds);
-
 // The frames at which calls were counted. Such a call is the function's own, even if its first
 // instruction belongs to code that was inlined into it.
 std::set<FrameId> counted_entries(const Selection& selection);

@@ -7,6 +7,7 @@
 #include "libop/session/metrics/exact_counts.h"
 #include "libop/session/metrics/heap_metrics.h"
 #include "libop/session/metrics/waiting.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 
@@ -31,10 +32,6 @@ std::string Measure::in_words(Amount amount) const {
 size_t Measure::extra_width(Amount largest, size_t usual) const {
   if (!is_weight_) return 0;
   return std::max({usual, title().size(), text(largest).size()}) - usual;
-}
-
-std::string milliseconds_text(uint64_t ns) {
-  return ns == 0 ? "0" : fmt::format("{:.1f}", static_cast<double>(ns) / 1e6);
 }
 
 std::vector<Measure> class_measures(const Selection& selection) {

@@ -36,8 +36,6 @@ class Measure {
   std::string_view title_;
 };
 
-std::string milliseconds_text(uint64_t ns);  // "1234.5"
-
 std::vector<Measure> class_measures(const Selection& selection);  // by class
 
 // How a metric whose weight is printed was taken: "in bytes, sampled every 4096".

@@ -11,6 +11,7 @@
 #include "libop/session/metrics/python_notice.h"
 #include "libop/session/metrics/waiting.h"
 #include "libpp/report/counted_code.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -107,9 +108,9 @@ void note_heap_gaps(const Selection& selection, Notices& notices) {
                     frees));
   }
   if (const uint64_t programs = counter(incidents, heap::kHiddenHeaps); programs != 0) {
-    notices.push_back(fmt::format(
-        "warning: the heap of {} program{} could not be seen; operf said why as it recorded.",
-        programs, programs == 1 ? "" : "s"));
+    notices.push_back(
+        fmt::format("warning: the heap of {} could not be seen; operf said why as it recorded.",
+                    counted(programs, "program")));
   }
 }
 
@@ -326,9 +327,9 @@ Notices doubts_about_samples(const Selection& selection) {
   // Running for longer is no cure where the samples miss the work.
   if (selection.session_samples < kFewestSoundSamples && !all_exact &&
       !coverage_notice(selection.info.ledger())) {
-    notices.push_back(fmt::format(
-        "warning: only {} sample{}, too few to trust. Run for longer, or sample more often.",
-        selection.session_samples, selection.session_samples == 1 ? "" : "s"));
+    notices.push_back(
+        fmt::format("warning: only {}, too few to trust. Run for longer, or sample more often.",
+                    counted(selection.session_samples, "sample")));
   }
   note_losses(selection, notices);
   note_heap_gaps(selection, notices);

@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/annotate/tally.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 namespace {
@@ -91,7 +92,7 @@ void AssemblyFormatter::append_source(SourceLine line, std::string& out) {
   const bool has_text =
       source != nullptr && source->file && line.line <= source->file->lines.size();
   if (options_.line_numbers || !has_text) {
-    margin_.append_line(fmt::format("{}:{}", printable(line.file), line.line), out);
+    margin_.append_line(line_text(line, /*long_name=*/true), out);
   }
   if (!has_text) return;
 

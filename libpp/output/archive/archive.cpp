@@ -11,6 +11,7 @@
 #include "libop/session/image_traits.h"
 #include "libop/session/legacy/sample_name.h"
 #include "libpp/report/annotate/source_origin.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/sessions/session_finder.h"
 
 namespace op {
@@ -48,16 +49,6 @@ std::map<std::string_view, std::set<ImageId>> source_files_of(const ResolvedProf
   }
   files.erase("");
   return files;
-}
-
-std::string counted_files(size_t count, std::string_view one, std::string_view several) {
-  return fmt::format("{} {}", count, count == 1 ? one : several);
-}
-
-std::string first_and_count(const std::vector<std::string_view>& files) {
-  const std::string first = printable(files.front());
-  if (files.size() == 1) return first;
-  return first + " and " + counted_files(files.size() - 1, "more file", "more files");
 }
 
 }  // namespace
@@ -188,13 +179,14 @@ void Archive::add_sources(Session& session) {
       if (source->state == SourceState::newer) newer.push_back(path);
     }
   }
-  if (!missing.empty()) note(missing_source_notice(first_and_count(missing)));
-  if (!newer.empty()) note(newer_source_notice(first_and_count(newer)));
+  if (!missing.empty())
+    note(missing_source_notice(first_of_files(missing.front(), missing.size())));
+  if (!newer.empty()) note(newer_source_notice(first_of_files(newer.front(), newer.size())));
   if (!changed.empty()) {
     note(fmt::format(
         "warning: the source has changed for {}, so session {} is archived without it. Give "
         "--search-dirs the version that was compiled.",
-        first_and_count(changed), printable(session.name)));
+        first_of_files(changed.front(), changed.size()), printable(session.name)));
   }
 }
 
@@ -247,9 +239,9 @@ std::string Archive::disclosure() const {
       "The archive reveals {} in full, {} and {}; also the host's name, {}paths, thread names, and "
       "any kernel symbols and JIT code that were sampled. --list-files "
       "names the files.",
-      counted_files(counts[Kind::binary], "binary", "binaries"),
-      counted_files(counts[Kind::debug_file], "debug file", "debug files"),
-      request_.with_source ? counted_files(counts[Kind::source], "source file", "source files")
+      counted(counts[Kind::binary], "binary", "binaries"),
+      counted(counts[Kind::debug_file], "debug file"),
+      request_.with_source ? counted(counts[Kind::source], "source file")
                            : "no source (see --with-source)",
       request_.profile.select.no_command_lines ? "" : "command lines (see --no-command-lines), ");
 }

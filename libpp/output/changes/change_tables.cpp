@@ -4,6 +4,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/output/changes/change_words.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 namespace {
@@ -40,7 +41,7 @@ std::vector<bool> rows_beyond_noise(const ChangeTable& table) {
 std::string line_words(const LinePair& lines) {
   const SourceLine line = lines.after.known() ? lines.after : lines.before;
   if (!line.known()) return "(no line)";
-  std::string text = fmt::format("{}:{}", printable(base_name(line.file)), line.line);
+  std::string text = line_text(line);
   if (!lines.after.known()) return text + " (before)";
   if (lines.before.known() && lines.before.line != line.line) {
     text += fmt::format(" (was {})", lines.before.line);

@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/session/metrics/waiting.h"
 #include "libpp/report/measure.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/sessions/runs.h"
 #include "libpp/select/time/time_range.h"
 
@@ -66,9 +67,8 @@ std::string per_words(const Per& per) {
 std::string describe_side(const Side& side) {
   const std::vector<RunInfo>& runs = side.runs.described;
   if (runs.empty() || runs.front().start_ns == 0) return printable(side.label);
-  return printable(fmt::format("{}, {} run{} of {}, {}", side.label, runs.size(),
-                               runs.size() == 1 ? "" : "s", runs.front().target,
-                               format_local_time(runs.front().start_ns)));
+  return printable(fmt::format("{}, {} of {}, {}", side.label, counted(runs.size(), "run"),
+                               runs.front().target, format_local_time(runs.front().start_ns)));
 }
 
 std::string describe_costs(const Diff& diff) {

@@ -7,6 +7,7 @@
 #include "libpp/report/annotate/tally.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/report/notices.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
 
@@ -190,9 +191,9 @@ GmonProfile build_gmon_profile(const Specification& specification, const Profile
   GmonProfile gmon = builder.build(threshold);
   if (const uint64_t left_out = builder.calls_from_outside()) {
     notify(
-        fmt::format("warning: gprof will not show {} call{} whose caller is unknown or outside "
+        fmt::format("warning: gprof will not show {} whose caller is unknown or outside "
                     "the binary; opreport -c does.",
-                    left_out, left_out == 1 ? "" : "s"));
+                    counted(left_out, "call")));
   }
   if (request.verbose) {
     for (const std::string& line : describe_sources(profile)) notify(line);

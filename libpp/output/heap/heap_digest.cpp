@@ -8,6 +8,7 @@
 #include "libpp/output/text/fitted_table.h"
 #include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/notices.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/sample_filter.h"
 #include "libpp/select/sessions/runs.h"
@@ -16,7 +17,6 @@ namespace op {
 namespace {
 
 constexpr size_t kMostHeapCallers = 5;
-constexpr size_t kLongestHeapName = 60;
 constexpr double kLeastHeapPercent = 0.5;
 // An estimate from fewer is likely to be over 5% off.
 constexpr uint64_t kSoundHeapSamples = 400;
@@ -58,7 +58,7 @@ struct HeapCaller {
   FunctionId function = 0;
   bool is_mapping = false;
   Amount amount;
-  std::map<std::pair<std::string_view, uint32_t>, uint64_t> by_line;
+  std::map<SourceLine, uint64_t> by_line;
 };
 
 // The counts of the metrics with one name. Runs may differ in their interval.
@@ -120,7 +120,7 @@ HeapDigest::HeapDigest(const ResolvedProfile& profile, const ReportRequest& requ
     caller.function = site.function;
     caller.is_mapping = mapped;
     caller.amount += amount_of(count);
-    if (site.line.known()) caller.by_line[{site.line.file, site.line.line}] += count.weight;
+    if (site.line.known()) caller.by_line[site.line] += count.weight;
   }
   if (takes_only_mappings(selection_.specification)) return;
   // That no block was sampled does not show that there was none.
@@ -131,10 +131,7 @@ HeapDigest::HeapDigest(const ResolvedProfile& profile, const ReportRequest& requ
 
 void HeapDigest::write() {
   const std::vector<RunInfo>& runs = selection_.info.runs;
-  const uint64_t elapsed_ns = total_length_ns(runs);
-  out_.print("{}: {:.3f} s elapsed{}\n\n", abbreviate(profile_title(selection_), kLongestHeapName),
-             static_cast<double>(elapsed_ns) / 1e9,
-             runs.size() > 1 ? fmt::format(" in {} runs", runs.size()) : "");
+  out_.print("{}\n\n", digest_heading(selection_, total_length_ns(runs), runs.size()));
   write_totals();
   write_callers(heap::kAllocatedBytes, "Who allocated the most");
   write_callers(heap::kAllocations, "Who allocated most often");
@@ -200,7 +197,7 @@ std::string HeapDigest::time_of(const Count& reading) const {
   const RunInfo* run = run_numbered(selection_.info, number);
   if (run == nullptr) return "";
   const uint64_t start_ns = std::min(run->start_ns, reading.begin_ns);
-  return fmt::format("at {:.3f} s{}", static_cast<double>(reading.begin_ns - start_ns) / 1e9,
+  return fmt::format("at {}{}", seconds_text(reading.begin_ns - start_ns),
                      selection_.info.runs.size() > 1 ? fmt::format(" of run {}", number) : "");
 }
 
@@ -211,9 +208,8 @@ std::string HeapDigest::place_of(const HeapCaller& caller) const {
   if (most == caller.by_line.end()) {
     return printable(image_name(profile_.image_of(caller.function), request_.long_filenames));
   }
-  const auto [file, line] = most->first;
-  return fmt::format("{}:{}{}", printable(request_.long_filenames ? file : base_name(file)), line,
-                     caller.by_line.size() > 1 ? " and others" : "");
+  return line_text(most->first, request_.long_filenames) +
+         (caller.by_line.size() > 1 ? " and others" : "");
 }
 
 void HeapDigest::write_callers(const char* metric, std::string_view title) {
@@ -233,7 +229,7 @@ void HeapDigest::write_callers(const char* metric, std::string_view title) {
     table.add({fmt::format("{:>12}", is_number ? grouped_digits(caller.amount.weight)
                                                : size_text(caller.amount.weight)),
                fmt::format("{:5.1f}%", share),
-               abbreviate(printable(profile_.name(caller.function)), kLongestHeapName) +
+               abbreviate(printable(profile_.name(caller.function)), kLongestDigestName) +
                    (caller.is_mapping ? " (mmap)" : ""),
                place_of(caller)});
   }

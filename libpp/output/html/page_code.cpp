@@ -10,6 +10,7 @@
 #include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/annotate/image_code.h"
 #include "libpp/report/annotate/source_origin.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 namespace {

@@ -11,6 +11,7 @@
 #include "libop/session/processes.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/viewers/viewer_support.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/task_names.h"
 
 namespace op {

@@ -11,6 +11,7 @@
 #include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/views/call_graph.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {

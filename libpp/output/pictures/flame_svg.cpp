@@ -7,6 +7,7 @@
 
 #include "libpp/output/pictures/name_fitting.h"
 #include "libpp/output/viewers/viewer_support.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 

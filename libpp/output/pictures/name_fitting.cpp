@@ -6,6 +6,7 @@
 #include <array>
 
 #include "libpp/output/viewers/viewer_support.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 namespace {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -55,8 +56,7 @@ const std::string& RowLabels::location(FunctionId function) {
 }
 
 std::string RowLabels::location(SourceLine line) const {
-  if (!line.known()) return "(no location information)";
-  return fmt::format("{}:{}", printable(long_names_ ? line.file : base_name(line.file)), line.line);
+  return line.known() ? line_text(line, long_names_) : "(no location information)";
 }
 
 int address_digits(const Function& function) {

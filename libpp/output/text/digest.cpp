@@ -3,7 +3,9 @@
 #include "libop/session/metrics/heap_metrics.h"
 #include "libop/session/metrics/waiting.h"
 #include "libpp/output/heap/heap_digest.h"
+#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/output/waiting/waiting_text.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/classes.h"
 
 namespace op {
@@ -36,6 +38,11 @@ void write_digests(Selection& selection, const ReportRequest& request, OutputStr
     assign_classes(selection);
     if (!selection.profile.counts.empty()) out.write("\n");
   }
+}
+
+std::string digest_heading(const Selection& selection, uint64_t elapsed_ns, size_t runs) {
+  return fmt::format("{}: {} elapsed{}", abbreviate(profile_title(selection), kLongestDigestName),
+                     seconds_text(elapsed_ns), runs > 1 ? fmt::format(" in {} runs", runs) : "");
 }
 
 }  // namespace op

@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/report/measure.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 namespace {

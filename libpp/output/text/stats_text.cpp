@@ -4,6 +4,7 @@
 #include "libpp/output/text/columns.h"
 #include "libpp/output/text/text_report.h"
 #include "libpp/report/notices.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/sessions/runs.h"
 
 namespace op {
@@ -64,8 +65,7 @@ void write_run(const RunInfo& run, FieldWriter& out) {
   write_fact(out, "  target", run.target);
   if (run.start_ns != 0) {
     write_fact(out, "  started", format_local_time(run.start_ns));
-    write_fact(out, "  duration",
-               fmt::format("{:.3f} s", static_cast<double>(run_length_ns(run)) / 1e9));
+    write_fact(out, "  duration", seconds_text(run_length_ns(run)));
   }
   if (!run.finished) write_fact(out, "  state", "still recording, or ended by a crash");
   write_fact(out, "  call stacks", describe_unwinding(run));

@@ -51,16 +51,4 @@ UnrolledStack unroll_stack(const Profile& profile, StackId stack) {
   return unrolled;
 }
 
-std::string abbreviate(std::string_view text, size_t limit) {
-  size_t characters = 0;
-  size_t last_start = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool continues_character = (text[i] & 0xc0) == 0x80;
-    if (continues_character) continue;
-    if (++characters > limit) return std::string(text.substr(0, last_start)) + "…";
-    last_start = i;
-  }
-  return std::string(text);
-}
-
 }  // namespace op

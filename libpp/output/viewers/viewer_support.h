@@ -27,7 +27,4 @@ struct UnrolledStack {
 };
 UnrolledStack unroll_stack(const Profile& profile, StackId stack);
 
-// At most `limit` characters of valid UTF-8, the last of them an ellipsis if any were left out.
-std::string abbreviate(std::string_view text, size_t limit);
-
 }  // namespace op

@@ -6,6 +6,7 @@
 #include "libpp/report/measure.h"
 #include "libpp/report/waiting/deadlocks.h"
 #include "libpp/report/waiting/lock_report.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -33,7 +34,7 @@ std::string path_in_words(const std::vector<InlineFrame>& path, Symbolizer& symb
     if (level == kMostCallersShown) return words + " < ...";
     words += (level == 0 ? "" : " < ") + printable(symbolizer.name(*path[level].function));
     if (const SourceLine line = path[level].location; level == 0 && line.known()) {
-      words += fmt::format(" ({}:{})", printable(base_name(line.file)), line.line);
+      words += fmt::format(" ({})", line_text(line));
     }
   }
   return words;

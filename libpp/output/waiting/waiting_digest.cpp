@@ -7,6 +7,7 @@
 #include "libpp/report/measure.h"
 #include "libpp/report/notices.h"
 #include "libpp/report/waiting/thread_groups.h"
+#include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 
 namespace op {
@@ -15,12 +16,7 @@ namespace {
 constexpr size_t kMostDigestGroups = 20;
 constexpr size_t kMostIdleDigestGroups = 5;
 constexpr size_t kMostDigestPlaces = 10;
-constexpr size_t kLongestDigestName = 60;
 constexpr double kLeastDigestPercent = 0.5;
-
-std::string counted(size_t number, std::string_view noun, std::string_view ending = "s") {
-  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : ending);
-}
 
 class WaitingDigest {
  public:
@@ -35,11 +31,10 @@ class WaitingDigest {
   }
 
   void write() {
-    out_.print("{}: {:.3f} s elapsed{}, {} in {}\n\n",
-               abbreviate(profile_title(profile_.selection()), kLongestDigestName),
-               static_cast<double>(summary_.elapsed_ns) / 1e9,
-               summary_.runs > 1 ? fmt::format(" in {} runs", summary_.runs) : "",
-               counted(summary_.threads, "thread"), counted(summary_.processes, "process", "es"));
+    out_.print("{}, {} in {}\n\n",
+               digest_heading(profile_.selection(), summary_.elapsed_ns, summary_.runs),
+               counted(summary_.threads, "thread"),
+               counted(summary_.processes, "process", "processes"));
     write_deadlocks(profile_.selection(), callers_, out_);
     write_groups();
     write_places();

@@ -10,6 +10,7 @@
 #include "libpp/report/annotate/tally.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/report/inlined_copies.h"
+#include "libpp/report/wording.h"
 
 namespace op {
 namespace {
@@ -106,9 +107,7 @@ std::string name_files_where(const std::vector<AnnotatedFile>& files, const Amou
     found.push_back(&file);
   }
   if (peak_percent(sum, totals) <= kAnnotationNoticePercent) return "";
-  const std::string first = printable(found.front()->path);
-  if (found.size() == 1) return first;
-  return fmt::format("{} and {} more file{}", first, found.size() - 1, found.size() > 2 ? "s" : "");
+  return first_of_files(found.front()->path, found.size());
 }
 
 }  // namespace
