@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "libop/base/text.h"
 #include "libpp/select/classes.h"
 
 namespace op {
@@ -83,6 +84,24 @@ std::vector<Part> parts_of_metric(const Report& report, MetricId metric) {
     parts[entry->second].classes[id] = true;
   }
   return any_value ? parts : std::vector<Part>();
+}
+
+MetricId event_to_draw(const Report& report) {
+  const Selection& selection = report.profile.selection();
+  const std::vector<MetricId> events = sampled_metrics(selection);
+  if (events.empty()) fail("there are no samples to draw");
+  if (events.size() > 1) {
+    const Metric& drawn = selection.info.metrics[events[0]];
+    const Metric& next = selection.info.metrics[events[1]];
+    // The advice must tell the two apart.
+    const std::string_view word = next.name != drawn.name             ? "event:NAME"
+                                  : next.unit_mask != drawn.unit_mask ? "unit-mask:N"
+                                  : next.count != drawn.count         ? "count:N"
+                                                                      : "run:N";
+    report.notify(fmt::format("This graph shows only {}; choose another event with {}.",
+                              printable(drawn.name), word));
+  }
+  return events[0];
 }
 
 }  // namespace op

@@ -31,4 +31,8 @@ Part whole_metric(const Selection& selection, MetricId metric);
 // own separation by process, thread or CPU does not split a picture, but --separate does.
 std::vector<Part> parts_of_metric(const Report& report, MetricId metric);
 
+// For a picture, which has room for one event: the first that has samples. Says so if there are
+// more.
+MetricId event_to_draw(const Report& report);
+
 }  // namespace op

@@ -1,5 +1,7 @@
 #include "libpp/report/heading.h"
 
+#include <algorithm>
+
 #include "libop/base/text.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/report/measure.h"
@@ -66,6 +68,23 @@ std::vector<std::string> heading_lines(const Selection& selection) {
                                 format_local_time(selection.time->end_ns)));
   }
   return lines;
+}
+
+std::optional<ImageId> busiest_application(const Profile& profile) {
+  if (profile.counts.empty()) return std::nullopt;
+  std::vector<uint64_t> samples(profile.images.size());
+  for (const Count& count : profile.counts) {
+    samples[profile.contexts[count.context].application] += count.samples;
+  }
+  return std::max_element(samples.begin(), samples.end()) - samples.begin();
+}
+
+std::string profile_title(const Selection& selection) {
+  for (const RunInfo& run : selection.info.runs) {
+    if (!run.target.empty()) return printable(run.target);
+  }
+  const std::optional<ImageId> image = busiest_application(selection.profile);
+  return image ? printable(base_name(selection.profile.images[*image].path)) : "no samples";
 }
 
 }  // namespace op

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,5 +14,11 @@ std::vector<std::string> heading_lines(const Selection& selection);
 
 // Whether it stands for the timer mode of old OProfile sessions.
 bool is_timer_interrupt(const Metric& event);
+
+// The executable with the most samples; nothing if there are none.
+std::optional<ImageId> busiest_application(const Profile& profile);
+
+// What was profiled: its command line, else its busiest application. It is `printable`.
+std::string profile_title(const Selection& selection);
 
 }  // namespace op

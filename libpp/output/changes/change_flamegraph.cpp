@@ -6,7 +6,7 @@
 #include "libpp/output/changes/change_words.h"
 #include "libpp/output/changes/short_pair_names.h"
 #include "libpp/output/pictures/flame_svg.h"
-#include "libpp/output/viewers/viewer_support.h"
+#include "libpp/report/heading.h"
 
 namespace op {
 namespace {

@@ -7,7 +7,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/data/data_rows.h"
 #include "libpp/output/parts.h"
-#include "libpp/output/viewers/viewer_support.h"
+#include "libpp/report/heading.h"
 #include "libpp/select/classes.h"
 
 namespace op {

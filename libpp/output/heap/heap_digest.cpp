@@ -6,7 +6,6 @@
 #include "libop/base/text.h"
 #include "libop/session/metrics/heap_metrics.h"
 #include "libpp/output/text/fitted_table.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/notices.h"
 #include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"

@@ -5,7 +5,8 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
-#include "libpp/output/viewers/viewer_support.h"
+#include "libpp/output/parts.h"
+#include "libpp/report/heading.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "libop/base/text.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/annotate/image_code.h"
 #include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/wording.h"

@@ -10,7 +10,6 @@
 #include "libop/base/text.h"
 #include "libop/session/processes.h"
 #include "libpp/output/parts.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/wording.h"
 #include "libpp/select/task_names.h"
 

@@ -8,7 +8,7 @@
 
 #include "libop/base/text.h"
 #include "libpp/output/parts.h"
-#include "libpp/output/viewers/viewer_support.h"
+#include "libpp/report/heading.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/views/call_graph.h"
 #include "libpp/report/wording.h"

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "libpp/output/pictures/name_fitting.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/wording.h"
 
 namespace op {

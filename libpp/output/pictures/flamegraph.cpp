@@ -9,8 +9,8 @@
 #include "libop/session/image_traits.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/pictures/flame_svg.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/output/waiting/state_tones.h"
+#include "libpp/report/heading.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/image_patterns.h"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/report/wording.h"
 
 namespace op {

@@ -3,8 +3,8 @@
 #include "libop/session/metrics/heap_metrics.h"
 #include "libop/session/metrics/waiting.h"
 #include "libpp/output/heap/heap_digest.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/output/waiting/waiting_text.h"
+#include "libpp/report/heading.h"
 #include "libpp/report/wording.h"
 #include "libpp/select/classes.h"
 

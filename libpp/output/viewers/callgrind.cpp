@@ -12,8 +12,9 @@
 #include "libop/base/program/version.h"
 #include "libop/base/text.h"
 #include "libpp/output/parts.h"
-#include "libpp/output/viewers/viewer_support.h"
+#include "libpp/output/viewers/unrolled_stack.h"
 #include "libpp/report/counted_code.h"
+#include "libpp/report/heading.h"
 #include "libpp/report/measure.h"
 #include "libpp/select/classes.h"
 

@@ -10,8 +10,9 @@
 #include "libop/session/metrics/heap_metrics.h"
 #include "libpp/output/parts.h"
 #include "libpp/output/viewers/gzip.h"
-#include "libpp/output/viewers/viewer_support.h"
+#include "libpp/output/viewers/unrolled_stack.h"
 #include "libpp/report/counted_code.h"
+#include "libpp/report/heading.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/sample_filter.h"
 

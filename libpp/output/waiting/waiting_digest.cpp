@@ -2,7 +2,6 @@
 
 #include "libop/base/text.h"
 #include "libpp/output/text/fitted_table.h"
-#include "libpp/output/viewers/viewer_support.h"
 #include "libpp/output/waiting/waiting_text.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/notices.h"
