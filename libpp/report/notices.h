@@ -9,10 +9,10 @@ namespace op {
 
 // Each notice is text for stderr about something worth acting on; a sound profile has none.
 
-// Too few samples, and lost or throttled ones.
+// Too few samples, lost or throttled ones, and gaps in a heap's record or in Python's frames.
 std::vector<std::string> doubts_about_samples(const Selection& selection);
 
-// Those, and JIT code without names.
+// Those, JIT code without names, and counted calls without callers.
 std::vector<std::string> sample_notices(const Selection& selection);
 
 // Those, then cut stacks (if it was resolved with `callers`) and what the binaries lack. Call it
