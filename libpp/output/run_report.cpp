@@ -46,12 +46,7 @@ class ReportRun {
         profile_(request.profile),
         needs_(needs_of(request, format)),
         comparison_(parse_comparison(request.specification)),
-        // Comparing two profiles of one directory would otherwise say most things twice.
-        notify_([this, &notify](std::string_view line) {
-          if (std::find(said_.begin(), said_.end(), line) != said_.end()) return;
-          said_.emplace_back(line);
-          notify(line);
-        }) {}
+        notify_(without_repeats(notify)) {}
 
   void run() {
     const FormatView& view =
@@ -132,7 +127,6 @@ class ReportRun {
   ProfileRequest profile_;
   ResolveOptions needs_;
   Comparison comparison_;
-  std::vector<std::string> said_;
   Notify notify_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
+#include <set>
 
 #include "libop/base/text.h"
 #include "libop/session/image_traits.h"
@@ -280,6 +282,19 @@ Notices describe_sources(const ResolvedProfile& profile) {
     }
   }
   return lines;
+}
+
+void tell_of_profile(const ResolvedProfile& profile, bool verbose, const Notify& notify) {
+  if (verbose) std::ranges::for_each(describe_sources(profile), notify);
+  std::ranges::for_each(profile_notices(profile), notify);
+}
+
+Notify without_repeats(Notify notify) {
+  // Shared, because a Notify is copied freely.
+  const auto said = std::make_shared<std::set<std::string>>();
+  return [said, notify = std::move(notify)](std::string_view line) {
+    if (said->emplace(line).second) notify(line);
+  };
 }
 
 }  // namespace op

@@ -35,4 +35,10 @@ std::vector<std::string> describe_sources(const ResolvedProfile& profile);
 // One of profile_notices().
 std::string idle_threads_notice(size_t threads);
 
+// Gives `notify` profile_notices(), after describe_sources() if `verbose`.
+void tell_of_profile(const ResolvedProfile& profile, bool verbose, const Notify& notify);
+
+// Passes each line on only once, since two profiles of one program would say most things twice.
+Notify without_repeats(Notify notify);
+
 }  // namespace op

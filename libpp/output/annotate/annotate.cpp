@@ -139,10 +139,7 @@ void annotate(const AnnotateRequest& given, const AnnotationPrinter& print, cons
   }
   if (request.assembly) annotated |= show_assembly(profile, request, print, notify);
 
-  if (request.profile.verbose) {
-    for (const std::string& line : describe_sources(profile)) notify(line);
-  }
-  for (const std::string& notice : profile_notices(profile)) notify(notice);
+  tell_of_profile(profile, request.profile.verbose, notify);
   if (!annotated) fail_nothing_annotated(request);
 }
 

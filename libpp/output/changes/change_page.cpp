@@ -44,8 +44,7 @@ void write_comparison_page(const Comparison& comparison, const ReportRequest& re
                               options, notify);
   write_page_of_diff(diff, request, out, notify);
   for (const Side* side : {&diff.before, &diff.after}) {
-    if (request.profile.verbose) std::ranges::for_each(describe_sources(side->profile), notify);
-    std::ranges::for_each(profile_notices(side->profile), notify);
+    tell_of_profile(side->profile, request.profile.verbose, notify);
   }
 }
 

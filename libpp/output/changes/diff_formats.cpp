@@ -93,19 +93,13 @@ bool run_diff(const DiffRequest& request, OutputStream& out, const Notify& notif
     options.resolve.detail = SymbolDetail::inline_chains;
   }
 
-  // Two sides would otherwise say most things twice.
-  std::set<std::string> said;
-  const Notify notify_once = [&](std::string_view line) {
-    if (said.emplace(line).second) notify(line);
-  };
+  const Notify notify_once = without_repeats(notify);
   const Diff diff = load_diff(request.sides, options, notify_once);
   format.write({request, diff, notify_once}, out);
   out.finish();
   warn_of_misleading_name(request.output_file, format.name, notify);
   for (const Side* side : {&diff.before, &diff.after}) {
-    if (options.profile.verbose)
-      std::ranges::for_each(describe_sources(side->profile), notify_once);
-    std::ranges::for_each(profile_notices(side->profile), notify_once);
+    tell_of_profile(side->profile, options.profile.verbose, notify_once);
   }
   return !request.fail_above_percent || passes_gate(diff, *request.fail_above_percent, notify_once);
 }
