@@ -29,9 +29,7 @@ struct DataTable {
     columns.insert(columns.end(), own_columns.begin(), own_columns.end());
     if (has_units) columns.emplace_back("unit");
     for (const Dimension* each : added) {
-      std::string name = printable(each->tag + (each->unit.empty() ? "" : "_" + each->unit));
-      while (std::ranges::count(columns, name) > 0) name += '_';
-      columns.push_back(std::move(name));
+      add_named_column(each->tag + (each->unit.empty() ? "" : "_" + each->unit), columns);
     }
     sink.begin(kind, columns);
   }
@@ -39,11 +37,6 @@ struct DataTable {
   RowSink& sink;
   bool has_units;
   std::vector<const Dimension*> added;
-};
-
-struct DataValueOfLabel {
-  DataValue operator()(const std::string& text) const { return printable(text); }
-  DataValue operator()(const auto& other) const { return other; }
 };
 
 // Adds values to a row in the order of its columns.
@@ -84,7 +77,7 @@ class DataRowBuilder {
   DataRowBuilder& amount(const Amounts& part, const Amounts& whole, bool known = true) {
     return optional(known, part[class_].samples)
         .optional(known, part[class_].weight)
-        .optional(known, rounded(percent(part[class_], whole[class_])));
+        .optional(known, rounded_percent(percent(part[class_], whole[class_])));
   }
   void send() {
     const Selection& selection = profile_.selection();
@@ -92,12 +85,10 @@ class DataRowBuilder {
     if (table_.has_units)
       row_.emplace_back(std::string(unit_name(selection.info.metrics[key.metric].unit)));
     for (const Dimension* each : table_.added) {
-      row_.push_back(std::visit(DataValueOfLabel(), each->value_in(key.context)));
+      row_.push_back(data_value_of(each->value_in(key.context)));
     }
     table_.sink.row(row_);
   }
-
-  static double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
  private:
   const DataTable& table_;
@@ -209,7 +200,7 @@ void difference_rows(const Report& report, RowSink& sink) {
           .function(named.function)
           .amount(before, difference.totals_before)
           .amount(after, difference.totals_after)
-          .optional(std::isfinite(change), DataRowBuilder::rounded(change))
+          .optional(std::isfinite(change), rounded_percent(change))
           .send();
     }
   }
@@ -223,6 +214,22 @@ void check_rows_request(const ReportRequest& request, Flags given) {
 }
 
 }  // namespace
+
+DataValue data_value_of(const DimensionValue& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return printable(*text);
+  if (const auto* number = std::get_if<int64_t>(&value)) return *number;
+  return {};
+}
+
+double rounded_percent(double percent) {
+  return std::round(percent * 1e4) / 1e4;
+}
+
+void add_named_column(std::string_view name, std::vector<std::string>& columns) {
+  std::string unique = printable(name);
+  while (std::ranges::count(columns, unique) > 0) unique += '_';
+  columns.push_back(std::move(unique));
+}
 
 void write_data_rows(const Report& report, RowSink& sink) {
   switch (report.view) {

@@ -13,6 +13,14 @@ namespace op {
 // Text is `printable`; monostate is a value that is unknown or was not asked for.
 using DataValue = std::variant<std::monostate, std::string, uint64_t, int64_t, double>;
 
+DataValue data_value_of(const DimensionValue& value);
+
+// To the four decimals that rows have.
+double rounded_percent(double percent);
+
+// Adds a column that a session names, with underscores after it if that name is taken.
+void add_named_column(std::string_view name, std::vector<std::string>& columns);
+
 // Receives a report as scripts read it, with one row for each item and class. Scripts rely on the
 // columns that doc/formats.md lists, so new ones only ever go at the end.
 class RowSink {

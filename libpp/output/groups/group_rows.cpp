@@ -7,12 +7,6 @@
 namespace op {
 namespace {
 
-DataValue data_value_of(const DimensionValue& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return printable(*text);
-  if (const auto* number = std::get_if<int64_t>(&value)) return *number;
-  return {};
-}
-
 class GroupRowWriter {
  public:
   GroupRowWriter(const Report& report, const GroupReport& groups, RowSink& sink)
@@ -42,18 +36,14 @@ class GroupRowWriter {
 
  private:
   std::vector<std::string> columns() const {
-    std::vector<std::string> fixed = {"event", "unit", "samples", "weight", "percent"};
-    if (lists_functions_of_groups(request_)) fixed.insert(fixed.end(), {"image", "symbol"});
+    std::vector<std::string> names = {"event", "unit", "samples", "weight", "percent"};
+    if (lists_functions_of_groups(request_)) names.insert(names.end(), {"image", "symbol"});
     if (request_.inclusive) {
-      fixed.insert(fixed.end(), {"total_samples", "total_weight", "total_percent"});
+      names.insert(names.end(), {"total_samples", "total_weight", "total_percent"});
     }
-    const auto add = [&](std::string name) {
-      while (std::ranges::count(fixed, name) > 0) name += '_';
-      fixed.push_back(std::move(name));
-    };
-    for (const std::string& title : groups_.keys.columns()) add(printable(title));
-    for (const Dimension* each : apart_) add(printable(each->tag));
-    return fixed;
+    for (const std::string& title : groups_.keys.columns()) add_named_column(title, names);
+    for (const Dimension* each : apart_) add_named_column(each->tag, names);
+    return names;
   }
 
   void send(const GroupReport::Row& group, const GroupReport::FunctionRow* function, ClassId id) {
@@ -63,7 +53,7 @@ class GroupRowWriter {
     const bool within_group = function != nullptr && !request_.global_percent;
     const auto add_amount = [&](Amount amount) {
       const double share = percent(amount, (within_group ? group.amounts : groups_.totals)[id]);
-      row.insert(row.end(), {amount.samples, amount.weight, std::round(share * 1e4) / 1e4});
+      row.insert(row.end(), {amount.samples, amount.weight, rounded_percent(share)});
     };
     add_amount((function != nullptr ? function->self : group.amounts)[id]);
     if (function != nullptr) {
