@@ -40,10 +40,8 @@ struct StableName {
 };
 
 bool has_lost_names(const ResolvedProfile& profile, ImageId image) {
-  using enum ImageProblem::Kind;
   return std::ranges::any_of(profile.symbolizer().problems(image), [](const ImageProblem& problem) {
-    return problem.kind == missing || problem.kind == changed || problem.kind == damaged ||
-           problem.kind == no_symbols;
+    return problem.is_unusable_binary() || problem.kind == ImageProblem::Kind::no_symbols;
   });
 }
 

@@ -9,6 +9,7 @@
 #include "libop/session/legacy/legacy_session.h"
 #include "libop/session/reading/session_reader.h"
 #include "libop/session/writing/session_directory.h"
+#include "libpp/select/sessions/session_finder.h"
 
 namespace op {
 namespace {
@@ -56,7 +57,8 @@ SideWords side_named(const std::string& word) {
   for (const Path& session_dir : {path, path / "oprofile_data"}) {
     if (is_folder(session_dir / "samples")) return {word, {"session-dir:" + session_dir.native()}};
   }
-  if (const Path samples = path / "var/lib/oprofile/samples"; is_folder(samples)) {
+  if (const Path samples = path / Path(kSystemSessionDir).relative_path() / "samples";
+      is_folder(samples)) {
     return {word, {"archive:" + word, session_word(archived_session(samples))}};
   }
   if (is_session(path) || is_session(path / kCurrentSession)) {

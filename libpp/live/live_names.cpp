@@ -54,9 +54,8 @@ uint32_t LiveNames::Chunk::task(const Count& count) {
 
 LiveNames::LiveNames(SearchPaths paths, Demangling demangling)
     : paths_(std::move(paths)), demangling_(demangling) {
-  constexpr char kName[] = "[truncated]";
-  routines_.push_back(
-      {.binary = binary_like({.kind = ImageKind::unknown, .path = kName}), .symbol = kName});
+  routines_.push_back({.binary = binary_like({.kind = ImageKind::unknown, .path = kTruncatedName}),
+                       .symbol = kTruncatedName});
   raise_descriptor_limit();  // each binary keeps its files open
 }
 

@@ -11,8 +11,6 @@
 namespace op {
 namespace {
 
-constexpr char kTruncatedName[] = "[truncated]";
-
 std::vector<FrameId> frames_in_use(const Profile& profile, bool callers) {
   std::vector<bool> stacks(profile.stacks.size());
   for (const Count& count : profile.counts) stacks[count.stack] = true;

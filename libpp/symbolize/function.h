@@ -14,6 +14,7 @@
 namespace op {
 
 inline constexpr char kNoSymbols[] = "(no symbols)";
+inline constexpr char kTruncatedName[] = "[truncated]";  // stands for the callers of a cut stack
 
 // Each function is one object for as long as its Symbolizer lives, so its address is a key. A
 // report may have a million, so the usual one takes no memory but its own and its name's.

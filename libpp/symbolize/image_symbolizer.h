@@ -27,6 +27,11 @@ struct ImageProblem {
   };
   Kind kind;
   std::string message;  // a whole line for stderr, with the remedy
+
+  // Whether the binary, or a copy of it, could not be used at all.
+  bool is_unusable_binary() const {
+    return kind == Kind::missing || kind == Kind::changed || kind == Kind::damaged;
+  }
 };
 
 // A file that an image's names or lines came from.

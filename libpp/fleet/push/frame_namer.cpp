@@ -74,11 +74,7 @@ void FrameNamer::rest() {
 void FrameNamer::note_problems() {
   if (opened_.empty()) return;
   for (ImageProblem& problem : opened_.front().symbolizer.problems()) {
-    using Kind = ImageProblem::Kind;
-    if (problem.kind == Kind::missing || problem.kind == Kind::changed ||
-        problem.kind == Kind::damaged) {
-      problems_.push_back(std::move(problem.message));
-    }
+    if (problem.is_unusable_binary()) problems_.push_back(std::move(problem.message));
   }
 }
 

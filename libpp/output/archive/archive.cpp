@@ -150,11 +150,7 @@ void Archive::add_binaries(Session& session) {
       }
     }
     for (const ImageProblem& problem : image.problems()) {
-      using Problem = ImageProblem::Kind;
-      if (problem.kind == Problem::missing || problem.kind == Problem::changed ||
-          problem.kind == Problem::damaged) {
-        note(problem.message);
-      }
+      if (problem.is_unusable_binary()) note(problem.message);
     }
   }
 }
@@ -223,7 +219,7 @@ void Archive::add_logs(const Path& directory) {
     const Path file = (directory / "../.." / name).lexically_normal();
     const bool has_commands = file.extension() == ".log";
     if (has_commands && request_.profile.select.no_command_lines) continue;
-    if (open_regular(file)) add_file(Kind::log, file, Path(kArchivedSessionDir) / name);
+    if (open_regular(file)) add_file(Kind::log, file, Path(kSystemSessionDir) / name);
   }
 }
 

@@ -7,10 +7,9 @@
 
 #include "libop/session/writing/image_copy.h"
 #include "libpp/report/resolved_profile.h"
+#include "libpp/select/sessions/session_finder.h"
 
 namespace op {
-
-inline constexpr char kArchivedSessionDir[] = "/var/lib/oprofile";
 
 // What goes into an archive.
 struct ArchiveContents {
@@ -33,7 +32,7 @@ struct ArchiveContents {
     std::vector<KeptFile> kept_files;
     std::vector<Path> sources;  // keys of `files`
 
-    Path place() const { return Path(kArchivedSessionDir) / "samples" / name; }
+    Path place() const { return Path(kSystemSessionDir) / "samples" / name; }
   };
 
   std::vector<Session> sessions;

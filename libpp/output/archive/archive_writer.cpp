@@ -10,6 +10,7 @@
 #include "libop/session/writing/session_writer.h"
 #include "libpp/output/archive/archive_contents.h"
 #include "libpp/report/annotate/source_origin.h"
+#include "libpp/select/sessions/session_finder.h"
 
 namespace op {
 namespace {
@@ -78,7 +79,7 @@ void write_selected_samples(const ArchivedSession& session, const SessionDirecto
 void write_archived_session(const OutputTree& tree, const ArchivedSession& session) {
   if (session.profile.selection().info.legacy) return tree.remove(session.place());
   // A writer knows only `current`, so each session is made apart and then moved to its name.
-  const Path scratch = Path(kArchivedSessionDir) / ".writing";
+  const Path scratch = Path(kSystemSessionDir) / ".writing";
   tree.remove(scratch);
   write_selected_samples(session, {tree.place_of(scratch), SessionDirectory::Policy::personal});
   tree.remove(session.place());
@@ -105,7 +106,7 @@ void refuse_to_overwrite_input(const ArchiveContents& contents, const Path& dire
 void refuse_to_harm_other_sessions(const ArchiveContents& contents, const Path& directory) {
   std::set<std::string> others;
   std::error_code error;
-  const Path samples = directory / Path(kArchivedSessionDir).relative_path() / "samples";
+  const Path samples = directory / Path(kSystemSessionDir).relative_path() / "samples";
   for (const auto& entry : std::filesystem::directory_iterator(samples, error)) {
     if (entry.is_directory(error)) others.insert(entry.path().filename());
   }
@@ -115,7 +116,7 @@ void refuse_to_harm_other_sessions(const ArchiveContents& contents, const Path& 
   for (const auto& [to, file] : contents.files) {
     const Path place = directory / to.relative_path();
     struct stat status {};
-    if (to.native().starts_with(kArchivedSessionDir) || stat(place.c_str(), &status) != 0) continue;
+    if (to.native().starts_with(kSystemSessionDir) || stat(place.c_str(), &status) != 0) continue;
     const uint64_t earlier =
         read_for_archive({file.kind, place, -1, modified_ns(status)}, status, {});
     if (earlier == read_for_archive(file, status, {})) continue;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libop/session/metrics/exact_counts.h"
 #include "libop/session/metrics/waiting.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/wording.h"
@@ -14,7 +15,7 @@ namespace op {
 
 CostUnit fixed_unit(const Metric& metric) {
   if (metric.unit == Unit::nanoseconds) return {"ms", 1e6};
-  if (metric.unit == Unit::events && metric.quantity == "calls") return {"calls"};
+  if (metric.unit == Unit::events && counts_calls(metric)) return {"calls"};
   return {unit_name(metric.unit)};
 }
 

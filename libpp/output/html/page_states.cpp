@@ -24,9 +24,7 @@ PageLaneKey lane_key(const Context& context) {
 }
 
 std::string lane_label(const Profile& profile, const Context& context) {
-  const std::string name = context.thread_name.empty()
-                               ? std::string(base_name(profile.images[context.application].path))
-                               : context.thread_name;
+  const std::string name = thread_name_of(profile, context);
   return context.tid == kMerged ? name : fmt::format("{} ({})", name, context.tid);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libop/base/text.h"
+
 namespace op {
 namespace {
 
@@ -45,6 +47,11 @@ std::string_view lock_of(const Context& context) {
 std::optional<int32_t> holder_of(const Context& context) {
   const auto* tid = std::get_if<int64_t>(find_label(context, dimension::kHolder));
   return tid != nullptr ? std::optional(static_cast<int32_t>(*tid)) : std::nullopt;
+}
+
+std::string thread_name_of(const Profile& profile, const Context& context) {
+  if (!context.thread_name.empty()) return context.thread_name;
+  return std::string(base_name(profile.images[context.application].path));
 }
 
 bool has_wall_clock(const Selection& selection) {

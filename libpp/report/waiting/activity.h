@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "libop/session/metrics/waiting.h"
 #include "libpp/select/selection.h"
@@ -40,6 +41,15 @@ struct ThreadKey {
 };
 inline ThreadKey thread_of(const Context& context) {
   return {context.run, context.tid};
+}
+
+// Its own, or else its program's. It is not yet `printable`.
+std::string thread_name_of(const Profile& profile, const Context& context);
+
+// Of two counts of one thread. Where their buckets end together, the longer is taken for the later.
+inline bool ends_later(const Count& count, const Count& than) {
+  return std::pair(count.bucket().end_ns, count.weight) >
+         std::pair(than.bucket().end_ns, than.weight);
 }
 
 bool has_wall_clock(const Selection& selection);  // among its samples

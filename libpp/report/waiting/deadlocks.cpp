@@ -24,13 +24,12 @@ using LastWaits = std::map<ThreadKey, LastWait>;
 
 LastWaits find_last_waits(const Selection& selection) {
   const Profile& profile = selection.profile;
-  const auto lateness = [](const Count& c) { return std::pair(c.bucket().end_ns, c.weight); };
   LastWaits threads;
   for (const Count& count : profile.counts) {
     const Context& context = profile.contexts[count.context];
     if (context.tid == kMerged || !holder_of(context)) continue;
     const Count*& last = threads[thread_of(context)].wait;
-    if (last == nullptr || lateness(count) > lateness(*last)) last = &count;
+    if (last == nullptr || ends_later(count, *last)) last = &count;
   }
   for (ContextId id = 0; id < selection.context_weights.size(); ++id) {
     const auto thread = threads.find(thread_of(profile.contexts[id]));

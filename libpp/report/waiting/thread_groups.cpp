@@ -39,12 +39,11 @@ ThreadRecords record_threads(const Selection& selection, OwnCallers& callers,
   const auto record_of = [&](const Context& context) -> ThreadRecord& {
     return threads[{thread_of(context), context.tid == kMerged ? context.application : 0}];
   };
-  const auto lateness = [](const Count& c) { return std::pair(c.bucket().end_ns, c.weight); };
   for (const Count& count : profile.counts) {
     if (!is_wall_clock(selection, count)) continue;
     weights[{count.context, count.stack}] += count.weight;
     const Count*& latest = record_of(profile.contexts[count.context]).latest;
-    if (latest == nullptr || lateness(count) > lateness(*latest)) latest = &count;
+    if (latest == nullptr || ends_later(count, *latest)) latest = &count;
   }
   for (const auto& [key, ns] : weights) {
     const auto [context_id, stack] = key;
@@ -118,9 +117,7 @@ ThreadSummary summarize_threads(const Selection& selection, OwnCallers& callers,
     processes.emplace(context.run, context.pid);
     const bool is_main = context.tid != kMerged && context.tid == context.pid;
     const bool is_idle = idle.contains(key.first);
-    const std::string name = context.thread_name.empty()
-                                 ? std::string(base_name(profile.images[context.application].path))
-                                 : context.thread_name;
+    const std::string name = thread_name_of(profile, context);
     const Function* entry = is_main ? nullptr : callers.own_entry(thread.stack);
     auto& [group, group_places] =
         groups[{context.application, without_numbers(name), entry, is_main, is_idle}];

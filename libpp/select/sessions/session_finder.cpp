@@ -20,7 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kLocalSessionDir[] = "oprofile_data";
-constexpr char kSystemSessionDir[] = "/var/lib/oprofile";
 
 bool has_samples_folder(const Path& session_dir) {
   std::error_code error;

@@ -10,6 +10,9 @@
 
 namespace op {
 
+// The daemon's. An archive keeps its sessions under the same path.
+inline constexpr char kSystemSessionDir[] = "/var/lib/oprofile";
+
 // The directory that holds samples/. `option` is --session-dir; if neither that nor the
 // specification says where to look, `notify` hears which was chosen.
 Path find_session_dir(const Specification& specification, const std::string& option,
