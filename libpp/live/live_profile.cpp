@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libop/session/reading/interpreter_frames.h"
+#include "libpp/select/sessions/session_merger.h"
 
 namespace op {
 namespace {
@@ -151,9 +152,8 @@ void LiveProfile::add(Profile& chunk) {
     if (!is_level && time < first) time = 0;
     const bool is_wanted = is_level || time >= first || everything_;
     if (!is_wanted || count.samples == 0 || !is_within_bounds(count)) continue;
-    const uint64_t weight =
-        count.weight != 0 ? count.weight : count.samples * std::max<uint64_t>(metric.count, 1);
-    sums[{count.metric, numbers.task(count), count.stack, time}] += {count.samples, weight};
+    sums[{count.metric, numbers.task(count), count.stack, time}] +=
+        {count.samples, weight_of(count, metric)};
   }
 
   StackCharger charger(*names_, numbers, chunk);

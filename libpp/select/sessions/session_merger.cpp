@@ -54,10 +54,7 @@ Session read_any_session(const Path& directory, const ReadPlan& plan, bool by_ho
   if (!session.info.legacy) join_anonymous_regions(session.profile);
   std::erase_if(session.profile.counts, [](const Count& count) { return count.samples == 0; });
   for (Count& count : session.profile.counts) {
-    // A block of no bytes really has no weight, and nor has a probe that never fired.
-    const Metric& metric = session.info.metrics[count.metric];
-    if (count.weight != 0 || metric.exact || heap::is_heap_metric(metric)) continue;
-    count.weight = count.samples * std::max<uint64_t>(session.info.metrics[count.metric].count, 1);
+    count.weight = weight_of(count, session.info.metrics[count.metric]);
   }
   return session;
 }
@@ -143,6 +140,12 @@ std::vector<bool> find_varied_periods(const Selection& selection) {
     if (count.weight != count.samples * period) varied[count.metric] = true;
   }
   return varied;
+}
+
+uint64_t weight_of(const Count& count, const Metric& metric) {
+  // A block of no bytes really has no weight, and nor has a probe that never fired.
+  if (count.weight != 0 || metric.exact || heap::is_heap_metric(metric)) return count.weight;
+  return count.samples * std::max<uint64_t>(metric.count, 1);
 }
 
 }  // namespace op

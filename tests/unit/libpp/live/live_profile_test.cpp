@@ -5,6 +5,7 @@
 #include <numeric>
 #include <random>
 
+#include "libop/session/metrics/exact_counts.h"
 #include "libop/session/profile_builder.h"
 #include "libop/session/reading/session_reader.h"
 #include "libop/session/writing/session_writer.h"
@@ -164,6 +165,24 @@ TEST_F(Live, ARestatedMetricIsNotAddedUp) {
     flush({{"a", samples}});
     EXPECT_THAT(table(live_), ElementsAre(Pair("a", samples)));
   }
+}
+
+TEST_F(Live, AProbeThatNeverFiredIsNoCall) {
+  writer_.reset();
+  writer_.emplace(
+      session_,
+      RecordingInfo{.metrics = {calls_metric()}, .run = {.start_ns = kLiveStartS * kSecondNs}},
+      WriterSettings());
+  ProfileBuilder builder;
+  const ImageId image = builder.image({.path = "/gone/demo"});
+  for (const uint64_t calls : {0, 5}) {
+    const StackId stack = builder.stack(kStackRoot, builder.frame({image, FileOffset(calls)}));
+    builder.add(
+        Count{0, stack, builder.context({image}), second_ * kSecondNs, kSecondNs, 1, calls});
+  }
+  writer_->flush(builder.profile(), {});
+  live_.update();
+  EXPECT_EQ(LiveTables(live_).whole_of({}).weight, 5U);
 }
 
 TEST_F(Live, ManyProcessesAreFoldedAndStillAddUp) {
