@@ -14,6 +14,7 @@ PageFolding::PageFolding(const ResolvedProfile& profile) {
   std::vector<double> stacks(tables.stacks.size());
   std::vector<double> functions(profile.function_count());
   for (const Count& count : tables.counts) {
+    if (count.weight == 0) continue;  // the whole of its metric may be 0 too
     const double share = static_cast<double>(count.weight) / wholes[count.metric];
     stacks[count.stack] += share;
     functions[profile.leaf_function(count)] += share;

@@ -76,6 +76,16 @@ TEST(Budgets, ThePageFoldsSmallCallsAndStillAddsUp) {
   EXPECT_EQ(samples, 1201);
 }
 
+TEST(Budgets, AMetricOfNoWeightFoldsNothingOfAnother) {
+  InventedSession session;
+  session.add({"main", "hot"}, 1, 0);
+  session.record({.name = "EMPTY_BLOCKS", .unit = Unit::bytes, .exact = true});
+  session.add({"main", "hot"}, 30, 30);
+  session.record(kTicks);
+  EXPECT_EQ(stacks_of_page(page_data(page_within(session, {}))),
+            (std::map<std::string, int>{{"main;hot", 31}}));
+}
+
 TEST(Budgets, AComparisonFoldsBothSidesAtOneCost) {
   InventedSession session;
   for (const uint64_t hot : {100, 10'000}) {
