@@ -30,7 +30,7 @@ SelectedSide select_side(const SideRequest& side, ProfileRequest request, Resolv
   selected.selection =
       select_to_resolve(side.specification, request, resolve,
                         [&](std::string_view line) { selected.notices.emplace_back(line); });
-  merge_rates(selected.selection);
+  merge_rates(selected.selection, resolve.every_reading);
   return selected;
 }
 

@@ -90,7 +90,7 @@ class ReportRun {
     Selection selection = select_to_resolve(specification, profile_, needs_, notify_);
     if (format_.one_dimension && !request_.locks)
       column_dimension(selection);  // refuses before the slow part
-    if (format_.merges_rates) merge_rates(selection);
+    if (format_.merges_rates) merge_rates(selection, needs_.every_reading);
     return {std::move(selection), profile_, needs_};
   }
 

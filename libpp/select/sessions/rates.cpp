@@ -26,7 +26,7 @@ void give_mean_period(Selection& selection, MetricId id) {
 
 }  // namespace
 
-void merge_rates(Selection& selection) {
+void merge_rates(Selection& selection, bool every_reading) {
   if (selection.info.legacy || !selection.profile.arcs.empty()) return;
   std::vector<Metric>& metrics = selection.info.metrics;
   std::vector<MetricId> merged_into(metrics.size());
@@ -45,7 +45,7 @@ void merge_rates(Selection& selection) {
   if (grown.empty()) return;
 
   for (Count& count : selection.profile.counts) count.metric = merged_into[count.metric];
-  keep_highest_readings(selection);
+  if (!every_reading) keep_highest_readings(selection);
   for (const MetricId id : grown) give_mean_period(selection, id);
   selection.period_varied = find_varied_periods(selection);
   assign_classes(selection);

@@ -6,6 +6,7 @@
 #include "libop/session/profile_builder.h"
 #include "libop/session/writing/session_writer.h"
 #include "libpp/select/classes.h"
+#include "libpp/select/sessions/rates.h"
 #include "tests/support/paths.h"
 
 namespace op::test {
@@ -18,11 +19,13 @@ struct Readings : testing::Test {
     uint64_t blue_bytes;
   };
 
-  void record_run(Combining combining, const std::vector<Reading>& readings) {
+  void record_run(Combining combining, const std::vector<Reading>& readings,
+                  uint64_t interval = 1) {
     const SessionDirectory directory(temp.path(), SessionDirectory::Policy::personal);
     SessionWriter writer(
         directory,
-        {.metrics = {{.name = "HEAP", .count = 1, .unit = Unit::bytes, .combining = combining}},
+        {.metrics =
+             {{.name = "HEAP", .count = interval, .unit = Unit::bytes, .combining = combining}},
          .declared = {{"colour", "colour"}}},
         {.mode = WriterSettings::Mode::append});
     for (const Reading& reading : readings) {
@@ -95,6 +98,21 @@ TEST(PartOfASession, AnImageFromAnotherTimeIsNotCalledUnknown) {
                                              {.session_dir = temp.path()},
                                              [](std::string_view line) { ADD_FAILURE() << line; });
   EXPECT_EQ(total_samples(selection.profile), 1);
+}
+
+TEST_F(Readings, RunsAtDifferentRatesKeepEveryReadingIfAsked) {
+  record_run(Combining::level, {{1, 2}, {30, 40}}, /*interval=*/1);
+  record_run(Combining::level, {{500, 600}, {7, 8}}, /*interval=*/64);
+  for (const bool every_reading : {false, true}) {
+    Selection selection = select_samples(
+        parse_specification({}), {.session_dir = temp.path(), .every_reading = every_reading},
+        [](std::string_view) {});
+    merge_rates(selection, every_reading);
+    uint64_t sum = 0;
+    for (const Count& count : selection.profile.counts) sum += count.weight;
+    EXPECT_EQ(selection.classes.size(), 1U);
+    EXPECT_EQ(sum, every_reading ? 1188U : 1100U);
+  }
 }
 
 }  // namespace
