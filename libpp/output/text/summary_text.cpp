@@ -35,7 +35,11 @@ std::vector<std::string> summary_titles(const Selection& selection,
   for (ClassId id = 0; id < columns.size(); ++id) {
     const size_t width = columns[id].width + kSummaryShareWidth;
     std::string label = class_label(selection, selection.classes[id], dimension);
-    if (label.size() > width) label = label.substr(0, width - 3) + "...";
+    if (label.size() > width) {
+      size_t kept = width - 3;
+      while ((label[kept] & 0xc0) == 0x80) --kept;  // not inside a character
+      label = label.substr(0, kept) + "...";
+    }
     lines[0] += fmt::format("{:>{}}|", label, width);
     lines[1] += fmt::format("{:>{}}|      %|", columns[id].measure.title(), columns[id].width);
     lines[2].append(width + 1, '-');

@@ -139,6 +139,13 @@ TEST(Thresholds, ADifferenceKeepsARowThatChangedByExactlySoMuch) {
   EXPECT_THAT(result.out, testing::Not(HasSubstr("shrank")));
 }
 
+TEST(Budgets, AColumnTitleIsCutBetweenCharacters) {
+  InventedSession session;
+  for (const char* city : {"a", "ééééééééé"}) session.add({"main"}, 30, 30, {{"city", city}});
+  session.record(kTicks, {{"city", "city"}});
+  EXPECT_THAT(session.report({"--separate=city"}).out, HasSubstr("city:éééé...|"));
+}
+
 TEST(ComparedPictures, CarryTheWarningAboutAThreadFilter) {
   InventedSession session;
   for (int run = 0; run < 2; ++run) {
