@@ -32,10 +32,10 @@ inline constexpr Flags kSort = 1 << 15;
 inline constexpr Flags kReverse = 1 << 16;
 inline constexpr Flags kThreshold = 1 << 17;
 inline constexpr Flags kSource = 1 << 18;  // --no-source, --search-dirs and --base-dirs
-inline constexpr Flags kLocks = 1 << 24;
-inline constexpr Flags kBy = 1 << 28;
-inline constexpr Flags kCollapse = 1 << 29;
-inline constexpr Flags kOwnLines = 1 << 30;
+inline constexpr Flags kLocks = 1 << 19;
+inline constexpr Flags kBy = 1 << 20;
+inline constexpr Flags kCollapse = 1 << 21;
+inline constexpr Flags kOwnLines = 1 << 22;
 
 // What these ask for is in any picture of whole stacks.
 inline constexpr Flags kInStacks = kSymbols | kCallGraph | kInclusive | kInline | kOwnLines;

@@ -7,7 +7,7 @@
 #include "libop/base/handle.h"
 #include "libpp/symbolize/brief_names.h"
 #include "libpp/symbolize/languages/decoders.h"
-#include "libpp/symbolize/short_names.h"
+#include "libpp/symbolize/standard_names.h"
 
 // Without this, libiberty.h declares a basename() that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1

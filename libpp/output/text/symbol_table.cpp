@@ -18,9 +18,7 @@ constexpr size_t kImageWidth = 25;
 constexpr size_t kRuleWidth = 79;
 constexpr size_t kUsualNameWidth = 40;
 
-}  // namespace
-
-bool has_several_applications(const Selection& selection) {
+bool has_class_of_several_applications(const Selection& selection) {
   std::vector<std::optional<ImageId>> first(selection.classes.size());
   for (const Count& count : selection.profile.counts) {
     std::optional<ImageId>& seen = first[selection.class_of(count)];
@@ -30,6 +28,8 @@ bool has_several_applications(const Selection& selection) {
   }
   return false;
 }
+
+}  // namespace
 
 void write_heading(const Report& report, FieldWriter& out) {
   for (const std::string& line : heading_lines(report.profile.selection())) out.line(line);
@@ -46,7 +46,7 @@ SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
       per_call_(report),
       labels_(report.profile, request_.long_filenames),
       has_addresses_(request_.show_address || request_.details),
-      has_applications_(has_several_applications(report.profile.selection())),
+      has_applications_(has_class_of_several_applications(report.profile.selection())),
       out_(out) {
   for (ClassId id = 0; id < classes_; ++id) {
     Amount largest = report.profile.totals_before_symbol_filter()[id];
@@ -58,7 +58,7 @@ SymbolTableWriter::SymbolTableWriter(const Report& report, OutputStream& out)
   }
   if (report.baseline == nullptr) return;
   baseline_labels_.emplace(*report.baseline, request_.long_filenames);
-  has_applications_ |= has_several_applications(report.baseline->selection());
+  has_applications_ |= has_class_of_several_applications(report.baseline->selection());
 }
 
 void SymbolTableWriter::expect(const ResolvedProfile& profile, const FlatRow& row) {

@@ -63,9 +63,6 @@ class SymbolTableWriter {
   FieldWriter out_;
 };
 
-// Whether any class has samples of more than one application.
-bool has_several_applications(const Selection& selection);
-
 // What the shares of whole functions are of.
 const Amounts& shares_base(const Report& report);
 

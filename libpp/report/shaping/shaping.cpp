@@ -14,9 +14,8 @@
 namespace op {
 namespace {
 
-// How the stacks of the metrics with one Metric::quantity are shaped.
-struct QuantityShape {
-  std::string_view quantity;
+// How the stacks of one kind of metric are shaped.
+struct MetricShape {
   // Whether tables charge a count to its first caller outside the runtime. Null: they all are.
   bool (*goes_to_caller)(const Context& context) = nullptr;
   std::vector<const char*> dimensions;  // that shaping reads
@@ -26,25 +25,22 @@ struct QuantityShape {
   }
 };
 
-const QuantityShape* shape_of(const Metric& metric) {
+const MetricShape* shape_of(const Metric& metric) {
   using namespace dimension;
-  static const QuantityShape table[] = {
-      {.quantity = kWallTime,
-       .goes_to_caller = [](const Context& each) { return !activity_of(each).is_running(); },
-       .dimensions = {kRun, kProcess, kThread, kState, kWait, kLock, kLockKind, kHolder}},
-  };
+  static const MetricShape of_waits{
+      .goes_to_caller = [](const Context& each) { return !activity_of(each).is_running(); },
+      .dimensions = {kRun, kProcess, kThread, kState, kWait, kLock, kLockKind, kHolder}};
   // The recorder has taken the allocators' own frames off.
-  static const QuantityShape of_heap{.dimensions = {heap::kAllocator}};
+  static const MetricShape of_heap{.dimensions = {heap::kAllocator}};
   if (heap::is_heap_metric(metric)) return &of_heap;
-  const auto* found = std::ranges::find(table, metric.quantity, &QuantityShape::quantity);
-  return found == std::end(table) ? nullptr : found;
+  return is_wall_clock(metric) ? &of_waits : nullptr;
 }
 
 }  // namespace
 
 void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan) {
   for (const Metric& metric : selection.info.metrics) {
-    const QuantityShape* shape = shape_of(metric);
+    const MetricShape* shape = shape_of(metric);
     if (shape == nullptr || !plan.wants(metric)) continue;
     plan.callers = true;
     if (!plan.dimensions) continue;
@@ -53,7 +49,7 @@ void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan) {
 }
 
 StackId charged_stack(const Selection& selection, const Count& count, OwnCallers& callers) {
-  const QuantityShape* shape = shape_of(selection.info.metrics[count.metric]);
+  const MetricShape* shape = shape_of(selection.info.metrics[count.metric]);
   const bool moves = shape != nullptr && shape->charges_caller(selection.profile, count);
   return moves ? callers.own_end(count.stack) : count.stack;
 }
@@ -101,14 +97,14 @@ std::optional<size_t> StackShaper::charged_level(FrameId frame) {
 void StackShaper::end_stacks() {
   Profile& profile = selection_.profile;
   Symbolizer& symbolizer = callers_->symbolizer();
-  std::vector<const QuantityShape*> shapes;
+  std::vector<const MetricShape*> shapes;
   for (const Metric& metric : selection_.info.metrics) shapes.push_back(shape_of(metric));
   if (std::ranges::count(shapes, nullptr) == std::ssize(shapes)) return;
 
   const std::vector<std::string>& excluded = request_.exclude_symbols;
   if (ending_ != Ending::own_caller && excluded.empty()) return;
   for (Count& count : profile.counts) {
-    const QuantityShape* shape = shapes[count.metric];
+    const MetricShape* shape = shapes[count.metric];
     if (shape == nullptr || !shape->charges_caller(profile, count)) continue;
 
     const StackId end = callers_->own_end(count.stack);

@@ -15,7 +15,7 @@ void widen_plan_for_shaping(const Selection& selection, ReadPlan& plan);
 // Where tables charge a count, given a stack that may end in its state.
 StackId charged_stack(const Selection& selection, const Count& count, OwnCallers& callers);
 
-// Rewrites a selection's counts for a view, by the table of quantities in shaping.cpp.
+// Rewrites a selection's waits and allocations to end as a view wants them.
 class StackShaper {
  public:
   // It may add images, so it comes before the profile's Symbolizer.

@@ -1,4 +1,4 @@
-#include "libpp/symbolize/short_names.h"
+#include "libpp/symbolize/standard_names.h"
 
 #include <absl/strings/str_replace.h>
 
