@@ -8,8 +8,9 @@
 
 namespace op {
 
-// OProfile's heading: the CPU, each event and, if the classes differ along one axis, each class.
-// It also says where shares follow weight and what `time:` covers. The lines are `printable`.
+// OProfile's heading: the CPU, each event and, if the classes differ in one dimension, each class.
+// It also says where shares follow weight, what probes cost and what `time:` covers. The lines are
+// `printable`.
 std::vector<std::string> heading_lines(const Selection& selection);
 
 // Whether it stands for the timer mode of old OProfile sessions.

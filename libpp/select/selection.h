@@ -63,8 +63,8 @@ struct Selection {
   // Metrics are distinct and in report order; some may have no samples. The runs are those of all
   // the sessions, and the separation is as recorded.
   SessionInfo info;
-  // Only the counts and arcs are filtered, so the other tables may hold unused entries. Each
-  // count has a weight, and shares always follow weight.
+  // Only the counts and arcs are filtered, so the other tables may hold unused entries. Shares
+  // always follow weight, which is 0 only for an idle probe or a block of no bytes.
   Profile profile;
   uint64_t session_samples = 0;       // before the specification chose among them
   std::vector<bool> period_varied;    // by metric: whether weight is out of proportion to samples

@@ -114,8 +114,7 @@ class Puller {
         fmt::format(
             "SELECT context_id, {} AS c, {} AS f, {} AS o, {} AS b, {} AS s, sum(n), sum(w) "
             "FROM {} FINAL ARRAY JOIN {} WHERE day = toDate({}) AND {} AND host >= {} AND host <= "
-            "{} "
-            "AND series IN ids GROUP BY {} SETTINGS distributed_group_by_no_merge = 1, "
+            "{} AND series IN ids GROUP BY {} SETTINGS distributed_group_by_no_merge = 1, "
             "max_block_size = {}",
             callers, is_charged ? "if(charged_id = 0, frame_id, charged_id)" : "frame_id", origin,
             begin, span, store_.name_of(kSamples), arrays, series[0].day, period_condition(query_),

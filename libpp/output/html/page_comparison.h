@@ -10,7 +10,7 @@ namespace op {
 
 inline constexpr double kWithinNoise = -1;
 
-// The Comparison of script/profile.js, which says what the fields mean. Functions are pairs.
+// The Comparison of script/model/profile.js, which says what the fields mean. Functions are pairs.
 struct PageComparison {
   std::string per;
   double scale_before = 1;

@@ -9,7 +9,7 @@
 
 namespace op {
 
-// The Profile of script/profile.js, as gzipped JSON.
+// The Profile of script/model/profile.js, as gzipped JSON.
 std::string compress_page_data(const Report& report,
                                const std::optional<PageComparison>& comparison,
                                const PageHeader& header, PageTables& tables,

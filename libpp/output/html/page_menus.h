@@ -9,7 +9,8 @@
 
 namespace op {
 
-// The choice of one dimension's value; see Menu in script/profile.js. The text is `printable`.
+// The choice of one dimension's value; see Menu in script/model/profile.js. The text is
+// `printable`.
 struct PageMenu {
   std::string key;
   std::string title;

@@ -9,7 +9,7 @@
 
 namespace op {
 
-// What the page shows of a wall-clock profile's threads; script/profile.js has the meanings.
+// What the page shows of a wall-clock profile's threads; script/model/profile.js has the meanings.
 struct PageStates {
   std::vector<std::tuple<std::string, int32_t>> lanes;             // label, tid
   std::vector<std::tuple<int32_t, size_t, std::string>> contexts;  // lane, tone, activity

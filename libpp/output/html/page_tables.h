@@ -46,8 +46,8 @@ struct PageCount {
   uint64_t weight = 0;
 };
 
-// The samples as the page needs them; script/profile.js says what each column means. Text is not
-// yet `printable`.
+// The samples as the page needs them; script/model/profile.js says what each column means. Text is
+// not yet `printable`.
 struct PageTables {
   InternedRows<std::tuple<std::string, bool>> binaries;  // path, is kernel
   InternedRows<std::string_view> files;

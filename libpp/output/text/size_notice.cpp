@@ -18,8 +18,7 @@ void announce_if_huge(const Report& report, uint64_t bytes, std::string_view rem
       selection.classes.size() > kMostReadableClasses && columns.merges) {
     advice = fmt::format(
         "It has columns for {0} values of {1}: --merge={1} adds them up, {1}:LIST chooses some, "
-        "and "
-        "--format=csv leaves out the zeros.",
+        "and --format=csv leaves out the zeros.",
         selection.classes.size(), columns.tag);
   }
   report.notify(

@@ -196,8 +196,7 @@ std::string changed_source_notice(std::string_view files) {
   return fmt::format(
       "warning: the source has changed since the binary was built for {}, so only line numbers are "
       "shown: it is newer than the binary, or has other contents. Rebuild and record again, or "
-      "give "
-      "--search-dirs the version that was compiled.",
+      "give --search-dirs the version that was compiled.",
       files);
 }
 

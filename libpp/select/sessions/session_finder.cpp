@@ -70,7 +70,7 @@ Path session_path(const Path& session_dir, const std::string& name) {
   return is_written_as_path(name) ? Path(name) : session_dir / "samples" / name;
 }
 
-// The session in `place`, or the current one of the samples folder, session directory working
+// The session in `place`, or the current one of the samples folder, session directory, working
 // directory or archive that it is.
 std::optional<Path> session_at(const Path& place) {
   for (const Path& path :

@@ -18,7 +18,7 @@ void read_sessions(Selection& selection, const ReadPlan& plan);
 // Makes one event of those that differ only in their unit mask.
 void merge_unit_masks(Selection& selection);
 
-// By event: whether its samples stand for different numbers of events.
+// By metric: whether its samples stand for different numbers of events.
 std::vector<bool> find_varied_periods(const Selection& selection);
 
 // Its own, or its samples times the period if it was recorded without one.

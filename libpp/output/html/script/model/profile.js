@@ -1,4 +1,4 @@
-// The data that page.cpp writes. Tables are stored by column, and -1 stands for "none".
+// The data that page_data.cpp writes. Tables are stored by column, and -1 stands for "none".
 
 /**
  * @typedef {object} Profile
