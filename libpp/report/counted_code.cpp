@@ -4,7 +4,6 @@
 
 #include "libop/base/text.h"
 #include "libpp/report/wording.h"
-#include "libpp/select/classes.h"
 
 namespace op {
 namespace {

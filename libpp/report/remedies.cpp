@@ -8,7 +8,6 @@
 #include "libop/base/text.h"
 #include "libop/session/metrics/exact_counts.h"
 #include "libop/session/metrics/heap_metrics.h"
-#include "libop/session/metrics/waiting.h"
 
 namespace op {
 

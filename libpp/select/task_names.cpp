@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "libop/base/text.h"
 #include "libop/session/processes.h"

@@ -2,8 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <algorithm>
-
 #include "libop/session/format/chunk_tables.h"
 #include "libpp/fleet/store/stored_image.h"
 

@@ -9,7 +9,6 @@
 #include <list>
 
 #include "libop/base/clock.h"
-#include "libop/base/text.h"
 
 namespace op::fleet {
 namespace {

@@ -6,7 +6,6 @@
 #include "libop/base/file_time.h"
 #include "libop/base/files/output_tree.h"
 #include "libop/base/text.h"
-#include "libop/session/resolved_names.h"
 #include "libop/session/writing/session_writer.h"
 #include "libpp/output/archive/archive_contents.h"
 #include "libpp/report/annotate/source_origin.h"

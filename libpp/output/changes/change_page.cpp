@@ -1,7 +1,5 @@
 #include <absl/strings/str_join.h>
 
-#include <algorithm>
-
 #include "libpp/output/changes/change_pictures.h"
 #include "libpp/output/html/page.h"
 #include "libpp/report/notices.h"

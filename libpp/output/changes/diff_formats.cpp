@@ -2,9 +2,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include <algorithm>
-#include <set>
-
 #include "libop/base/text.h"
 #include "libpp/compare/gate.h"
 #include "libpp/output/changes/change_data.h"

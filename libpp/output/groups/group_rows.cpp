@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cmath>
 
 #include "libop/base/text.h"
 #include "libpp/output/groups/group_views.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "libop/base/text.h"
 #include "libpp/output/waiting/state_tones.h"
 
 namespace op {

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "libop/base/program/version.h"
 #include "libop/base/text.h"

@@ -3,7 +3,6 @@
 #include "libop/base/text.h"
 #include "libpp/output/text/fitted_table.h"
 #include "libpp/output/waiting/waiting_text.h"
-#include "libpp/report/measure.h"
 #include "libpp/report/waiting/deadlocks.h"
 #include "libpp/report/waiting/lock_report.h"
 #include "libpp/report/wording.h"

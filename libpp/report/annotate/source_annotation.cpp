@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "libop/base/text.h"
 #include "libpp/report/annotate/source_origin.h"
 #include "libpp/report/annotate/tally.h"
 #include "libpp/report/counted_code.h"

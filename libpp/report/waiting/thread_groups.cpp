@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "libop/base/text.h"
 #include "libpp/report/waiting/idle_pools.h"
 
 namespace op {

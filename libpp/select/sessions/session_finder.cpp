@@ -4,7 +4,7 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cerrno>
 #include <optional>
 #include <span>
 

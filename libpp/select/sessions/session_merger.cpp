@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "libop/session/hosts.h"
 #include "libop/session/legacy/legacy_session.h"
