@@ -9,6 +9,7 @@
 #include "libop/base/error.h"
 #include "libpp/select/classes.h"
 #include "libpp/select/image_patterns.h"
+#include "libpp/select/task_names.h"
 
 namespace op::test {
 namespace {
@@ -96,6 +97,14 @@ TEST_F(ClockTimes, TheLastSuchStretchIsMeant) {
 TEST_F(ClockTimes, OffsetsCountFromEitherEnd) {
   EXPECT_EQ(place("1h30m..-15m", "2024-05-01T10:00..2024-05-01T12:00"),
             "2024-05-01 11:30:00 for 15");
+}
+
+TEST(CommandPatterns, AreTakenLiterallyTooWithOrWithoutTheDirectory) {
+  const Arguments command = {"/opt/job[1]", "-v"};
+  for (const char* pattern : {"/opt/job[1]", "job[1]", "job[1] -v", "job*"}) {
+    EXPECT_TRUE(names_command({pattern}, command)) << pattern;
+  }
+  EXPECT_FALSE(names_command({"job[2]"}, command));
 }
 
 }  // namespace
