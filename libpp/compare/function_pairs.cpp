@@ -25,12 +25,17 @@ struct PairedImage {
   bool was_rebuilt = false;  // JIT code always is
   SideSet has_names = 0;
   SideSet lacks_names = 0;  // for want of its binary or its symbols
+  SideSet is_stripped = 0;
   std::optional<PairId> as_application;
   // Indexes of Pairing::names_, by mangled name without clone suffixes, and by demangled name.
   absl::flat_hash_map<std::string_view, uint32_t> by_symbol;
   absl::flat_hash_map<std::string, uint32_t> by_name;
 
-  bool is_named_on_one_side() const { return has_names != 0 && (lacks_names & ~has_names) != 0; }
+  // One stripped build has the same names on both sides, whichever of them were sampled.
+  bool is_named_on_one_side() const {
+    if (!was_rebuilt && is_stripped == kBothSides) return false;
+    return has_names != 0 && (lacks_names & ~has_names) != 0;
+  }
 };
 
 struct StableName {
@@ -58,6 +63,7 @@ class Pairing {
       if (image == nullptr) {
         image = &add_image(profile.image_of(id), keys[function.image]);
         if (has_lost_names(profile, function.image)) image->lacks_names |= side;
+        if (profile.symbolizer().image(function.image).is_stripped()) image->is_stripped |= side;
       }
       if (function.kind == Function::Kind::symbol) image->has_names |= side;
       names.push_back(name_of(function, profile.image_of(id), *image));

@@ -46,6 +46,11 @@ bool Amounts::reaches(double threshold, const Amounts& whole) const {
          });
 }
 
+uint64_t weight_beside_exact(const Selection& selection, const Amounts& amounts) {
+  if (selection.classes.size() < 2) return 0;
+  return selection.info.metrics[selection.classes.front().metric].exact ? amounts[1].weight : 0;
+}
+
 Amounts class_totals(const Selection& selection) {
   Amounts totals;
   for (const Count& count : selection.profile.counts) {

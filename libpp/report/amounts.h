@@ -75,6 +75,10 @@ class Amounts {
   std::unique_ptr<std::vector<Entry>> several_;
 };
 
+// What orders rows whose first classes tie: their second, if the first is exact, and otherwise 0.
+// Most functions have no counted calls, and should then come in the order of their time.
+uint64_t weight_beside_exact(const Selection& selection, const Amounts& amounts);
+
 // Of all the selection's counts.
 Amounts class_totals(const Selection& selection);
 

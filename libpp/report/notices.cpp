@@ -156,6 +156,23 @@ void note_cut_stacks(const ResolvedProfile& resolved, Notices& notices) {
                                  })->first)));
 }
 
+void note_goroutines(const ResolvedProfile& profile, Notices& notices) {
+  const Selection& selection = profile.selection();
+  if (std::ranges::none_of(selection.classes, [&](const ClassKey& key) {
+        return is_wall_clock(selection.info.metrics[key.metric]);
+      })) {
+    return;
+  }
+  for (FunctionId id = kTruncatedFunction + 1; id < profile.function_count(); ++id) {
+    if (profile.function(id).language != Language::go) continue;
+    notices.emplace_back(
+        "warning: these are the waits of Go's threads, not of its goroutines. A thread in "
+        "runtime.futex, runtime.usleep or runtime.epollwait has mostly nothing to run. For "
+        "channels, mutexes and the network, use Go's block profile or runtime/trace.");
+    return;
+  }
+}
+
 bool is_a_change(const ImageProblem& problem) {
   return problem.kind == ImageProblem::Kind::changed ||
          problem.kind == ImageProblem::Kind::damaged ||
@@ -232,6 +249,7 @@ Notices profile_notices(const ResolvedProfile& profile) {
   Notices notices = sample_notices(profile.selection());
   if (profile.options().callers) note_cut_stacks(profile, notices);
   note_images(profile, notices);
+  note_goroutines(profile, notices);
   if (const size_t idle = profile.folded_idle_threads(); idle != 0) {
     notices.push_back(idle_threads_notice(idle));
   }

@@ -341,6 +341,10 @@ std::vector<ImageProblem> ImageSymbolizer::problems() const {
   return state_->files.problems();
 }
 
+bool ImageSymbolizer::is_stripped() const {
+  return state_->files.is_stripped();
+}
+
 std::vector<UsedFile> ImageSymbolizer::used_files() {
   return state_->files.used_files();
 }

@@ -89,6 +89,8 @@ class ImageSymbolizer {
 
   // What has come up in the work done so far.
   std::vector<ImageProblem> problems() const;
+  // Unlike the problem, this holds even if only exported functions have come up.
+  bool is_stripped() const;
   // Looks for the debug file too. Has the .dwo files of the inline chains asked for so far.
   std::vector<UsedFile> used_files();
 

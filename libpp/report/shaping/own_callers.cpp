@@ -16,7 +16,7 @@ StackId OwnCallers::own_end(StackId stack) {
   std::optional<StackId> last_in_user_mode;
   for (StackId id = stack; !is_root(id); id = profile_.stacks[id].parent) {
     const FrameId frame = profile_.stacks[id].frame;
-    if (is_own(frame)) return known->second = id;
+    if (is_own(frame)) return known->second = script_behind_nameless(id).value_or(id);
     const ImageTraits& traits = traits_of(profile_.images[profile_.frames[frame].image]);
     if (!last_in_user_mode && !traits.is_kernel && !traits.is_marker) last_in_user_mode = id;
   }
@@ -64,6 +64,21 @@ const Function* OwnCallers::own_entry(StackId stack) {
     if (!only_launches && is_own(frame)) entry = &function;
   }
   return entry;
+}
+
+// A script's author can do nothing with fn_0x1bc00 of a database's client library.
+std::optional<StackId> OwnCallers::script_behind_nameless(StackId stack) {
+  const Function& function = symbolizer_.function(profile_.stacks[stack].frame);
+  if (function.kind != Function::Kind::unnamed || names_function(kept_, function)) {
+    return std::nullopt;
+  }
+  for (; !is_root(stack); stack = profile_.stacks[stack].parent) {
+    const FrameId frame = profile_.stacks[stack].frame;
+    if (traits_of(profile_.images[profile_.frames[frame].image]).is_script && is_own(frame)) {
+      return stack;
+    }
+  }
+  return std::nullopt;
 }
 
 Ownership OwnCallers::ownership(const Function& function) {

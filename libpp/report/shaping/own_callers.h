@@ -21,7 +21,7 @@ class OwnCallers {
   // The stack without the runtime's frames at its end. One that has no other loses only the
   // kernel's.
   StackId own_end(StackId stack);
-  // The frames that own_end() removes, innermost first.
+  // The runtime's frames at its end, innermost first.
   std::vector<FrameId> runtime_end(StackId stack);
 
   // The index in the frame's inline chain of the last level that is the program's own.
@@ -34,6 +34,7 @@ class OwnCallers {
   Symbolizer& symbolizer() const { return symbolizer_; }
 
  private:
+  std::optional<StackId> script_behind_nameless(StackId stack);
   Ownership ownership(const Function& function);
   bool is_own(const InlineFrame& level);
   bool is_own(FrameId frame);

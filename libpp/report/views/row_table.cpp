@@ -1,6 +1,7 @@
 #include "libpp/report/views/row_table.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "libpp/select/image_patterns.h"
 
@@ -10,6 +11,7 @@ namespace {
 // What rows are mostly sorted by, side by side, since most of them tie on their few samples.
 struct SortValues {
   uint64_t self = 0;
+  uint64_t self_beside_exact = 0;
   uint64_t total = 0;
   const std::string* symbol = nullptr;
   uint64_t symbol_start = 0;  // its first eight bytes, which compare as the text does
@@ -59,6 +61,7 @@ class RowSorter {
     }
     const std::string& symbol = profile->name(row->function);
     return {.self = row->self[0].weight,
+            .self_beside_exact = weight_beside_exact(profile->selection(), row->self),
             .total = row->total[0].weight,
             .symbol = &symbol,
             .symbol_start = start_of(symbol),
@@ -85,7 +88,7 @@ class RowSorter {
   std::strong_ordering compare(SortKey key, const SortValues& a, const SortValues& b) const {
     switch (key) {
       case SortKey::sample:
-        return b.self <=> a.self;
+        return std::tie(b.self, b.self_beside_exact) <=> std::tie(a.self, a.self_beside_exact);
       case SortKey::total:
         return b.total <=> a.total;
       case SortKey::vma:

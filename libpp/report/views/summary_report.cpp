@@ -10,9 +10,9 @@ namespace op {
 namespace {
 
 template <typename Row>
-void sort_by_first_class(std::vector<Row>& rows, const std::vector<Image>& images, bool reverse) {
+void sort_by_first_class(std::vector<Row>& rows, const Selection& selection, bool reverse) {
   const auto key = [&](const Row& row) {
-    return std::tuple(~row.amounts[0].weight, std::string_view(images[row.image].path), row.image);
+    return std::tuple(~row.amounts[0].weight, ~weight_beside_exact(selection, row.amounts), std::string_view(selection.profile.images[row.image].path), row.image);
   };
   std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return key(a) < key(b); });
   if (reverse) std::reverse(rows.begin(), rows.end());
@@ -39,10 +39,10 @@ SummaryReport build_summary(const Selection& selection, double threshold, bool r
     if (!reaches_threshold(percent(application.amounts[0], report.totals[0]), threshold)) continue;
     std::vector<SummaryReport::Part>& own_parts = application.parts;
     if (own_parts.size() == 1 && own_parts[0].image == image) own_parts.clear();
-    sort_by_first_class(own_parts, selection.profile.images, reverse);
+    sort_by_first_class(own_parts, selection, reverse);
     report.applications.push_back(std::move(application));
   }
-  sort_by_first_class(report.applications, selection.profile.images, reverse);
+  sort_by_first_class(report.applications, selection, reverse);
   return report;
 }
 

@@ -101,6 +101,10 @@ std::optional<ImageProblem> ImageFiles::line_problem() const {
                                                      printable(image_.path), remedy)};
 }
 
+bool ImageFiles::is_stripped() const {
+  return symbols_ && !symbols_->is_complete() && !is_vdso_image(image_);
+}
+
 std::vector<ImageProblem> ImageFiles::problems() const {
   std::vector<ImageProblem> problems;
   if (!binary_) return problems;
@@ -112,7 +116,7 @@ std::vector<ImageProblem> ImageFiles::problems() const {
                                        printable(copy.native()), path)});
   }
   if (auto problem = binary_problem()) problems.push_back(std::move(*problem));
-  if (met_nameless_code_ && symbols_ && !symbols_->is_complete() && !is_vdso_image(image_)) {
+  if (met_nameless_code_ && is_stripped()) {
     problems.push_back({Problem::no_symbols,
                         fmt::format("warning: {} is stripped, so some functions have no name; "
                                     "install its debug package or use --debuginfod",

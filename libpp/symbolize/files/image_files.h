@@ -29,6 +29,7 @@ class ImageFiles {
 
   void note_nameless_code() { met_nameless_code_ = true; }
   void note_lines_wanted() { lines_wanted_ = true; }
+  bool is_stripped() const;
   std::vector<ImageProblem> problems() const;
   std::vector<UsedFile> used_files();
 

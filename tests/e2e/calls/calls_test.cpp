@@ -223,6 +223,13 @@ TEST_P(Calls, TimePerCallIsTheFunctionsOwnAndNotItsProbes) {
     EXPECT_LT(std::stod(rows["shapes::quick()"].at(2)), std::stod(rows["[probes]"].at(2)) / 4)
         << table;
 
+    // Rows without calls follow in the order of their time.
+    std::vector<double> uncounted;
+    for (const std::string& line : split(table, '\n')) {
+      if (line.starts_with("0 ")) uncounted.push_back(std::stod(words_of(line).at(3)));
+    }
+    EXPECT_TRUE(std::ranges::is_sorted(uncounted, std::greater())) << table;
+
     const std::string each = rows["shapes::slow()"].at(4);
     const double each_ns = std::stod(each) * (each.ends_with("ms") ? 1e6 : 1e3);
     EXPECT_GT(each_ns, 0.6 * own_ns) << table;

@@ -123,6 +123,18 @@ TEST_F(Live, FunctionsAndLinesPairAcrossBuilds) {
   EXPECT_THAT(busy, testing::UnorderedElementsAre(std::pair(16, 110), std::pair(17, 111)));
 }
 
+TEST_F(Live, OneStrippedBuildKeepsItsFunctionsApartWhicheverOfThemRan) {
+  SKIP_UNLESS_SAMPLING();
+  compile("half_exported.c", directory / "half", {"-s", "-rdynamic"});
+  for (const char* side : {"hidden", "exported"}) {
+    ASSERT_EQ(run_tool("operf", {"-d", side, "./half", side}).status, 0);
+  }
+  EXPECT_THAT(opdiff({"hidden", "exported"}).err, testing::Not(HasSubstr("only one side")));
+  const nlohmann::json exported = row(compare({"hidden", "exported"}), "exported");
+  EXPECT_EQ(exported["before"], 0);
+  EXPECT_GT(exported["after"], 10);
+}
+
 TEST_F(Live, ABinaryWithNamesOnOneSideIsComparedAsAWhole) {
   SKIP_UNLESS_SAMPLING();
   record_build("a", {"-s"});

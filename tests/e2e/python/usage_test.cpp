@@ -72,6 +72,20 @@ TEST_F(PythonUsage, AProgramThatLinksLibpython) {
   expect_the_method();
 }
 
+TEST_F(PythonUsage, AWaitInNamelessCodeIsChargedToTheScriptThatCalledIt) {
+  const std::string library =
+      compile("python/stripped_client.c", dir_ / "libclient.so", {"-shared", "-fPIC", "-s"});
+  write_file(script_,
+             "import ctypes, sys\n"
+             "def fetch_orders():\n"
+             "    ctypes.CDLL(sys.argv[1]).query()\n"
+             "fetch_orders()\n");
+  record({"--wall"}, {library});
+  EXPECT_THAT(report({}).out, ContainsRegex(" sleep +fetch_orders"));
+  EXPECT_GE(samples_of("fetch_orders", {"wait:sleep"}), 290);  // milliseconds
+  EXPECT_THAT(folded({"wait:sleep"}).report().out, HasSubstr(";query;fn_0x"));
+}
+
 TEST_F(PythonUsage, AContainerNumbersItsThreadsItself) {
   SKIP_UNLESS(run({"unshare", "--pid", "--fork", "--mount-proc", "true"}).status == 0, namespaces,
               "a PID namespace cannot be made");

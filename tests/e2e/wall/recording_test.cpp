@@ -10,6 +10,7 @@
 #include "libop/base/text.h"
 #include "libop/session/metrics/waiting.h"
 #include "tests/e2e/wall/wall_session.h"
+#include "tests/support/go_programs.h"
 #include "tests/support/paths.h"
 
 namespace op::test {
@@ -239,6 +240,13 @@ TEST_P(WallOfAUser, KnowsTheLocksOfRust) {
   SKIP_UNLESS_INSTALLED("rustc");
   run_ok({"rustc", "-O", source_path("tests/workloads/wall/stuck.rs"), "-o", program_});
   expect_library_locks("stuck::PLAIN", "stuck::SHARED", "stuck::NEWS");
+}
+
+TEST_P(WallOfAUser, AGoProgramIsSaidToShowThreadsAndNotGoroutines) {
+  SKIP_UNLESS_INSTALLED("go");
+  run_ok(operf({build_go("goroutine.go", program_)}), options());
+  EXPECT_THAT(run({tool("opreport"), "--session-dir", dir_ / "data"}, options()).err,
+              HasSubstr("not of its goroutines"));
 }
 
 TEST_P(WallRecording, AnUndumpableProcessKeepsItsTimes) {
