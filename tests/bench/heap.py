@@ -11,8 +11,9 @@ def workloads(runner: Runner) -> dict[str, Command]:
     # heaptrack follows no children, so both get the compiler itself and not its driver.
     runner.output(["g++", "-E", str(HERE / "compile_me.cpp"), "-o", "compile_me.ii"])
     compiler = runner.output(["g++", "-print-prog-name=cc1plus"]).strip()
+    # heaptrack 1.4 takes all the machine's memory and dies if this compiler optimises.
     return {"allocate": [runner.compile("g++", "allocate.cpp")],
-            "compiler": [compiler, "-quiet", "-O2", "-fpreprocessed", "compile_me.ii", "-o",
+            "compiler": [compiler, "-quiet", "-O0", "-fpreprocessed", "compile_me.ii", "-o",
                          "compile_me.s"]}
 
 

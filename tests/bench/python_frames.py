@@ -1,6 +1,7 @@
 """Python's functions, recorded by operf and by py-spy."""
 
 import shutil
+import statistics
 
 from recordings import workload_command
 from runner import HERE, Command, Cost, Runner
@@ -9,13 +10,18 @@ from table import Table
 RATE_HZ = "1000"
 
 
-def spy_on(runner: Runner, py_spy: str, mode: str, workload: Command) -> Cost:
-    """It attaches, so that the workload's own cost is no part of its own."""
+def spy_on(runner: Runner, py_spy: str, mode: str, workload: Command, seconds: int) -> Cost:
+    """It attaches, so that the workload's own cost is no part of its own.
+
+    py-spy counts its duration in samples. Without one, --native slows the workload so much that it
+    takes many times as many as operf.
+    """
     program = runner.start(workload)
     spy = runner.start([runner.measure, "cost", py_spy, "record", mode, "--rate", RATE_HZ,
-                        "--format", "raw", "--output", "spied", "--pid", str(program.pid)])
-    runner.finish(program)
+                        "--duration", str(seconds), "--format", "raw", "--output", "spied",
+                        "--pid", str(program.pid)])
     runner.finish(spy)
+    runner.finish(program)
     return Cost.read(runner.scratch / "cost")
 
 
@@ -33,10 +39,12 @@ def share_at_top_level(runner: Runner, session: str) -> float:
 def python_frames(runner: Runner, table: Table) -> None:
     workload = workload_command(runner, "interpreter")
     operf = ["operf", "-g", "-d", "python", f"--frequency={RATE_HZ}"]
-    rounds = [(runner.once(workload), *runner.record(operf, workload)) for _ in range(runner.runs)]
-    alone, ours, under_ours = (Cost.median(costs) for costs in zip(*rounds))
-    table.at_most("Python: the workload is slower by", 100 * (under_ours.wall_s / alone.wall_s - 1),
-                  5, "%")
+    rounds = [(runner.once(workload), *runner.record(operf, workload))
+              for _ in range(3 * runner.runs)]
+    _, ours, under_ours = (Cost.median(costs) for costs in zip(*rounds))
+    # Pair by pair, since the machine's speed drifts by more than the target.
+    slowdown = statistics.median(under.wall_s / alone.wall_s for alone, _, under in rounds)
+    table.at_most("Python: the workload is slower by", 100 * (slowdown - 1), 5, "%")
     table.at_least("Python: stacks that reach the top level, start-up and shutdown aside",
                    share_at_top_level(runner, "python"), 99, "%")
     py_spy = shutil.which("py-spy", path=HERE.parents[1] / "build/conda/py-spy/bin") or \
@@ -46,5 +54,7 @@ def python_frames(runner: Runner, table: Table) -> None:
         if py_spy is None:
             table.skip(name, "py-spy is not installed")
             continue
-        peer = Cost.median([spy_on(runner, py_spy, mode, workload) for _ in range(runner.runs)])
+        seconds = max(1, int(under_ours.cpu_s))
+        peer = Cost.median([spy_on(runner, py_spy, mode, workload, seconds)
+                            for _ in range(runner.runs)])
         table.ratio(name, ours.cpu_s, peer.cpu_s, "s", target)
