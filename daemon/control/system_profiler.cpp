@@ -8,6 +8,7 @@
 #include "daemon/control/saved_session.h"
 #include "daemon/record/frame_chain.h"
 #include "libop/base/text.h"
+#include "libop/session/processes.h"
 
 namespace op {
 namespace {
@@ -56,7 +57,7 @@ SystemProfiler::SystemProfiler(DaemonSettings settings, std::vector<std::string>
                  recorder_settings_for(settings_, std::bind_front(&SystemProfiler::warn, this)),
                  {.recorder = "oprofiled",
                   .command = std::move(command),
-                  .target = "the whole system",
+                  .target = kWholeSystem,
                   .separation = settings_.separation,
                   .mode = WriterSettings::Mode::append,
                   .is_public = true},

@@ -54,7 +54,7 @@ std::string archived_session(const Path& samples) {
 SideWords side_named(const std::string& word) {
   if (names_a_place(word)) return {word, {word}};
   const Path path = word;
-  for (const Path& session_dir : {path, path / "oprofile_data"}) {
+  for (const Path& session_dir : {path, path / kDefaultSessionDir}) {
     if (is_folder(session_dir / "samples")) return {word, {"session-dir:" + session_dir.native()}};
   }
   if (const Path samples = path / Path(kSystemSessionDir).relative_path() / "samples";

@@ -52,7 +52,7 @@ std::string remedy_for_nameless_code(std::string_view program, SampledBy recorde
     return "opimport reads no JIT maps: record with operf, or run perf inject --jit first.";
   }
   if (program.starts_with("java")) {
-    const std::optional<Path> agent = find_own_library("libjvmti_oprofile.so");
+    const std::optional<Path> agent = find_own_file("libjvmti_oprofile.so");
     return "Record it with operf --jit-flags COMMAND or operf --attach-java --name=java, or run "
            "java with " +
            (agent ? "-agentpath:" + printable(agent->native())

@@ -79,7 +79,7 @@ void declare_judging_options(Options& options, DiffRequest& request) {
 }  // namespace
 
 std::optional<DiffRequest> parse_diff_command(const Arguments& arguments) {
-  DiffRequest request{.arguments = arguments};
+  DiffRequest request;
   Options options({"opdiff", "[BEFORE AFTER]", kDiffSummary, kDiffExamples});
   declare_judging_options(options, request);
   declare_view_options(options, request);

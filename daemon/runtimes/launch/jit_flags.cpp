@@ -119,7 +119,7 @@ void JitFlags::prepare_java(std::optional<size_t> word, bool with_stacks, const 
   names_java_code_ =
       !has_own_java_flag(command_, {"jvmti_oprofile", "DumpPerfMapAtExit", "libperf-jvmti"});
   if (names_java_code_) {
-    const std::optional<Path> agent = find_own_library(kJavaAgent);
+    const std::optional<Path> agent = find_own_file(kJavaAgent);
     // The path ends at an equals sign, and the variable is split at spaces.
     const bool fits =
         agent && agent->native().find_first_of(word ? "=" : "= \t'\"") == std::string::npos;

@@ -104,7 +104,7 @@ JvmAttachment::JvmAttachment(pid_t process, const Notify& notify)
   if (!is_socket(socket_)) start_listener();
   // In a container, another file may have our agent's path.
   std::error_code error;
-  agent_ = find_own_library(kJavaAgent).value_or("");
+  agent_ = find_own_file(kJavaAgent).value_or("");
   if (!agent_.empty() &&
       std::filesystem::equivalent(agent_, fmt::format("/proc/{}/root{}", process, agent_), error) &&
       load_agent("start")) {

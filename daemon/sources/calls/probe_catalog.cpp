@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kMostNearNames = 5;
 
 std::string probe_finder_path() {
-  const std::optional<Path> path = find_own_library("op-find-probes");
+  const std::optional<Path> path = find_own_file("op-find-probes");
   if (!path) fail("counting calls needs LIBDIR/oprofile/op-find-probes, which is not installed");
   return *path;
 }

@@ -31,7 +31,7 @@ bool is_static(const ElfFile& file, const std::string& path) {
 }  // namespace
 
 Shim::Shim() {
-  path_ = find_own_library(kShimName).value_or("");
+  path_ = find_own_file(kShimName).value_or("");
   if (path_.empty()) fail("--heap needs {}, which was not installed with this program", kShimName);
   if (path_.find_first_of(" :$") == std::string::npos) return;
   file_ = open_regular(path_);

@@ -2,7 +2,7 @@
 
 namespace op {
 
-std::optional<Path> find_own_library(std::string_view name) {
+std::optional<Path> find_own_file(std::string_view name) {
   std::error_code error;
   const Path tools = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
   for (const char* libraries : {OPROFILE_BIN_TO_LIB, "../lib"}) {  // installed, or where built

@@ -13,7 +13,6 @@ namespace op {
 
 // What opdiff's command line asks for.
 struct DiffRequest {
-  Arguments arguments;  // as typed
   SideRequests sides;
   DiffOptions options;
   ChangeTable::View view = ChangeTable::View::functions;

@@ -12,7 +12,8 @@ namespace {
 template <typename Row>
 void sort_by_first_class(std::vector<Row>& rows, const Selection& selection, bool reverse) {
   const auto key = [&](const Row& row) {
-    return std::tuple(~row.amounts[0].weight, ~weight_beside_exact(selection, row.amounts), std::string_view(selection.profile.images[row.image].path), row.image);
+    return std::tuple(~row.amounts[0].weight, ~weight_beside_exact(selection, row.amounts),
+                      std::string_view(selection.profile.images[row.image].path), row.image);
   };
   std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return key(a) < key(b); });
   if (reverse) std::reverse(rows.begin(), rows.end());

@@ -19,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kLocalSessionDir[] = "oprofile_data";
-
 bool has_samples_folder(const Path& session_dir) {
   std::error_code error;
   return fs::is_directory(session_dir / "samples", error);
@@ -75,7 +73,7 @@ Path session_path(const Path& session_dir, const std::string& name) {
 std::optional<Path> session_at(const Path& place) {
   for (const Path& path :
        {place, place / "samples" / kCurrentSession,
-        place / kLocalSessionDir / "samples" / kCurrentSession, place / kCurrentSession,
+        place / kDefaultSessionDir / "samples" / kCurrentSession, place / kCurrentSession,
         place / Path(kSystemSessionDir).relative_path() / "samples" / kCurrentSession}) {
     if (holds_session(path)) return path.has_filename() ? path : path.parent_path();
   }
@@ -150,8 +148,9 @@ Path find_session_dir(const Specification& specification, const std::string& opt
   if (!specification.archive.empty()) return session_dir_in_archive(specification.archive, given);
   if (!given.empty()) return given;
   std::error_code error;
-  Path chosen = fs::is_directory(kLocalSessionDir, error) ? fs::absolute(kLocalSessionDir, error)
-                                                          : Path(kSystemSessionDir);
+  Path chosen = fs::is_directory(kDefaultSessionDir, error)
+                    ? fs::absolute(kDefaultSessionDir, error)
+                    : Path(kSystemSessionDir);
   if (auto own = session_dir_of_paths(specification, chosen)) return *own;
   notify(fmt::format("Using {}/samples/ for samples directory.", printable(chosen.native())));
   return chosen;
