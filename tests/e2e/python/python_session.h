@@ -60,6 +60,14 @@ class PythonSession : public testing::Test {
     return read_session(dir_ / (session_ + "/samples/current")).info.ledger();
   }
 
+  // On a busy CPU the scheduler may let a thread run on before an ordinary user can read it. How
+  // often depends on the load, so what must hold there is measured against the rest.
+  double share_read_in_time() const {
+    const Ledger all = ledger();
+    return 1 - static_cast<double>(counter(all.incidents, incident::kPythonMovedOn)) /
+                   static_cast<double>(all.received);
+  }
+
   // The share of the stacks with `inner` that have `outer` somewhere above it.
   static double share_under(const FoldedStacks& stacks, const std::string& outer,
                             const std::string& inner) {

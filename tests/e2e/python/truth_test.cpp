@@ -20,8 +20,17 @@ TEST_P(EveryPython, SharesAreThoseOfTheFunctionsOwnClocks) {
     const double heavy_ns = own_clock(clocks, "heavy");
     EXPECT_NEAR(heavy / both, heavy_ns / (heavy_ns + own_clock(clocks, "light")), 0.03)
         << microseconds << report({"-l"});
-    EXPECT_GT(both, 0.7 * static_cast<double>(ledger().received)) << report({"-l"});
+    EXPECT_GT(both, 0.8 * share_read_in_time() * static_cast<double>(ledger().received))
+        << report({"-l"});
+    EXPECT_GT(share_read_in_time(), 0.5);
   }
+}
+
+TEST_P(EveryPython, RootReadsNearlyEverySampleThoughEveryCpuIsBusy) {
+  SKIP_UNLESS(geteuid() == 0, root, "only root has real-time threads");
+  occupy_every_cpu();
+  record_with({"-g", "--frequency=4000", python()}, {"shares", "0.5", "100"}, false);
+  EXPECT_GT(share_read_in_time(), 0.9) << report({"--stats"});
 }
 
 TEST_P(EveryPython, EachFunctionIsPairedWithTheCodeThatItCalls) {
@@ -31,7 +40,7 @@ TEST_P(EveryPython, EachFunctionIsPairedWithTheCodeThatItCalls) {
   for (const auto& [native, right, wrong] :
        {std::tuple("memmem", "calls_memmem", "calls_zlib"),
         std::tuple("adler32_z", "calls_zlib", "calls_memmem")}) {
-    EXPECT_GT(share_under(stacks, right, native), 0.7) << native << stacks;
+    EXPECT_GT(share_under(stacks, right, native), 0.8 * share_read_in_time()) << native << stacks;
     EXPECT_LT(share_under(stacks, wrong, native), 0.01) << native << stacks;
   }
 }

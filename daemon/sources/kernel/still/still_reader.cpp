@@ -13,7 +13,8 @@ bool has_stood_still(const SampledMoment& moment, const SwitchLog::State& state)
   if (moment.in_kernel && moment.cannot_have_returned) return true;
   // From user space, a thread must run on to fall asleep.
   return (state.was_preempted || moment.in_kernel) &&
-         state.stopped_ns - moment.time_ns <= kPromptSwitchNs;
+         state.stopped_ns - moment.time_ns <=
+             (moment.cannot_have_returned ? kSlowSwitchNs : kPromptSwitchNs);
 }
 
 std::shared_ptr<const InterpretedStack> StillReader::read(const SampledMoment& moment) {

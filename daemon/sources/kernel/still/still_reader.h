@@ -18,6 +18,8 @@ struct SampledMoment {
 // Taking the sample, waking the watcher and switching to it last this long at most. A thread that
 // is not preempted then runs on to the next tick, or until it sleeps.
 inline constexpr uint64_t kPromptSwitchNs = 60'000;
+// A real-time watcher always preempts, so a longer wait was the kernel's or the hypervisor's.
+inline constexpr uint64_t kSlowSwitchNs = 200'000;
 
 // Whether the thread is still as the sample left it.
 bool has_stood_still(const SampledMoment& moment, const SwitchLog::State& state);

@@ -32,6 +32,14 @@ TEST(StillThread, MayStayLongInTheKernelIfItsWatcherIsSureToComeFirst) {
   EXPECT_TRUE(has_stood_still(moment, stopped_after(900'000, true)));
 }
 
+TEST(StillThread, MayBeSlowToSwitchIfItsWatcherIsSureToComeFirst) {
+  SampledMoment moment = kInUserSpace;
+  moment.cannot_have_returned = true;
+  EXPECT_TRUE(has_stood_still(moment, stopped_after(100'000, true)));
+  EXPECT_FALSE(has_stood_still(moment, stopped_after(100'000, false)));
+  EXPECT_FALSE(has_stood_still(moment, stopped_after(900'000, true)));
+}
+
 TEST(StillThread, WithoutSwitchRecordsNeedsAPromptWatcher) {
   EXPECT_FALSE(has_stood_still(kInUserSpace, {}));
   EXPECT_TRUE(has_stood_still({.time_ns = kSampledNs, .displaced_ns = kSampledNs + 15'000}, {}));
