@@ -15,7 +15,8 @@ class CallPathBuilder {
  public:
   CallPathBuilder(const ResolvedProfile& profile, bool collapse_recursion)
       : profile_(profile), path_of_stack_(profile.profile().stacks.size(), kNoPath) {
-    paths_.nodes.reserve(path_of_stack_.size());
+    // Roots and inlined calls come on top. Unused pages cost nothing, but growing holds two copies.
+    paths_.nodes.reserve(2 * path_of_stack_.size());
     if (collapse_recursion) principals_ = principal_functions(profile);
   }
 
