@@ -88,6 +88,7 @@ void fetch_from_fleet(SelectOptions& select, const Command& command, Scratch& sc
 
     Specification local = parse_specification(words);
     local.session_dir = directory.path();
+    local.events = asked.events;  // some are shown only when they are named
     // It leaves nothing more out, but has the report say which time it covers.
     if (query.period) local.time = {.from = {TimeBound::Kind::absolute, query.period->begin_ns}};
     return local;

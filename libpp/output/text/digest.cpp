@@ -26,7 +26,8 @@ void write_digests(Selection& selection, const ReportRequest& request, OutputStr
   }
   for (const Digest& digest : kDigests) {
     const std::vector<Metric>& metrics = selection.info.metrics;
-    Specification narrowed = selection.specification;
+    // As it was asked: the selection's own lacks the words that a fleet's server has dealt with.
+    Specification narrowed = parse_comparison(request.specification).profile;
     narrowed.events.clear();
     for (const MetricId id : sampled_metrics(selection)) {
       if (digest.covers(metrics[id])) narrowed.events.push_back(metrics[id].name);
