@@ -40,11 +40,14 @@ std::string scaled(double value, double step, std::initializer_list<const char*>
   return fmt::format("{:.{}f} {}", value, decimals, *unit);
 }
 
+// Otherwise it is a size or a time, and each amount has a unit of its own.
+bool is_a_count(const Metric& metric) {
+  return !Measure(metric).is_weight() || metric.unit == Unit::events;
+}
+
 std::string amount_text(const Metric& metric, Amount amount) {
-  const Measure measure(metric);
+  if (is_a_count(metric)) return Measure(metric).text(amount);
   const auto weight = static_cast<double>(amount.weight);
-  if (!measure.is_weight() || metric.unit == Unit::events)
-    return std::to_string(measure.of(amount));
   return metric.unit == Unit::bytes ? scaled(weight, 1000, {"B", "kB", "MB", "GB", "TB"})
                                     : scaled(weight, 1000, {"ns", "us", "ms", "s"});
 }
@@ -112,8 +115,8 @@ std::string describe_period(const LiveProfile& profile, MetricId metric, Amount 
   const std::string span =
       is_level ? "latest"
                : (profile.shows_everything() ? "all " : "last ") + duration_text(length_ns);
-  text += fmt::format("{}, {}: {}{}", printable(measured.name), span, amount_text(measured, whole),
-                      Measure(measured).is_weight() ? "" : " samples");
+  text += fmt::format("{}, {}: {}", printable(measured.name), span, amount_text(measured, whole));
+  if (is_a_count(measured)) text += fmt::format(" {}", Measure(measured).text_unit());
   // The pauses between several runs would count as idle time.
   const bool is_one_stretch = period.begin_ns >= profile.info().runs.back().start_ns;
   if (measured.quantity == kCpuTime && length_ns != 0 && is_one_stretch) {
@@ -164,12 +167,10 @@ std::string LiveColumns::join(std::string_view self, std::string_view total,
 }
 
 std::string LiveColumns::titles() const {
-  const Measure measure(metric_);
-  const char* amount = metric_.unit == Unit::bytes    ? "size"
-                       : metric_.unit == Unit::events ? "count"
-                                                      : "time";
-  return join(table_.self_title, "total", measure.is_weight() ? amount : "samples",
-              table_.detail_title, table_.name_title, false);
+  const std::string_view amount = is_a_count(metric_)           ? Measure(metric_).text_unit()
+                                  : metric_.unit == Unit::bytes ? "size"
+                                                                : "time";
+  return join(table_.self_title, "total", amount, table_.detail_title, table_.name_title, false);
 }
 
 std::string LiveColumns::line(const LiveTable::Row& row, size_t shift) const {

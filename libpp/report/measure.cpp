@@ -25,6 +25,12 @@ std::string Measure::text(Amount amount) const {
   return is_time() ? milliseconds_text(amount.weight) : std::to_string(of(amount));
 }
 
+std::string_view Measure::text_unit() const {
+  if (is_time()) return "ms";
+  // The title of a count says what is counted.
+  return unit_ == Unit::events && !title_.empty() ? title_ : unit();
+}
+
 std::string Measure::in_words(Amount amount) const {
   return fmt::format("{} {}", text(amount), text_unit());
 }

@@ -20,7 +20,7 @@ class Measure {
 
   // For people, who get times in milliseconds.
   std::string text(Amount amount) const;
-  std::string_view text_unit() const { return is_time() ? "ms" : unit(); }
+  std::string_view text_unit() const;  // "samples", "ms", "bytes", "calls"
   std::string_view title() const { return title_.empty() ? text_unit() : title_; }  // of a column
   std::string in_words(Amount amount) const;  // "12 samples", "4096 bytes", "1.5 ms"
 

@@ -21,6 +21,8 @@ CostUnit fixed_unit(const Metric& metric) {
 CostWords::CostWords(const Diff& diff)
     : unit_(fixed_unit(diff.after.metric())),
       is_time_(diff.after.metric().unit == Unit::nanoseconds) {
+  const Measure measure(diff.after.metric());
+  if (measure.is_weight()) unit_.name = measure.text_unit();
   const Change whole = whole_change(diff);
   const double size = std::max(whole.before, whole.after);
   if (is_time_ && size < 1e6) unit_ = size < 1e3 ? CostUnit{"ns", 1} : CostUnit{"us", 1e3};

@@ -49,6 +49,8 @@ PageJson page_columns(const std::vector<Row>& rows,
 // PAGE_FAULTS counts "page faults", and CPU_CLK_UNHALTED "CPU_CLK_UNHALTED events".
 std::string page_unit(const Metric& metric) {
   if (metric.unit != Unit::events) return std::string(unit_name(metric.unit));
+  const std::string_view counted = Measure(metric).text_unit();
+  if (counted != Measure(metric).unit()) return std::string(counted);
   std::string words = absl::AsciiStrToLower(metric.name);
   const auto is_plain = [](char c) { return absl::ascii_isalpha(c) || c == '_' || c == '-'; };
   const bool is_plural = words.ends_with('s') && !words.ends_with("ss");

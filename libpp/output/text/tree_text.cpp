@@ -65,9 +65,7 @@ class TreeWriter {
   }
 
   static std::string count_title(const std::string& kind, const Measure& measure) {
-    const bool is_count = measure.unit() == unit_name(Unit::events);
-    const std::string_view unit = is_count ? measure.title() : measure.text_unit();
-    return measure.is_weight() ? fmt::format("{} {}", kind, unit) : kind;
+    return measure.is_weight() ? fmt::format("{} {}", kind, measure.text_unit()) : kind;
   }
 
   void write_titles() {
