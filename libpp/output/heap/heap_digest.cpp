@@ -136,6 +136,7 @@ void HeapDigest::write() {
   write_callers(heap::kAllocations, "Who allocated most often");
   write_callers(heap::kPeakBytes, "What made the peak");
   write_callers(heap::kUnfreedBytes, "What is unfreed");
+  write_callers(heap::kUnfreedBlocks, "Who left the most blocks unfreed");
   out_.print("\nopreport -l event:NAME lists every function, and --tree their callers.\n");
 }
 
@@ -146,7 +147,12 @@ void HeapDigest::write_totals() {
   if (peak.any != nullptr) add_held(table, "peak", peak, time_of(*peak.any));
   const bool is_over = selection_.info.runs.empty() || selection_.info.runs.back().finished;
   const HeapFigure& unfreed = figures_[heap::kUnfreedBytes];
-  if (unfreed.is_selected) add_held(table, "unfreed", unfreed, is_over ? "at the end" : "so far");
+  const char* when = is_over ? "at the end" : "so far";
+  if (unfreed.is_selected) add_held(table, "unfreed", unfreed, when);
+  if (const HeapFigure& blocks = figures_[heap::kUnfreedBlocks]; blocks.is_selected) {
+    table.add({"unfreed", number_of(blocks.total().weight, "block"),
+               fmt::format("{}{}", when, blocks.is_exact ? "" : " (estimated)")});
+  }
   table.write(out_);
   if (peak.is_rough() || unfreed.is_rough()) {
     out_.print(
@@ -224,7 +230,7 @@ void HeapDigest::write_callers(const char* metric, std::string_view title) {
     const double share = percent(caller.amount, figure.total());
     if (!request_.shows_row(rank, kMostHeapCallers, share)) break;
     if (!request_.threshold && rank > 0 && share < kLeastHeapPercent) break;
-    const bool is_number = std::string_view(metric) == heap::kAllocations;
+    const bool is_number = selection_.info.metrics[figure.any->metric].unit == Unit::events;
     table.add({fmt::format("{:>12}", is_number ? grouped_digits(caller.amount.weight)
                                                : size_text(caller.amount.weight)),
                fmt::format("{:5.1f}%", share),
