@@ -51,6 +51,12 @@ std::map<std::string_view, std::set<ImageId>> source_files_of(const ResolvedProf
   return files;
 }
 
+// With the interpreter's frames, a script's samples would count as another binary's.
+bool selects_by_binary(const Specification& specification, const SelectOptions& options) {
+  return options.exclude_dependent || !specification.any_images.empty() ||
+         !specification.libraries.empty() || !specification.excluded_libraries.empty();
+}
+
 }  // namespace
 
 Archive::Archive(const Specification& specification, ArchiveRequest request, const Notify& notify)
@@ -81,11 +87,15 @@ void Archive::add_session(Specification specification, const HeldSession& held) 
   specification.excluded_sessions.clear();
   ProfileRequest request = request_.profile;
   request.select.allow_empty = true;
+  // An archive also holds what reports show only on request.
+  if (specification.events.empty()) specification.events = {"*"};
+  request.select.interpreter_frames = !selects_by_binary(specification, request.select);
   // Asking for all that any report can show makes the symbolizer open all that any report needs.
   Session session{held.name(), load_profile(specification, request,
                                             {.callers = true,
                                              .detail = SymbolDetail::inline_chains,
-                                             .every_dimension = true},
+                                             .every_dimension = true,
+                                             .every_reading = true},
                                             [&](std::string_view notice) { note(notice); })};
   if (session.profile.profile().counts.empty()) return;
 
