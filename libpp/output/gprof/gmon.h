@@ -13,6 +13,8 @@ namespace op {
 // One binary's profile as gprof sees it, by link-time address.
 struct GmonProfile {
   bool is_64_bit = true;
+  std::string unit = "samples";
+  uint32_t rate = 1;                                       // how many of `samples` make one unit
   std::map<uint64_t, uint64_t> samples;                    // never empty
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> arcs;  // by call site and callee
 };

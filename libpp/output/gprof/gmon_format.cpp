@@ -11,6 +11,7 @@ namespace {
 constexpr char kHistogramTag = 0;
 constexpr char kArcTag = 1;
 constexpr uint64_t kBinBytes = 2;  // gprof's finest; a wider bin could span two functions
+constexpr size_t kUnitBytes = 15;
 constexpr uint64_t kFullBin = UINT16_MAX;
 constexpr uint64_t kWidestHistogramBytes = uint64_t{1} << 28;
 constexpr uint64_t kSmallHistogramBytes = 1024;
@@ -71,8 +72,9 @@ class GmonWriter {
       append_address(low);
       append_address(low + bins.size() * kBinBytes);
       out_ += bytes_of(static_cast<uint32_t>(bins.size()));
-      out_ += bytes_of(uint32_t{1});  // the rate
-      out_.append("samples").append(8, '\0').append("1");
+      out_ += bytes_of(profile_.rate);
+      out_ += (profile_.unit + std::string(kUnitBytes, '\0')).substr(0, kUnitBytes);
+      out_ += '1';  // the unit's abbreviation
       for (uint64_t& left : bins) {
         const auto count = static_cast<uint16_t>(std::min(left, kFullBin));
         out_ += bytes_of(count);

@@ -2,10 +2,13 @@
 #include <cmath>
 #include <set>
 
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/session/image_traits.h"
 #include "libpp/output/gprof/gmon.h"
 #include "libpp/report/annotate/tally.h"
 #include "libpp/report/counted_code.h"
+#include "libpp/report/measure.h"
 #include "libpp/report/notices.h"
 #include "libpp/report/wording.h"
 #include "libpp/select/classes.h"
@@ -55,6 +58,39 @@ ImageId only_binary(const Selection& selection) {
   return *candidates.begin();
 }
 
+void refuse_what_gprof_lacks(const Selection& selection, ImageId binary) {
+  if (!first_class_where(selection, std::not_fn(counts_lines))) {
+    fail("gprof has no place for LINES; opannotate --source shows them, and so does lcov");
+  }
+  const Image& image = selection.profile.images[binary];
+  if (traits_of(image).is_script) {
+    fail("{} is interpreted, and gprof reads only machine code; use opreport -c",
+         printable(image.path));
+  }
+}
+
+// For a metric that is shown by weight. Bins are small, so a count may stand for many bytes.
+void fill_by_weight(const Metric& metric, const std::map<uint64_t, Amount>& amounts,
+                    GmonProfile& gmon) {
+  constexpr uint64_t kMostCounts = 1 << 24;
+  uint64_t whole = 0;
+  for (const auto& [address, amount] : amounts) whole += amount.weight;
+  uint64_t step = 1;
+  while (whole / step > kMostCounts) step *= 10;
+  const uint64_t unit = metric.unit == Unit::nanoseconds ? kMillisecondNs : 1;
+  gmon.rate = std::max<uint64_t>(unit / step, 1);
+  gmon.unit = Measure(metric).text_unit();
+  if (step > unit)
+    gmon.unit = fmt::format("1e{:.0f} {}", std::log10(step) - std::log10(unit), gmon.unit);
+  // Rounding the running sum keeps the errors of many addresses from adding up.
+  uint64_t so_far = step / 2;
+  for (const auto& [address, amount] : amounts) {
+    const uint64_t given = so_far / step;
+    so_far += amount.weight;
+    gmon.samples[address] = so_far / step - given;
+  }
+}
+
 class GmonBuilder {
  public:
   GmonBuilder(const ResolvedProfile& resolved, ImageId binary)
@@ -80,8 +116,11 @@ class GmonBuilder {
       if (is_inside(leaf)) by_frame[leaf] += amount;
     }
 
-    for (const auto& [address, amount] : by_address(by_frame, threshold)) {
-      gmon.samples[address] = scaled(amount);
+    const std::map<uint64_t, Amount> amounts = by_address(by_frame, threshold);
+    if (sampled_ && class_measures(resolved_.selection())[*sampled_].is_weight()) {
+      fill_by_weight(metric_of_class(resolved_.selection(), *sampled_), amounts, gmon);
+    } else {
+      for (const auto& [address, amount] : amounts) gmon.samples[address] = scaled(amount);
     }
     for (const auto& [arc, amount] : arcs_) gmon.arcs[arc] = scaled(amount);
     for (const Arc& arc : profile_.arcs) {
@@ -182,8 +221,16 @@ GmonProfile build_gmon_profile(const Specification& specification, const Profile
                                double threshold, const Notify& notify) {
   ProfileRequest merged = request;
   merged.select.merge = {dimension::kCpu, dimension::kProcess, dimension::kUnitMask};
-  const ResolvedProfile profile = load_profile(specification, merged, {.callers = true}, notify);
-  const ImageId id = only_binary(profile.selection());
+  merged.show_idle = true;
+  ResolveOptions needs{.callers = true, .ending = Ending::own_caller};
+  Selection selection = select_to_resolve(specification, merged, needs, notify);
+  const ImageId id = only_binary(selection);
+  refuse_what_gprof_lacks(selection, id);
+  // A library was chosen for what happened in it, so that must not go to its callers.
+  if (std::ranges::count(selection.profile.contexts, id, &Context::application) == 0) {
+    needs.ending = Ending::as_recorded;
+  }
+  const ResolvedProfile profile(std::move(selection), merged, needs);
   ImageSymbolizer& image = profile.symbolizer().image(id);
   const std::string name = printable(image.image().path);
 
