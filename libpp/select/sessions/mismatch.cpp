@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "libop/base/text.h"
+#include "libop/session/metrics/heap_metrics.h"
+#include "libop/session/metrics/waiting.h"
 #include "libpp/select/image_patterns.h"
 #include "libpp/select/sample_filter.h"
 #include "libpp/select/task_names.h"
@@ -112,6 +115,32 @@ bool selects_anything(const Selection& whole, const std::string& word, SelectOpt
                      [&](const Count& count) { return filter.keeps(count); });
 }
 
+// The option of operf that records a dimension; empty unless it takes one.
+std::string_view option_that_records(std::string_view tag) {
+  if (tag == heap::kAllocator) return "--heap";
+  const Dimensions of_waits = waiting_dimensions();
+  return find_dimension(of_waits, tag) != nullptr ? "--wall" : "";
+}
+
+// A session may have a dimension for some of its metrics only. Empty if that is not the cause.
+std::string dimension_that_events_lack(const Selection& whole) {
+  for (const auto& [tag, values] : whole.specification.values) {
+    const Dimension& dimension = *find_dimension(whole.dimensions, tag);
+    std::set<std::string> events;
+    bool is_recorded = false;
+    for (const Count& count : whole.profile.counts) {
+      const Metric& metric = whole.info.metrics[count.metric];
+      if (!selects_metric(whole.specification, metric)) continue;
+      events.insert(metric.name);
+      is_recorded |= dimension.value_in(whole.profile.contexts[count.context]).index() != 0;
+    }
+    if (is_recorded || events.empty()) continue;
+    return fmt::format("\nThe session did not record the {0} of {1}; leave out {0}:.",
+                       printable(tag), printable(absl::StrJoin(events, ", ")));
+  }
+  return "";
+}
+
 }  // namespace
 
 bool looks_like_a_tag(std::string_view word) {
@@ -122,6 +151,12 @@ void refuse_misspelt_tags(const Selection& whole) {
   for (const std::string& word : whole.specification.any_images) {
     if (!looks_like_a_tag(word)) continue;
     const size_t end = word.find_first_of(kTagEnds);
+    const std::string_view option = option_that_records(word.substr(0, end));
+    if (!option.empty() && word[end] == ':' && !names_an_image(whole, word)) {
+      throw Error(fmt::format("{}\n\"{}\" needs a session that was recorded with operf {}",
+                              kTooStrict, printable(word), option))
+          .verbatim();
+    }
     const std::optional<std::string> tag =
         nearest(word.substr(0, end), specification_tags(whole.dimensions));
     if (!tag || names_an_image(whole, word)) continue;
@@ -167,6 +202,7 @@ void fail_too_strict(const Selection& whole, const SelectOptions& options) {
                     tagged ? describe_holdings(whole, word.substr(0, colon), word.substr(colon + 1))
                            : describe_holdings(whole, "", word));
   }
+  if (reasons.empty()) reasons = dimension_that_events_lack(whole);
   if (reasons.empty()) {
     reasons = options.exclude_dependent
                   ? "\nNo sample fits all of it and --exclude-dependent too."
