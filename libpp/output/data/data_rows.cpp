@@ -4,12 +4,15 @@
 #include <cmath>
 
 #include "libop/base/text.h"
+#include "libop/session/metrics/exact_counts.h"
 #include "libpp/output/groups/group_views.h"
 #include "libpp/output/parts.h"
 #include "libpp/report/measure.h"
 #include "libpp/report/views/call_graph.h"
+#include "libpp/report/views/call_paths.h"
 #include "libpp/report/views/difference.h"
 #include "libpp/report/views/summary_report.h"
+#include "libpp/select/classes.h"
 
 namespace op {
 namespace {
@@ -156,6 +159,17 @@ void detail_rows(const Report& report, RowSink& sink) {
   }
 }
 
+void note_missing_calls(const Report& report) {
+  const Selection& selection = report.profile.selection();
+  const auto is_of_lines = [&](MetricId id) { return counts_lines(selection.info.metrics[id]); };
+  if (std::ranges::all_of(sampled_metrics(selection), is_of_lines)) {
+    report.notify("warning: LINES has no callers, so there are no calls to show. Use event:CALLS.");
+  } else if (!has_stacks(selection.profile) && selection.profile.arcs.empty()) {
+    report.notify(
+        "warning: the session has no stacks, so there are no calls to show. Record with operf -g.");
+  }
+}
+
 void call_rows(const Report& report, RowSink& sink) {
   const DataTable table(
       report, sink, "calls",
@@ -163,6 +177,7 @@ void call_rows(const Report& report, RowSink& sink) {
   const ResolvedProfile& profile = report.profile;
   FlatOptions options = report.request.flat_options();
   const double threshold = std::exchange(options.threshold, 0);
+  note_missing_calls(report);
   const CallGraph graph = build_call_graph(profile, options);
   for (const uint32_t block : graph.blocks) {
     const FlatRow& caller = graph.nodes[block].row;

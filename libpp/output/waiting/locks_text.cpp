@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "libpp/output/text/fitted_table.h"
 #include "libpp/output/waiting/waiting_text.h"
+#include "libpp/report/waiting/activity.h"
 #include "libpp/report/waiting/deadlocks.h"
 #include "libpp/report/waiting/lock_report.h"
 #include "libpp/report/wording.h"
@@ -144,6 +145,9 @@ void write_locks_text(const Report& report, OutputStream& out) {
   if (std::ranges::none_of(profile.selection().info.metrics,
                            [](const Metric& metric) { return is_wall_clock(metric); })) {
     fail("--locks needs a wall-clock profile; record one with operf --wall");
+  }
+  if (!has_wall_clock(profile.selection())) {
+    fail("--locks needs WALL_CLOCK, which the profile specification leaves out");
   }
   OwnCallers callers(profile.profile(), profile.symbolizer());
   write_deadlocks(profile.selection(), callers, out);
