@@ -1,5 +1,7 @@
 #include "daemon/control/halted_process.h"
 
+#include <fmt/core.h>
+
 #include "libop/base/text.h"
 
 namespace op {

@@ -1,5 +1,6 @@
 #include "tests/support/skip.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <linux/perf_event.h>
 #include <sched.h>

@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/session/metrics/exact_counts.h"
 #include "libop/session/metrics/waiting.h"
+#include "libpp/report/measure.h"
 #include "libpp/report/wording.h"
 #include "libpp/select/sessions/runs.h"
 #include "libpp/select/time/time_range.h"

@@ -1,4 +1,3 @@
-
 #include "libop/base/text.h"
 #include "libpp/output/groups/group_views.h"
 
