@@ -1,11 +1,14 @@
 #include "libop/session/profile_builder.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace op {
 namespace {
 
 constexpr uint32_t kNotCopied = 0xfffffffd;
+constexpr size_t kRowsPrefetchedAhead = 16;
+constexpr size_t kMostRunsInCache = 30'000;
 
 template <typename Index, typename Row>
 uint32_t intern(Index& index, typename Index::key_type key, std::vector<Row>& table,
@@ -28,8 +31,25 @@ void add_symbols(std::vector<SavedSymbol>& to, const std::vector<SavedSymbol>& f
   if (std::ssize(to) > known) std::inplace_merge(to.begin(), to.begin() + known, to.end(), before);
 }
 
+// The stacks' numbers, each after all that are less deep.
+std::vector<StackId> stacks_by_depth(const std::vector<Stack>& stacks) {
+  std::vector<uint32_t> depths(stacks.size());
+  std::vector<size_t> starts(1);
+  for (StackId id = 0; id < stacks.size(); ++id) {
+    depths[id] = is_root(stacks[id].parent) ? 0 : depths[stacks[id].parent] + 1;
+    if (depths[id] + 1 == starts.size()) starts.push_back(0);
+    ++starts[depths[id] + 1];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<StackId> order(stacks.size());
+  for (StackId id = 0; id < stacks.size(); ++id) order[starts[depths[id]]++] = id;
+  return order;
+}
+
+}  // namespace
+
 // Copies rows of another profile into a builder when they are first asked for.
-class Copier {
+class ProfileBuilder::Copier {
  public:
   Copier(const Profile& from, ProfileBuilder& to)
       : from_(from),
@@ -37,7 +57,11 @@ class Copier {
         images_(from.images.size(), kNotCopied),
         frames_(from.frames.size(), kNotCopied),
         stacks_(from.stacks.size(), kNotCopied),
-        contexts_(from.contexts.size(), kNotCopied) {}
+        contexts_(from.contexts.size(), kNotCopied) {
+    if (to.stacks_.runs() <= kMostRunsInCache) return;
+    find_known_frames();
+    find_known_stacks();
+  }
 
   FrameId frame(FrameId id) {
     if (frames_[id] != kNotCopied) return frames_[id];
@@ -48,9 +72,8 @@ class Copier {
 
   // Asked for a few counts ahead, the sampled frame is in the cache when its turn comes.
   void prefetch(const Count& count) const {
-    Frame coming = from_.frames[from_.stacks[count.stack].frame];
-    coming.image = images_[coming.image];
-    to_.prefetch(coming);
+    if (stacks_[count.stack] != kNotCopied) return;
+    to_.frames_.prefetch(key_of_copy(from_.stacks[count.stack].frame));
   }
 
   StackId stack(StackId id) {
@@ -76,6 +99,48 @@ class Copier {
   }
 
  private:
+  FrameKey key_of_copy(FrameId id) const {
+    Frame copy = from_.frames[id];
+    copy.image = images_[copy.image];
+    return key_of(copy);
+  }
+
+  // In a large profile each step down a stack misses the cache, and must wait for the step before.
+  // So the rows that the builder has already are found first, in an order that can be prefetched.
+  void find_known_frames() {
+    for (ImageId id = 0; id < images_.size(); ++id) {
+      if (to_.images_.contains(key_of(from_.images[id]))) image(id);
+    }
+    for (FrameId id = 0; id < frames_.size(); ++id) {
+      const size_t coming = id + kRowsPrefetchedAhead;
+      if (coming < frames_.size()) to_.frames_.prefetch(key_of_copy(coming));
+      const auto found = to_.frames_.find(key_of_copy(id));
+      if (found != to_.frames_.end()) frames_[id] = found->second;
+    }
+  }
+
+  StackId stack_of_one_frame(FrameId frame) const {
+    return frame < to_.stacks_of_one_frame_.size() ? to_.stacks_of_one_frame_[frame] : kNotCopied;
+  }
+
+  void find_known_stacks() {
+    const auto copy_of = [&](StackId id) {
+      const auto [parent, frame] = from_.stacks[id];
+      return Stack{is_root(parent) ? parent : stacks_[parent], frames_[frame]};
+    };
+    const std::vector<Stack>& known = to_.profile_.stacks;
+    const std::vector<StackId> order = stacks_by_depth(from_.stacks);
+    for (size_t place = 0; place < order.size(); ++place) {
+      const size_t coming = place + kRowsPrefetchedAhead;
+      if (coming < order.size()) to_.stacks_.prefetch(known, copy_of(order[coming]));
+      const Stack wanted = copy_of(order[place]);
+      if (wanted.parent == kNotCopied || wanted.frame == kNotCopied) continue;
+      stacks_[order[place]] = wanted.parent == kStackRoot
+                                  ? stack_of_one_frame(wanted.frame)
+                                  : to_.stacks_.find(known, wanted).value_or(kNotCopied);
+    }
+  }
+
   ImageId image(ImageId id) {
     if (images_[id] == kNotCopied) images_[id] = to_.image(from_.images[id]);
     return images_[id];
@@ -87,15 +152,15 @@ class Copier {
   std::vector<StackId> pending_;
 };
 
-}  // namespace
+ProfileBuilder::ImageKey ProfileBuilder::key_of(const Image& image) {
+  const ImageIdentity& identity = image.identity;
+  return {image.kind,     image.path,      identity.build_id, identity.size, identity.content_hash,
+          identity.inode, identity.mtime_s};
+}
 
 ImageId ProfileBuilder::image(const Image& image) {
-  const ImageIdentity& identity = image.identity;
-  const ImageKey key = {
-      image.kind,     image.path,      identity.build_id, identity.size, identity.content_hash,
-      identity.inode, identity.mtime_s};
   const size_t known = profile_.images.size();
-  const ImageId id = intern(images_, key, profile_.images, image);
+  const ImageId id = intern(images_, key_of(image), profile_.images, image);
   if (id < known) add_symbols(profile_.images[id].symbols, image.symbols);
   profile_.images[id].is_interpreter |= image.is_interpreter;
   return id;
@@ -137,9 +202,9 @@ void ProfileBuilder::add(const Profile& other) {
 
 void ProfileBuilder::adopt(Profile& other) {
   Copier copier(other, *this);
-  constexpr size_t kAhead = 16;
   for (size_t row = 0; row < other.counts.size(); ++row) {
-    if (row + kAhead < other.counts.size()) copier.prefetch(other.counts[row + kAhead]);
+    const size_t coming = row + kRowsPrefetchedAhead;
+    if (coming < other.counts.size()) copier.prefetch(other.counts[coming]);
     Count& count = other.counts[row];
     count.stack = copier.stack(count.stack);
     count.context = copier.context(count.context);

@@ -18,7 +18,6 @@ class ProfileBuilder {
   // The symbols of an image that is already there are added to its own.
   ImageId image(const Image& image);
   FrameId frame(const Frame& frame);
-  void prefetch(const Frame& frame) const { frames_.prefetch(key_of(frame)); }
   StackId stack(StackId parent, FrameId frame);
   ContextId context(const Context& context);
 
@@ -36,10 +35,12 @@ class ProfileBuilder {
   Profile finish() &&;
 
  private:
+  class Copier;
   using ImageKey =
       std::tuple<ImageKind, std::string, std::string, uint64_t, uint64_t, uint64_t, uint64_t>;
   using FrameKey = std::pair<uint64_t, uint64_t>;
 
+  static ImageKey key_of(const Image& image);
   static FrameKey key_of(const Frame& frame) {
     return {uint64_t{frame.image} << 1 | (frame.is_return_address ? 1 : 0), frame.offset.value};
   }

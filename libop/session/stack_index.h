@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <vector>
 
 #include "libop/session/profile.h"
@@ -25,16 +26,31 @@ class StackIndex {
         return next_in_run;
       }
       const auto [found, is_new] =
-          run_starts_.try_emplace(uint64_t{wanted.parent} << 32 | wanted.*step, fresh);
+          run_starts_.try_emplace(key_of(wanted.parent, wanted.*step), fresh);
       if (!is_new) return found->second;
     }
     stacks.push_back(wanted);
     return fresh;
   }
 
+  std::optional<StackId> find(const std::vector<Stack>& stacks, Stack wanted) const {
+    const StackId next_in_run = wanted.parent + 1;
+    if (next_in_run < stacks.size() && stacks[next_in_run] == wanted) return next_in_run;
+    const auto found = run_starts_.find(key_of(wanted.parent, wanted.frame));
+    return found == run_starts_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void prefetch(const std::vector<Stack>& stacks, Stack wanted) const {
+    if (wanted.parent < stacks.size()) __builtin_prefetch(&stacks[wanted.parent]);
+    run_starts_.prefetch(key_of(wanted.parent, wanted.frame));
+  }
+
+  size_t runs() const { return run_starts_.size(); }
   void clear() { run_starts_.clear(); }
 
  private:
+  static uint64_t key_of(StackId parent, uint32_t step) { return uint64_t{parent} << 32 | step; }
+
   absl::flat_hash_map<uint64_t, StackId> run_starts_;
 };
 

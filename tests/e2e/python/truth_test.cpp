@@ -28,6 +28,8 @@ TEST_P(EveryPython, SharesAreThoseOfTheFunctionsOwnClocks) {
 
 TEST_P(EveryPython, RootReadsNearlyEverySampleThoughEveryCpuIsBusy) {
   SKIP_UNLESS(geteuid() == 0, root, "only root has real-time threads");
+  SKIP_UNLESS(run({"chrt", "--fifo", "1", "true"}).status == 0, kernel,
+              "real-time threads are refused here");
   occupy_every_cpu();
   record_with({"-g", "--frequency=4000", python()}, {"shares", "0.5", "100"}, false);
   EXPECT_GT(share_read_in_time(), 0.9) << report({"--stats"});
@@ -37,6 +39,7 @@ TEST_P(EveryPython, EachFunctionIsPairedWithTheCodeThatItCalls) {
   occupy_every_cpu();
   record({"-g", "--frequency=2000"}, {"pairs", "0.6"});
   const FoldedStacks stacks = folded();
+  EXPECT_GT(share_read_in_time(), 0.5);
   for (const auto& [native, right, wrong] :
        {std::tuple("memmem", "calls_memmem", "calls_zlib"),
         std::tuple("adler32_z", "calls_zlib", "calls_memmem")}) {
