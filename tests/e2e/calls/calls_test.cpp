@@ -112,8 +112,9 @@ TEST_P(Calls, WholeStacksLeadToTheCall) {
   const std::string program = build("counted.c");
   for (const char* stacks : {"--callgraph", "--unwind=fp"}) {
     record({stacks, "--calls=classify", program});
-    EXPECT_THAT(report("opreport", {"--format=folded", "event:CALLS"}).out,
-                HasSubstr("__libc_start_call_main;main;classify 30\n"));
+    EXPECT_THAT(
+        report("opreport", {"--format=folded", "event:CALLS"}).out,
+        testing::ContainsRegex("(__libc_start_call_main|fn_0x[0-9a-f]+);main;classify 30\n"));
   }
 }
 

@@ -23,7 +23,8 @@ TEST_F(Misread, TheParentsTimeInCloneIsUnderItsCallers) {
   for (const std::string how : {"clone", "spawn", "vfork"}) {
     record({"-g", "-e", "CPU_CLOCK:250000", "sh", "-c", "echo $$ >parent; exec ./prog " + how});
     const std::string parent = "tgid:" + std::string(trim(read_file(dir_ / "parent")));
-    const std::string stub = ".*;(clone3?|vfork);";
+    // Without libc's debug file, clone3 has no name.
+    const std::string stub = R"(.*;(clone3?|vfork|\[libc\.so\.6\]);)";
     EXPECT_TRUE(stack_matches("^prog;_start;.*;main;launch" + stub, 1, {parent})) << how;
     EXPECT_TRUE(stack_matches("^(?!prog;\\[truncated\\]" + stub + ")", 100, {parent})) << how;
   }
