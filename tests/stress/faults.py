@@ -349,7 +349,27 @@ def all_at_once(lab: Lab) -> None:
     lab.run(["opreport", "--session-dir=data", "--inline", "-o", "page.html"])
 
 
+def every_mode(lab: Lab) -> None:
+    """Runs the threads that only waiting, the heap, counts, Python, optop and opdiff start."""
+    costs = lab.make("every_cost", "../workloads/every_cost.c", "-pthread")
+    native = ["sh", "-c", f"for turn in 1 2 3; do {costs} & {costs}; wait; done"]
+    script = ["/usr/bin/python3", str(STRESS.parent / "workloads/python/truths.py")]
+    for options, workload, function in (
+            (["--wall"], native, "nap"), (["--heap=1"], native, "churn"),
+            (["--calls=every_cost:tick"], native, "tick"),
+            (["-g"], [*script, "workers", "0.3"], "spin"),
+            (["--wall"], [*script, "waits", "0.3"], "dozes"),
+            (["--heap"], [*script, "allocates"], "takes_much")):
+        recorder = lab.spawn(["operf", "-d", "data", "--flush-interval=0.1", *options, *workload])
+        check(recorder.stderr and any("Profiler started" in line for line in recorder.stderr),
+              f"operf {options[0]} did not start")
+        lab.run(["optop", "--session-dir=data", "-i", "0.2"])
+        lab.reap(recorder)
+        check(function in lab.samples_by("symbol", "data", "-l"), f"{function} is missing")
+        lab.run(["opdiff", "data", "data"])
+
+
 CASES = {
     "kill-operf": kill_operf, "kill-daemon": kill_daemon, "full-disk": full_disk, "stop": stop,
     "descriptors": descriptors, "locked-memory": locked_memory, "deleted-session": deleted_session,
-    "rebuilds": rebuilds, "all-at-once": all_at_once}
+    "rebuilds": rebuilds, "all-at-once": all_at_once, "every-mode": every_mode}

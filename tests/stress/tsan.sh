@@ -11,7 +11,7 @@ export TSAN_OPTIONS="log_path=$scratch/report"
 # Older runtimes cannot start where the kernel randomises addresses widely.
 failed=0
 setarch -R python3 "$here/stress.py" --build="$build" \
-  stop full-disk deleted-session all-at-once || failed=1
+  stop full-disk deleted-session all-at-once every-mode || failed=1
 
 if compgen -G "$scratch/report.*" >/dev/null; then
   cat "$scratch"/report.* >&2
