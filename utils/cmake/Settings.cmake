@@ -21,4 +21,6 @@ add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 if(OPROFILE_SANITIZE)
   add_compile_options(-fsanitize=${OPROFILE_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${OPROFILE_SANITIZE})
+  # Our fences order reads of memory that the kernel writes, which TSan does not see anyway.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
