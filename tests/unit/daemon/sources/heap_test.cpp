@@ -30,7 +30,8 @@ TEST(HeapHistory, EachReadingIsATrueMomentAndNoPeakIsMissed) {
     std::vector<std::pair<SiteId, uint64_t>> blocks;
     const auto allocator_of = [](SiteId site) { return static_cast<Allocator>(site % 2); };
     for (uint64_t time_ns = kSecondNs; moments.size() < 600;) {
-      history.advance(time_ns += random() % (random() % 50 == 0 ? 1 << (4 * seed) : 300'000));
+      history.advance(time_ns +=
+                      random() % (random() % 50 == 0 ? uint64_t{1} << (4 * seed) : 300'000));
       if (blocks.empty() || random() % 2 == 0) {
         const auto [site, bytes] = blocks.emplace_back(random() % 10, 1 + random() % 1000);
         history.add(site, allocator_of(site), {1, bytes});
