@@ -1,5 +1,6 @@
 # Compiler and linker settings shared by every target.
 option(OPROFILE_WERROR "Treat compiler warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile each target as one unit, which is several times faster" ON)
 set(OPROFILE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)

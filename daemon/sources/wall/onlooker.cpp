@@ -1,5 +1,6 @@
 #include "daemon/sources/wall/onlooker.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sys/stat.h>
