@@ -13,6 +13,7 @@
 #include "libop/session/metrics/waiting.h"
 #include "libpp/report/counted_code.h"
 #include "libpp/report/remedies.h"
+#include "libpp/report/waiting/activity.h"
 #include "libpp/report/wording.h"
 #include "libpp/select/image_patterns.h"
 
@@ -157,12 +158,7 @@ void note_cut_stacks(const ResolvedProfile& resolved, Notices& notices) {
 }
 
 void note_goroutines(const ResolvedProfile& profile, Notices& notices) {
-  const Selection& selection = profile.selection();
-  if (std::ranges::none_of(selection.classes, [&](const ClassKey& key) {
-        return is_wall_clock(selection.info.metrics[key.metric]);
-      })) {
-    return;
-  }
+  if (!has_wall_clock(profile.selection())) return;
   for (FunctionId id = kTruncatedFunction + 1; id < profile.function_count(); ++id) {
     if (profile.function(id).language != Language::go) continue;
     notices.emplace_back(
