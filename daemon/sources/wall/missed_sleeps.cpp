@@ -1,5 +1,6 @@
 #include "daemon/sources/wall/missed_sleeps.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 
@@ -29,9 +30,12 @@ bool may_speak_for(SleepShape seen, SleepShape missed) {
 
 }  // namespace
 
-SleepShape SleepShape::of(uint64_t blocked_ns, uint64_t run_before_ns) {
+SleepShape SleepShape::of(uint64_t blocked_ns, Rhythm rhythm) {
+  const auto run_us = [](uint64_t ns) {
+    return std::clamp<uint64_t>(ns / 1000, 2, kLongestShapeUs);
+  };
   return {fine_log2(std::clamp(blocked_ns / 1000, kShortestSleepUs, kLongestShapeUs), 2),
-          fine_log2(std::clamp<uint64_t>(run_before_ns / 1000, 2, kLongestShapeUs), 1)};
+          fine_log2(run_us(rhythm.last_run_ns), 1), fine_log2(run_us(rhythm.earlier_run_ns), 0)};
 }
 
 void MissedSleeps::note_seen(SleepShape shape, const SharedSight& sight) {
@@ -57,8 +61,9 @@ const MissedSleeps::Witnesses* MissedSleeps::most_like(SleepShape shape) const {
   for (const auto& [other, witnesses] : seen_) {
     if (!may_speak_for(other, shape)) continue;
     sleeps += witnesses.sleeps_ever;
-    const int difference =
-        std::abs(other.length - shape.length) + std::abs(other.run_before - shape.run_before);
+    const int difference = std::abs(other.length - shape.length) +
+                           std::abs(other.last_run - shape.last_run) +
+                           2 * std::abs(other.earlier_run - shape.earlier_run);
     const std::pair rank(
         static_cast<uint64_t>(difference) + 3 * std::min(round_ - witnesses.round, kOldestRounds),
         -int64_t{witnesses.sleeps});
@@ -70,6 +75,18 @@ const MissedSleeps::Witnesses* MissedSleeps::most_like(SleepShape shape) const {
   constexpr int kLongSleep = fine_log2(16'000, 2);
   constexpr uint64_t kSleepsInHabit = 8;
   return shape.length < kLongSleep || sleeps >= kSleepsInHabit ? best : nullptr;
+}
+
+// A thread with no regular habits would come to have thousands of shapes to search.
+void MissedSleeps::forget_oldest() {
+  constexpr size_t kKeptShapes = 128;
+  if (seen_.size() < 2 * kKeptShapes) return;
+  std::vector<uint64_t> rounds;
+  rounds.reserve(seen_.size());
+  for (const auto& [shape, witnesses] : seen_) rounds.push_back(witnesses.round);
+  const auto last_kept = rounds.begin() + kKeptShapes - 1;
+  std::ranges::nth_element(rounds, last_kept, std::greater());
+  absl::erase_if(seen_, [&](const auto& entry) { return entry.second.round < *last_kept; });
 }
 
 void MissedSleeps::share_out(TimeSheet& sheet, bool is_last) {
@@ -92,6 +109,7 @@ void MissedSleeps::share_out(TimeSheet& sheet, bool is_last) {
     }
     return true;
   });
+  forget_oldest();
   ++round_;
 }
 

@@ -9,17 +9,28 @@
 
 namespace op {
 
-// What the switch records tell of a sleep. Sleeps at one place in a program tend to be alike.
-struct SleepShape {
-  int8_t length = 0;      // in quarter octaves
-  int8_t run_before = 0;  // the CPU time since the sleep before it, in half octaves
+// The CPU time that led up to a sleep.
+struct Rhythm {
+  uint64_t last_run_ns = 0;     // since the sleep before it
+  uint64_t earlier_run_ns = 0;  // between the two before it
+};
 
-  static SleepShape of(uint64_t blocked_ns, uint64_t run_before_ns);
+// What the switch records tell of a sleep. Sleeps at one place in a program tend to be alike.
+//
+// Length alone misleads: a look takes a CPU from whoever would end the sleep, so those that were
+// seen are longer than their like. What came before is not disturbed, and tells the steps of a loop
+// apart.
+struct SleepShape {
+  int8_t length = 0;       // in quarter octaves
+  int8_t last_run = 0;     // in half octaves
+  int8_t earlier_run = 0;  // in octaves
+
+  static SleepShape of(uint64_t blocked_ns, Rhythm rhythm);
 
   bool operator==(const SleepShape&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const SleepShape& shape) {
-    return Hash::combine(std::move(hash), shape.length, shape.run_before);
+    return Hash::combine(std::move(hash), shape.length, shape.last_run, shape.earlier_run);
   }
 };
 
@@ -46,6 +57,7 @@ class MissedSleeps {
   };
 
   const Witnesses* most_like(SleepShape shape) const;
+  void forget_oldest();
 
   absl::flat_hash_map<SleepShape, Witnesses> seen_;
   absl::flat_hash_map<std::tuple<SleepShape, ThreadState, TimeSlot>, uint64_t> waiting_;

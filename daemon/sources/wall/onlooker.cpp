@@ -59,8 +59,8 @@ Onlooker::Onlooker(Settings settings, const RecordClock& clock)
       unknown_{{{{std::make_shared<Binary>(marker_image(ImageKind::unknown))}}, cut::kSleepMissed},
                blocked_labels(wait_reason::kOther, std::nullopt)} {}
 
-std::optional<uint64_t> Onlooker::read_delay(Sleeper& sleeper) {
-  return parse_run_delay(sleeper.files.read(TaskFiles::schedstat, text_).value_or(""));
+std::optional<SchedulerTimes> Onlooker::read_times(Sleeper& sleeper) {
+  return parse_scheduler_times(sleeper.files.read(TaskFiles::schedstat, text_).value_or(""));
 }
 
 bool Onlooker::is_wanted(int32_t pid, Collector& collector) const {

@@ -36,7 +36,7 @@ class Onlooker {
 
   // Nothing if it is not asleep. `time_ns` is that of the last record that the collector has had.
   std::optional<Look> look(Sleeper& sleeper, uint64_t time_ns, Collector& collector);
-  std::optional<uint64_t> read_delay(Sleeper& sleeper);
+  std::optional<SchedulerTimes> read_times(Sleeper& sleeper);
   // False if the image filter is sure to drop all of its time.
   bool is_wanted(int32_t pid, Collector& collector) const;
   // For a wait that was never looked at.

@@ -49,11 +49,13 @@ char parse_task_state(std::string_view text) {
                                                                           : '\0';
 }
 
-std::optional<uint64_t> parse_run_delay(std::string_view text) {
+std::optional<SchedulerTimes> parse_scheduler_times(std::string_view text) {
   text = first_line_of(text);
   if (text == "0 0 0") return std::nullopt;
-  take_word(text);
-  return parse_number(take_word(text));
+  const std::optional<uint64_t> cpu_ns = parse_number(take_word(text));
+  const std::optional<uint64_t> delay_ns = parse_number(take_word(text));
+  if (!cpu_ns || !delay_ns) return std::nullopt;
+  return SchedulerTimes{*cpu_ns, *delay_ns};
 }
 
 // "[<0>] FUNCTION+0xOFFSET/0xSIZE", and the module if there is one.

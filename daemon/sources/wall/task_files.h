@@ -29,8 +29,13 @@ std::optional<SleeperCall> parse_sleeper_call(std::string_view text);
 // The letter in `stat`, such as 'D'; 0 if there is none.
 char parse_task_state(std::string_view text);
 
-// The nanoseconds spent waiting for a CPU, from `schedstat`. Nothing if the kernel keeps no count.
-std::optional<uint64_t> parse_run_delay(std::string_view text);
+// The scheduler's own totals for a thread, from `schedstat`.
+struct SchedulerTimes {
+  uint64_t cpu_ns = 0;    // while it runs, this is up to a timer interrupt old
+  uint64_t delay_ns = 0;  // spent waiting for a CPU
+};
+// Nothing if the kernel keeps no count.
+std::optional<SchedulerTimes> parse_scheduler_times(std::string_view text);
 
 // A line of `stack`, or all of `wchan`. They give no addresses.
 struct KernelCaller {

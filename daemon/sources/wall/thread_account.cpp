@@ -3,6 +3,22 @@
 #include "libop/base/clock.h"
 
 namespace op {
+namespace {
+
+// The height to which the tallest must be cut for that much to come off.
+uint64_t level_after_cutting(std::vector<uint64_t> heights, uint64_t amount) {
+  std::ranges::sort(heights, std::greater());
+  uint64_t level = 0;
+  uint64_t sum = 0;
+  for (size_t count = 1; count <= heights.size(); ++count) {
+    sum += heights[count - 1];
+    level = (sum - std::min(sum, amount)) / count;
+    if (count == heights.size() || level >= heights[count]) break;
+  }
+  return level;
+}
+
+}  // namespace
 
 // A thread that has two copies of the events, having started while we attached, has each record
 // twice. The second changes nothing.
@@ -48,8 +64,8 @@ void ThreadAccount::add_look(Look look) {
   has_news_ = true;
 }
 
-void ThreadAccount::add_delay(uint64_t time_ns, std::optional<uint64_t> total_ns) {
-  delay_ = {time_ns, total_ns};
+void ThreadAccount::add_reading(uint64_t time_ns, std::optional<SchedulerTimes> times) {
+  reading_ = {time_ns, times};
   has_news_ = true;
 }
 
@@ -57,7 +73,7 @@ bool ThreadAccount::has_stale_holder(uint64_t now_ns) const {
   return sight_ && sight_->holder != 0 && !look_ && now_ns - since_ns_ > 2 * (seen_ns_ - since_ns_);
 }
 
-// Takes in the look and the delay, if they are older than a record at this time.
+// Takes in the look and the reading, if they are older than a record at this time.
 void ThreadAccount::catch_up(uint64_t time_ns) {
   if (look_ && look_->begin_ns <= time_ns) {
     if (look_->end_ns <= time_ns && is_off_cpu()) {
@@ -68,19 +84,31 @@ void ThreadAccount::catch_up(uint64_t time_ns) {
     }
     look_.reset();
   }
-  if (!delay_ || delay_->time_ns > time_ns) return;
+  if (reading_ && reading_->time_ns <= time_ns) {
+    take_reading(*reading_);
+    reading_.reset();
+  }
+}
+
+void ThreadAccount::take_reading(const Reading& reading) {
+  if (phase_ == Phase::running) accrue(reading.time_ns);
+  if (reading.times && times_) {
+    unplaced_delay_ns_ += static_cast<int64_t>(reading.times->delay_ns - times_->delay_ns);
+    unplaced_cpu_ns_ += static_cast<int64_t>(reading.times->cpu_ns - times_->cpu_ns);
+  } else {
+    unplaced_delay_ns_ = 0;
+    // The scheduler may not have counted the present run yet.
+    unplaced_cpu_ns_ =
+        phase_ == Phase::running ? -static_cast<int64_t>(charged_ns_ - since_ns_) : 0;
+  }
+  times_ = reading.times;
+  place_sleeps();
+  // Moving a waiting thread to another CPU enters the first part of its wait early.
+  if (phase_ == Phase::running) unplaced_delay_ns_ = std::min<int64_t>(unplaced_delay_ns_, 0);
   // The two accounts differ a little at each switch, which must not add up for ever.
   constexpr int64_t kMostOwedNs = 5 * kMillisecondNs;
-  int64_t& unplaced_ns = unplaced_delay_ns_;
-  const bool is_known = delay_->total_ns && delay_total_ns_;
-  unplaced_ns =
-      is_known ? unplaced_ns + static_cast<int64_t>(*delay_->total_ns - *delay_total_ns_) : 0;
-  unplaced_ns -= static_cast<int64_t>(place_sleeps(std::max<int64_t>(unplaced_ns, 0)));
-  // Moving a waiting thread to another CPU enters the first part of its wait early.
-  if (phase_ == Phase::running) unplaced_ns = std::min<int64_t>(unplaced_ns, 0);
-  unplaced_ns = std::max(unplaced_ns, -kMostOwedNs);
-  delay_total_ns_ = delay_->total_ns;
-  delay_.reset();
+  unplaced_delay_ns_ = std::max(unplaced_delay_ns_, -kMostOwedNs);
+  unplaced_cpu_ns_ = std::clamp(unplaced_cpu_ns_, -kMostOwedNs, kMostOwedNs);
 }
 
 void ThreadAccount::enter(Phase phase, uint64_t time_ns) {
@@ -99,7 +127,9 @@ void ThreadAccount::accrue(uint64_t time_ns) {
     }
     backlog.pieces.back().second += ns;
     backlog.total_ns += ns;
-    if (is_running) run_ns_ += ns;
+    if (!is_running) return;
+    rhythm_.last_run_ns += ns;
+    unplaced_cpu_ns_ -= static_cast<int64_t>(ns);
   });
   charged_ns_ = std::max(charged_ns_, time_ns);
 }
@@ -127,40 +157,44 @@ void ThreadAccount::charge_sleep_so_far(uint64_t time_ns) {
 
 void ThreadAccount::end_sleep(uint64_t time_ns) {
   constexpr size_t kMostWaitingSleeps = 1 << 14;
-  if (ended_.size() == kMostWaitingSleeps) place_sleeps(0);
+  if (ended_.size() == kMostWaitingSleeps) place_sleeps();
   const uint64_t end_ns = std::max(time_ns, charged_ns_);
   ended_.push_back({since_ns_, charged_ns_, std::clamp(seen_ns_, charged_ns_, end_ns), end_ns,
-                    std::exchange(run_ns_, 0), std::exchange(sight_, nullptr)});
+                    rhythm_, std::exchange(sight_, nullptr)});
+  rhythm_ = {.earlier_run_ns = rhythm_.last_run_ns};
   was_sampled_awake_ = false;
 }
 
 // Each sleep ended with a wait for a CPU, of which only the sum is known. Such waits are what make
-// some sleeps far longer than the rest, so the longest are cut down to one level. Gives how much of
-// the delay found a place.
-uint64_t ThreadAccount::place_sleeps(uint64_t delay_ns) {
+// some sleeps far longer than the rest, so the longest are cut down to one level.
+//
+// A thread that gets a CPU at once is charged CPU time from the moment that it is woken. Its switch
+// record comes only when that CPU has left its idle state, or the waker the kernel. This takes much
+// the same time after each sleep, and in a virtual machine can be a tenth of a brief one.
+void ThreadAccount::place_sleeps() {
+  if (ended_.empty()) return;
+  constexpr uint64_t kLongestWakingNs = kMillisecondNs / 10;
+  const uint64_t delay_ns = std::max<int64_t>(unplaced_delay_ns_, 0);
+  const uint64_t cpu_ns = std::max<int64_t>(unplaced_cpu_ns_, 0);
+  const uint64_t usual_waking_ns = std::min(cpu_ns / ended_.size(), kLongestWakingNs);
   const auto room_in = [](const Sleep& sleep) { return sleep.end_ns - sleep.blocked_ns; };
   std::vector<uint64_t> rooms(ended_.size());
   std::ranges::transform(ended_, rooms.begin(), room_in);
-  std::ranges::sort(rooms, std::greater());
-  uint64_t level_ns = 0;
-  uint64_t sum_ns = 0;
-  for (size_t count = 1; count <= rooms.size(); ++count) {
-    sum_ns += rooms[count - 1];
-    level_ns = (sum_ns - std::min(sum_ns, delay_ns)) / count;
-    if (count == rooms.size() || level_ns >= rooms[count]) break;
-  }
-  uint64_t placed_ns = 0;
+  const uint64_t level_ns = level_after_cutting(std::move(rooms), delay_ns);
   for (const Sleep& sleep : ended_) {
-    const uint64_t waited_ns = room_in(sleep) - std::min(room_in(sleep), level_ns);
-    place(sleep, sleep.end_ns - waited_ns);
-    placed_ns += waited_ns;
+    const uint64_t left_ns = std::min(room_in(sleep), level_ns);
+    const uint64_t waited_ns = room_in(sleep) - left_ns;
+    const uint64_t waking_ns = std::min(left_ns, usual_waking_ns);
+    place(sleep, waited_ns, waking_ns);
+    unplaced_delay_ns_ -= static_cast<int64_t>(waited_ns);
+    unplaced_cpu_ns_ -= static_cast<int64_t>(waking_ns);
   }
   ended_.clear();
-  return placed_ns;
 }
 
-void ThreadAccount::place(const Sleep& sleep, uint64_t woken_ns) {
-  const SleepShape shape = SleepShape::of(woken_ns - sleep.begin_ns, sleep.run_before_ns);
+void ThreadAccount::place(const Sleep& sleep, uint64_t delay_ns, uint64_t waking_ns) {
+  // The time of waking varies from one reading to the next, and would only blur the shapes.
+  const SleepShape shape = SleepShape::of(sleep.end_ns - delay_ns - sleep.begin_ns, sleep.rhythm);
   if (sleep.sight) missed_.note_seen(shape, sleep.sight);
   const auto charge = [&](ThreadState state, uint64_t begin_ns, uint64_t end_ns) {
     grid_.cut(begin_ns, end_ns, [&](TimeSlot slot, uint64_t ns) {
@@ -168,8 +202,11 @@ void ThreadAccount::place(const Sleep& sleep, uint64_t woken_ns) {
       sheet_[{sleep.sight, state, slot}] += ns;
     });
   };
+  const uint64_t chosen_ns = sleep.end_ns - waking_ns;
+  const uint64_t woken_ns = chosen_ns - delay_ns;
   charge(ThreadState::blocked, sleep.charged_ns, woken_ns);
-  charge(ThreadState::runnable, woken_ns, sleep.end_ns);
+  charge(ThreadState::runnable, woken_ns, chosen_ns);
+  charge(ThreadState::running, chosen_ns, sleep.end_ns);
 }
 
 // Each CPU's timer is part of the way to its next sample, which leaves a few ticks in the backlog.
@@ -205,10 +242,10 @@ TimeSheet ThreadAccount::take(uint64_t time_ns, Extent extent) {
   } else if (extent == Extent::all && phase_ == Phase::asleep) {
     end_sleep(time_ns);
   }
-  if (extent == Extent::all) place_sleeps(0);
+  if (extent == Extent::all) place_sleeps();
   missed_.share_out(sheet_, extent != Extent::settled);
   place_backlogs(extent);
-  has_news_ = look_ || delay_;
+  has_news_ = look_ || reading_;
   return std::exchange(sheet_, {});
 }
 

@@ -22,7 +22,7 @@ constexpr size_t kLooksPerTick = 2;
 constexpr size_t kSavedLooksPerTick = 16;
 constexpr size_t kMostSavedLooks = 4096;
 constexpr size_t kFirstLooksPerTick = 128;
-constexpr size_t kDelaysPerTick = 4;
+constexpr size_t kReadingsPerTick = 4;
 constexpr size_t kMostOpenThreads = 32;
 
 }  // namespace
@@ -37,7 +37,7 @@ struct WatchedThread {
   uint32_t recent_reads = 0;
   bool wants_look = false;
   bool is_listed_for_look = false;
-  bool is_listed_for_delay = false;
+  bool is_listed_for_reading = false;
 };
 
 class WallClock::State {
@@ -82,7 +82,7 @@ class WallClock::State {
   void list_for_look(WatchedThread& thread);
   void look_at(WatchedThread& thread, Collector& collector);
   void confirm_cycle(const WatchedThread& first, Collector& collector);
-  void read_delay(WatchedThread& thread);
+  void read_times(WatchedThread& thread);
   void note_read(WatchedThread& thread);
   void charge(WatchedThread& thread, uint64_t time_ns, ThreadAccount::Extent extent,
               Collector& collector);
@@ -109,7 +109,7 @@ class WallClock::State {
   absl::node_hash_map<int32_t, WatchedThread> threads_;
   std::vector<int32_t> unseen_;    // their first look is owed
   std::vector<int32_t> sleepers_;  // to choose from
-  std::deque<int32_t> woken_;      // their delay is to be read
+  std::deque<int32_t> woken_;      // their scheduler's times are to be read
   size_t saved_looks_ = kMostSavedLooks;
   size_t open_threads_ = 0;
   std::minstd_rand random_;
@@ -203,7 +203,7 @@ void WallClock::State::follow_exec(const NameRecord& exec, uint64_t time_ns, Col
   }
   for (const int32_t tid : others) remove(tid, time_ns, collector);
   WatchedThread* thread = add(exec.pid, exec.tid, ThreadAccount::Phase::running, time_ns);
-  if (thread != nullptr && thread->account) read_delay(*thread);
+  if (thread != nullptr && thread->account) read_times(*thread);
 }
 
 void WallClock::State::list_for_look(WatchedThread& thread) {
@@ -242,10 +242,10 @@ void WallClock::State::confirm_cycle(const WatchedThread& first, Collector& coll
   for (WatchedThread* other : others) look_at(*other, collector);
 }
 
-void WallClock::State::read_delay(WatchedThread& thread) {
+void WallClock::State::read_times(WatchedThread& thread) {
   note_read(thread);
-  const std::optional<uint64_t> total_ns = onlooker_.read_delay(thread.sleeper);
-  thread.account->add_delay(context_.clock.now_ns(), total_ns);
+  const std::optional<SchedulerTimes> times = onlooker_.read_times(thread.sleeper);
+  thread.account->add_reading(context_.clock.now_ns(), times);
 }
 
 // Each sleeper that has had no look is as likely to be chosen as any other, so a long sleep is all
@@ -269,14 +269,14 @@ void WallClock::State::tick(Collector& collector) {
     unseen_.pop_back();
     if (thread == nullptr) continue;
     if (thread->account->phase() == ThreadAccount::Phase::unseen) look_at(*thread, collector);
-    read_delay(*thread);
+    read_times(*thread);
   }
-  for (size_t reads = 0; reads < kDelaysPerTick && !woken_.empty(); ++reads) {
+  for (size_t reads = 0; reads < kReadingsPerTick && !woken_.empty(); ++reads) {
     WatchedThread* thread = find(woken_.front());
     woken_.pop_front();
     if (thread == nullptr) continue;
-    thread->is_listed_for_delay = false;
-    read_delay(*thread);
+    thread->is_listed_for_reading = false;
+    read_times(*thread);
   }
 }
 
@@ -327,7 +327,9 @@ void WallClock::follow(const Record& record, Collector& collector) {
     WatchedThread* thread =
         state.add(fork->pid, fork->tid, ThreadAccount::Phase::preempted, record.time_ns);
     if (thread != nullptr) thread->parent_tid = fork->parent_tid;
-    if (thread != nullptr && thread->account) thread->account->add_delay(record.time_ns, 0);
+    if (thread != nullptr && thread->account) {
+      thread->account->add_reading(record.time_ns, SchedulerTimes());
+    }
     state.has_switched_ = true;
     ++state.saved_looks_;  // a pool that starts at once then has them all
   } else if (const auto* exit = std::get_if<ExitRecord>(&record.body)) {
@@ -353,7 +355,7 @@ void WallClock::take_switch(uint64_t time_ns, const SwitchRecord& record, Collec
   thread->account->switch_in(time_ns);
   thread->wants_look = false;
   thread->holder = 0;
-  if (thread->account->has_ended_sleeps() && !std::exchange(thread->is_listed_for_delay, true)) {
+  if (thread->account->has_ended_sleeps() && !std::exchange(thread->is_listed_for_reading, true)) {
     state.woken_.push_back(record.tid);
   }
 }

@@ -96,6 +96,8 @@ void WallRecording::expect_five_waits(int microseconds, int rounds) const {
         << function;
   }
   EXPECT_NEAR(recorded.ns({.tid = tid, .state = "runnable"}) / point, all.runnable / point, 3);
+  EXPECT_LT(recorded.ns({.tid = tid, .state = "blocked", .under = "main"}) / point,
+            all.blocked / point + 3);
   EXPECT_GE(recorded.ns({.tid = tid, .state = "blocked", .under = "main", .is_whole = true}),
             0.98 * recorded.ns({.tid = tid, .state = "blocked"}));
   EXPECT_EQ(recorded.ns({.state = "blocked", .has_kernel_frames = true}) > 0, !GetParam());

@@ -22,7 +22,7 @@ bool parse_sleeper(std::string_view input) {
     require(distance.value_or(0) >= 0, "a frame lies above the stack pointer");
   }
   const bool has_state = parse_task_state(text) != '\0';
-  return parse_run_delay(text) || call || has_callers || has_state;
+  return parse_scheduler_times(text) || call || has_callers || has_state;
 }
 
 Inputs sleeper_seeds() {

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline, noclone))
+#define STEPS 6
 
 struct clocks {
   long long elapsed, running, runnable;
@@ -20,6 +21,7 @@ struct clocks {
 pthread_mutex_t contested = PTHREAD_MUTEX_INITIALIZER;
 static int requests[2], replies[2], schedstat;
 static long long length_ns;
+static pid_t child;
 static volatile unsigned sink;
 
 static long long now(clockid_t clock) {
@@ -87,12 +89,17 @@ FRAME static void fight(void) {
   ++sink;
 }
 
-FRAME static void await_child(void) {
-  const pid_t child = fork();
+// A step of its own. Time that a hypervisor takes from a running thread is in none of its clocks,
+// and would pass for the wait's.
+FRAME static void start_child(void) {
+  child = fork();
   if (child == 0) {
     pass_time();
     _exit(0);
   }
+}
+
+FRAME static void await_child(void) {
   if (waitpid(child, NULL, 0) != child) abort();
 }
 
@@ -108,9 +115,10 @@ static void add(struct clocks* sum, struct clocks from, struct clocks to) {
 }
 
 int main(int argc, char** argv) {
-  static const char* const names[] = {"compute", "nap", "read_pipe", "fight", "await_child"};
-  void (*volatile const steps[])(void) = {compute, nap, read_pipe, fight, await_child};
-  struct clocks sums[5] = {{0}}, whole = {0};
+  static const char* const names[] = {"compute", "nap",         "read_pipe",
+                                      "fight",   "start_child", "await_child"};
+  void (*volatile const steps[])(void) = {compute, nap, read_pipe, fight, start_child, await_child};
+  struct clocks sums[STEPS] = {{0}}, whole = {0};
   if (argc != 3 || pipe(requests) != 0 || pipe(replies) != 0) return 2;
   length_ns = atoll(argv[1]) * 1000;
   schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
@@ -119,7 +127,7 @@ int main(int argc, char** argv) {
   pthread_create(&thread, NULL, helper, NULL);
   struct clocks last = read_clocks();
   for (int round = atoi(argv[2]); round > 0; --round) {
-    for (int step = 0; step < 5; ++step) {
+    for (int step = 0; step < STEPS; ++step) {
       steps[step]();
       const struct clocks next = read_clocks();
       add(&sums[step], last, next);
@@ -127,7 +135,7 @@ int main(int argc, char** argv) {
     }
   }
   add(&whole, first, last);
-  for (int step = 0; step < 5; ++step) print(names[step], sums[step]);
+  for (int step = 0; step < STEPS; ++step) print(names[step], sums[step]);
   print("main", whole);
   printf("tid %d 0 0\n", gettid());
   return 0;

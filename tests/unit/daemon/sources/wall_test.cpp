@@ -19,26 +19,31 @@ constexpr uint64_t kMillisecond = 1000 * kMicrosecond;
 // A thread's records, written by hand. It is born at 1 s.
 class WallAccount : public testing::Test {
  protected:
-  WallAccount() { account_.add_delay(now_ns_, 0); }
+  WallAccount() { read_times(); }
 
   static Sight at(const std::string& place) { return {.labels = {{"place", place}}}; }
-  void run(uint64_t ns) { now_ns_ += ns; }
+  void run(uint64_t ns) {
+    now_ns_ += ns;
+    times_.cpu_ns += ns;
+  }
   void sample(const std::string& place) {
     account_.add_sample(now_ns_, std::make_shared<Sight>(at(place)));
   }
   // With a place, it is looked at as it begins.
-  void sleep(uint64_t blocked_ns, const std::string& place = "", uint64_t delay_ns = 0) {
+  void sleep(uint64_t blocked_ns, const std::string& place = "", uint64_t delay_ns = 0,
+             uint64_t waking_ns = 0) {
     account_.switch_out(now_ns_, false);
     if (!place.empty()) account_.add_look({now_ns_, now_ns_ + kMicrosecond, at(place)});
-    account_.switch_in(now_ns_ += blocked_ns + delay_ns);
-    delay_ns_ += delay_ns;
+    account_.switch_in(now_ns_ += blocked_ns + delay_ns + waking_ns);
+    times_.delay_ns += delay_ns;
+    times_.cpu_ns += waking_ns;
   }
   void be_preempted(uint64_t ns) {
     account_.switch_out(now_ns_, true);
     account_.switch_in(now_ns_ += ns);
-    delay_ns_ += ns;
+    times_.delay_ns += ns;
   }
-  void read_delay() { account_.add_delay(now_ns_, delay_ns_); }
+  void read_times() { account_.add_reading(now_ns_, times_); }
 
   // Nanoseconds by "STATE PLACE", so far.
   const std::map<std::string, uint64_t>& take(
@@ -54,7 +59,7 @@ class WallAccount : public testing::Test {
 
   BucketGrid grid_{10 * kMillisecond, 3 * kMillisecond};
   uint64_t now_ns_ = 1000 * kMillisecond;
-  uint64_t delay_ns_ = 0;
+  SchedulerTimes times_;
   ThreadAccount account_{grid_, kMillisecond, ThreadAccount::Phase::running, now_ns_};
   std::map<std::string, uint64_t> totals_;
   size_t rows_ = 0;
@@ -77,10 +82,32 @@ TEST_F(WallAccount, ALookThatAWakingInterruptedIsNotBelieved) {
 TEST_F(WallAccount, TheWaitForACpuAfterWakingIsRunnable) {
   sleep(2 * kMillisecond, "read", 7 * kMillisecond);
   be_preempted(3 * kMillisecond);
-  read_delay();
+  read_times();
   EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 2 * kMillisecond),
                                   Pair("runnable ?", 3 * kMillisecond),
                                   Pair("runnable read", 7 * kMillisecond)));
+}
+
+TEST_F(WallAccount, CpuTimeThatIsChargedBeforeTheSwitchRecordIsNotBlocked) {
+  for (int round = 0; round < 1000; ++round) {
+    sleep(100 * kMicrosecond, "read", 0, 15 * kMicrosecond);
+    if (round % 4 == 3) read_times();
+  }
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 100 * kMillisecond),
+                                  Pair("running read", 15 * kMillisecond)));
+}
+
+TEST_F(WallAccount, CpuTimeThatIsCountedLateIsNotTakenFromASleep) {
+  for (int round = 0; round < 2; ++round) {
+    const SchedulerTimes stale = times_;
+    run(3 * kMillisecond);
+    account_.add_reading(now_ns_, stale);
+    sleep(kMillisecond, "read");
+    read_times();
+    take(ThreadAccount::Extent::settled);
+  }
+  EXPECT_THAT(take(), ElementsAre(Pair("blocked read", 2 * kMillisecond),
+                                  Pair("running ?", 6 * kMillisecond)));
 }
 
 TEST_F(WallAccount, TimeThatSamplesPassOverIsNotChargedToThem) {
@@ -127,6 +154,23 @@ TEST_F(WallAccount, SleepsGetTheirDueHoweverSeldomTheyAreMet) {
                                   Pair("blocked seldom", 100 * kMillisecond)));
 }
 
+// The two sleeps are alike but for their place in the loop, and one is met ten times as often.
+TEST_F(WallAccount, StepsOfALoopAreToldApartThoughLooksLengthenThem) {
+  const auto step = [&](const std::string& place, bool is_met) {
+    sleep((is_met ? 300 : 200) * kMicrosecond, is_met ? place : "");
+  };
+  for (int round = 0; round < 1000; ++round) {
+    run(150 * kMicrosecond);
+    sleep(5 * kMillisecond, "poll");
+    run(15 * kMicrosecond);
+    step("pipe", round % 100 == 0);
+    run(15 * kMicrosecond);
+    step("lock", round % 10 == 0);
+  }
+  EXPECT_THAT(take(), testing::IsSupersetOf({Pair("blocked pipe", 201 * kMillisecond),
+                                             Pair("blocked lock", 210 * kMillisecond)}));
+}
+
 TEST_F(WallAccount, StatesAddUpToTheLifetimeWhateverHappens) {
   std::mt19937 random(1);
   const uint64_t born_ns = now_ns_;
@@ -137,8 +181,9 @@ TEST_F(WallAccount, StatesAddUpToTheLifetimeWhateverHappens) {
     if (choice < 4) run(length());
     if (choice == 4) sample(place);
     if (choice == 5) be_preempted(length());
-    if (choice >= 6 && choice < 12) sleep(length(), choice < 8 ? place : "", length() / 4);
-    if (choice == 12 || choice == 13) read_delay();
+    if (choice >= 6 && choice < 12)
+      sleep(length(), choice < 8 ? place : "", length() / 4, length() / 100);
+    if (choice == 12 || choice == 13) read_times();
     if (choice == 14) take(ThreadAccount::Extent::settled);
     if (choice == 15) take(ThreadAccount::Extent::most);
   }
@@ -156,8 +201,10 @@ TEST(TaskFiles, AreParsed) {
   EXPECT_FALSE(parse_sleeper_call("running\n"));
   EXPECT_FALSE(parse_sleeper_call("7 0x1 0x2\n"));
   EXPECT_EQ(parse_task_state("12 (a) R (b) T 1 2"), 'T');
-  EXPECT_EQ(parse_run_delay("5 67 8\n"), 67);
-  EXPECT_FALSE(parse_run_delay("0 0 0\n"));
+  const SchedulerTimes times = parse_scheduler_times("5 67 8\n").value_or(SchedulerTimes());
+  EXPECT_EQ(std::pair(times.cpu_ns, times.delay_ns), (std::pair<uint64_t, uint64_t>(5, 67)));
+  EXPECT_FALSE(parse_scheduler_times("5\n"));
+  EXPECT_FALSE(parse_scheduler_times("0 0 0\n"));
   const auto callers = parse_kernel_stack("[<0>] a.isra.0+0x1f/0x80 [fuse]\n[<0>] 0xffff0000\n");
   ASSERT_EQ(callers.size(), 1);
   EXPECT_EQ(std::tuple(callers[0].function, callers[0].offset, callers[0].function_size),
