@@ -83,7 +83,7 @@ TEST_F(StrippedGo, StacksCrossIntoCAndBack) {
   build_stripped("calls_c.go");
   record({"-g", "./prog"});
   const std::string into_c = R"(main\.main;main\._Cfunc_enter_c;runtime\.cgocall;)";
-  EXPECT_TRUE(stack_matches(into_c));
+  EXPECT_TRUE(stack_matches(into_c, 90, {kUserSamples}));
   EXPECT_TRUE(stack_matches(into_c + R"(runtime\.asmcgocall;)", 10));
   EXPECT_TRUE(stack_matches(into_c + R"(.*runtime\.cgocallback;.*main\.spinInGo)", 10));
 }

@@ -51,6 +51,7 @@ testing::AssertionResult Misread::stack_matches(const std::string& regex, double
 testing::AssertionResult Misread::matches(Part part, const std::string& regex, double percent,
                                           Words report_options) const {
   report_options.emplace_back("--format=folded");
+  if (part == Part::function) report_options.emplace_back(kUserSamples);
   const Result folded = report(report_options);
   const std::regex wanted(regex);
   double total = 0;

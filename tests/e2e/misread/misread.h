@@ -29,10 +29,13 @@ class Misread : public testing::Test {
   void record(Words words) const;
   Result report(Words options) const;
 
-  // At least `percent` of the samples are in a function that matches an ECMAScript `regex`.
+  // On a busy machine, the kernel's work for others interrupts the program and takes its samples.
+  static constexpr const char* kUserSamples = "lib-image-exclude:*kallsyms,*vmlinux*";
+
+  // At least `percent` of those samples are in a function that matches an ECMAScript `regex`.
   testing::AssertionResult function_matches(const std::string& regex, double percent = 90,
                                             const Words& report_options = {}) const;
-  // The same for the whole of "application;outermost;...;innermost".
+  // The same, but of all samples, for the whole of "application;outermost;...;innermost".
   testing::AssertionResult stack_matches(const std::string& regex, double percent = 90,
                                          const Words& report_options = {}) const;
 

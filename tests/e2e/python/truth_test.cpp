@@ -14,7 +14,7 @@ class EveryPython : public PythonSession, public testing::WithParamInterface<std
 TEST_P(EveryPython, SharesAreThoseOfTheFunctionsOwnClocks) {
   occupy_every_cpu();
   for (const char* microseconds : {"100", "3000"}) {
-    const Result clocks = record({"--frequency=4000"}, {"shares", "1", microseconds});
+    const Result clocks = record({"--frequency=4000"}, {"shares", "2", microseconds});
     const double heavy = samples_of("heavy");
     const double both = heavy + samples_of("light");
     const double heavy_ns = own_clock(clocks, "heavy");

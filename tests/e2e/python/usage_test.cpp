@@ -107,11 +107,16 @@ TEST_F(PythonUsage, ASystemWideRecordingReadsNoPythonUnasked) {
 
 TEST_F(PythonUsage, OpdiffPairsFunctionsWhoseLinesHaveMoved) {
   record({"-g"}, {"lines", "0.15"});
+  const double before_ms = samples_of("Outer.Größe.method");
   write_file(script_, "\n\n\n" + read_file(script_));
   session_ = "after";
   record({"-g"}, {"lines", "0.45"});
-  const std::string rows = run_ok({tool("opdiff"), "--per=run", dir_ / "data", dir_ / "after"});
-  EXPECT_THAT(rows, ContainsRegex("\\+[12][0-9][0-9](\\.[0-9]+)?%[^\n]*Outer.Größe.method"));
+  const double after_ms = samples_of("Outer.Größe.method");
+  EXPECT_GT(before_ms, 0);
+  EXPECT_GT(after_ms, before_ms);
+  EXPECT_THAT(run_ok({tool("opdiff"), "--all", "--per=run", dir_ / "data", dir_ / "after"}),
+              ContainsRegex(
+                  fmt::format("\n *{:.1f} +{:.1f} [^\n]*Outer.Größe.method", before_ms, after_ms)));
 }
 
 TEST_F(PythonUsage, ABuildThatIsNotKnownGetsOneNoticeAndNativeFrames) {

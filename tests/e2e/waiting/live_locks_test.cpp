@@ -107,8 +107,10 @@ TEST_F(LiveLocks, TheManualFindsAndFixesALockHeldAcrossIo) {
     outputs[command].push_back(run_here(command));
   }
   EXPECT_THAT(outputs["opreport"].at(0), ContainsRegex("\nworker +4 [^\n]* lock in look_up\n"));
-  EXPECT_THAT(outputs["opreport --locks"].at(0),
-              ContainsRegex("4 +mutex +cache_lock\n[^\n]* look_up .slow_cache.c:19. < worker\n"));
+  // The first worker may keep the mutex until it is done, and never wait.
+  EXPECT_THAT(
+      outputs["opreport --locks"].at(0),
+      ContainsRegex("[34] +mutex +cache_lock\n[^\n]* look_up .slow_cache.c:19. < worker\n"));
   EXPECT_THAT(outputs["opannotate -s --inclusive --context=1 -i look_up"].at(0),
               ContainsRegex("[0-9] :  pthread_mutex_lock.*[0-9] :    char value = fetch"));
   EXPECT_THAT(outputs["opdiff -i look_up,fetch"].at(0),

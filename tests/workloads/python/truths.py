@@ -54,6 +54,10 @@ def shares() -> None:
             begin = time.thread_time_ns()
             work(count * times)
             used[work] += time.thread_time_ns() - begin
+        # Reading a CPU clock lets the scheduler switch just there, so that on a crowded machine the
+        # samples that go unread would be those of one function. Most calls are therefore not timed.
+        for work, times in ((heavy, 3), (light, 1)) * 7:
+            work(count * times)
     print("heavy", used[heavy], "\nlight", used[light])
 
 
