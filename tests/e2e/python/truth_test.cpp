@@ -70,7 +70,9 @@ TEST_P(EveryPython, FramesKeepTheirOrderAcrossACallbackFromC) {
   record({"-g"}, {"callback", "0.3"});
   const FoldedStacks stacks = folded();
   EXPECT_GE(share_under(stacks, "qsort_r", "compare"), 0.99) << stacks;
-  EXPECT_GT(share_under(stacks, "callback", "qsort_r"), 0.7) << stacks;
+  const double under_callback = share_under(stacks, "callback", "qsort_r");
+  EXPECT_EQ(under_callback, share_under(stacks, "<module>", "qsort_r")) << stacks;
+  EXPECT_GT(under_callback, 0.8 * share_read_in_time()) << stacks;
   EXPECT_EQ(share_under(stacks, "compare", "qsort_r"), 0) << stacks;
   EXPECT_EQ(share_under(stacks, "qsort_r", "callback"), 0) << stacks;
 }
