@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "libop/base/text.h"
 
 namespace op {
@@ -31,6 +33,15 @@ std::string counter_lines(const Ledger::Counters& counters, std::string_view ind
 
 uint64_t Ledger::total_lost() const {
   return sum_of(lost);
+}
+
+Ledger Ledger::without_intended_losses() const {
+  Ledger rest = *this;
+  for (const char* cause : {loss::kFiltered, loss::kExpired}) {
+    rest.received -= std::min(rest.received, counter(lost, cause));
+    rest.lost.erase(cause);
+  }
+  return rest;
 }
 
 uint64_t Ledger::total_cut_stacks() const {

@@ -25,6 +25,9 @@ struct Ledger {
   uint64_t total_unsampled_ns() const;
   bool balances() const { return received == attributed + total_lost(); }
 
+  // As if the samples that the image filter or the size limit removed had never come.
+  Ledger without_intended_losses() const;
+
   Ledger& operator+=(const Ledger& other);
   bool operator==(const Ledger&) const = default;
 };

@@ -63,9 +63,8 @@ std::string losses_text(const LiveProfile& profile) {
   if (!profile.damaged_file().empty()) return "damaged: " + printable(profile.damaged_file());
   if (profile.info().runs.empty()) return "";
   const Ledger& ledger = profile.info().runs.back().ledger;
-  const uint64_t unwanted =
-      counter(ledger.lost, loss::kFiltered) + counter(ledger.lost, loss::kExpired);
-  const double share = percent(ledger.total_lost() - unwanted, ledger.received - unwanted);
+  const Ledger wanted = ledger.without_intended_losses();
+  const double share = percent(wanted.total_lost(), wanted.received);
   if (share >= 1) return fmt::format("{:.0f}% lost", share);
   return counter(ledger.incidents, incident::kThrottled) * 1000 > ledger.received ? "throttled"
                                                                                   : "";

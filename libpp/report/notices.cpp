@@ -49,11 +49,7 @@ std::string commonest(const Ledger::Counters& counters) {
 }
 
 void note_losses(const Selection& selection, Notices& notices) {
-  Ledger ledger = selection.info.ledger();
-  for (const char* asked_for : {loss::kFiltered, loss::kExpired}) {
-    ledger.received -= std::min(ledger.received, counter(ledger.lost, asked_for));
-    ledger.lost.erase(asked_for);
-  }
+  const Ledger ledger = selection.info.ledger().without_intended_losses();
   const double lost = percent(ledger.total_lost(), ledger.received);
   if (lost > kMostLostPercent) {
     const SampledBy recorder = sampled_by(selection.info);

@@ -37,7 +37,7 @@ OrderedJson profile_as_json(const ResolvedProfile& profile) {
   const Ledger ledger = selection.info.ledger();
   return {{"target", profile_title(selection)},
           {"events", std::move(events)},
-          {"lost_samples", ledger.total_lost() - counter(ledger.lost, loss::kFiltered)},
+          {"lost_samples", ledger.without_intended_losses().total_lost()},
           {"cut_stacks", ledger.total_cut_stacks()}};
 }
 

@@ -86,8 +86,7 @@ std::string causes_in_words(const Ledger::Counters& counters) {
 }
 
 void add_ledger_facts(const SessionInfo& info, PageHeader& header) {
-  Ledger ledger = info.ledger();
-  ledger.lost.erase(loss::kFiltered);
+  const Ledger ledger = info.ledger().without_intended_losses();
   const auto add = [&](const char* label, uint64_t samples, const std::string& explanation) {
     header.facts.push_back({label, part_in_words(samples, ledger), explanation});
     header.add({NoticeRank::note, explanation});

@@ -151,6 +151,12 @@ TEST_F(Reading, SamplesOutsideTheImageFilterAreNotLost) {
   EXPECT_THAT(refusal({}), AllOf(HasSubstr("--image"), Not(HasSubstr("lost"))));
 }
 
+TEST_F(Reading, SamplesThatTheSizeLimitRemovedAreNotLost) {
+  ledger_.lost = {{loss::kExpired, 5000}};
+  record({{{"f"}, 100}});
+  EXPECT_THAT(report({"--format=json"}), HasSubstr("\"lost_samples\": 0,"));
+}
+
 TEST_F(Reading, APictureThatHoldsTextGetsANotice) {
   record({{{"f"}, 100}});
   EXPECT_THAT(try_report({"-o", "x.PNG"}).err, HasSubstr("x.PNG holds text"));
