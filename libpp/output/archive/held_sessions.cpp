@@ -26,7 +26,9 @@ HeldSession::HeldSession(const Path& directory)
     : original_(directory), fd_(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   if (!fd_) fail_errno("read", printable(directory.native()));
   std::error_code error;
-  name_ = std::filesystem::weakly_canonical(directory, error).filename();
+  name_ = std::filesystem::canonical(directory, error).filename();
+  // A recorder may have renamed it since it was opened.
+  if (error) fail("cannot read {}: {}", printable(directory.native()), error.message());
   path_ = fmt::format("/proc/self/fd/{}/", fd_.get());
   if (!std::filesystem::is_directory(path_, error))
     path_ = std::filesystem::absolute(directory) / "";
