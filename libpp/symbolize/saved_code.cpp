@@ -40,20 +40,30 @@ void SavedCode::group_symbols() {
     const LinkAddress start(symbol.address.value != 0 ? symbol.address.value : symbol.offset.value);
     pieces_.push_back({&symbol, {start, start + symbol.size}});
   }
-  const bool goes_by_name = traits_of(image_).is_generated;
-  if (goes_by_name) {
-    std::ranges::stable_sort(pieces_, {}, [](const Piece& piece) {
-      return std::pair(std::string_view(piece.symbol->name), piece.range.start);
-    });
-  }
+  const ImageTraits& traits = traits_of(image_);
+  const bool goes_by_name = traits.is_generated || traits.is_script;
+  const auto name_and_start = [](const Piece& piece) {
+    return std::pair(std::string_view(piece.symbol->name), piece.range.start);
+  };
+  if (goes_by_name) std::ranges::stable_sort(pieces_, {}, name_and_start);
+  const auto are_one_function = [&](const Piece& a, const Piece& b) {
+    return goes_by_name && a.symbol->name == b.symbol->name &&
+           (!traits.is_script || a.range.start == b.range.start);
+  };
   places_.resize(pieces_.size());
   for (auto first = pieces_.begin(); first != pieces_.end();) {
-    const auto last = std::find_if(first + 1, pieces_.end(), [&](const Piece& piece) {
-      return !goes_by_name || piece.symbol->name != first->symbol->name;
+    const auto last = std::find_if_not(first + 1, pieces_.end(), [&](const Piece& piece) {
+      return are_one_function(*first, piece);
     });
-    const std::span<Piece> function(first, last);
-    if (function.size() > 1) move_overlaps_apart(function);
-    for (const Piece& piece : function) {
+    const std::span<Piece> all(first, last);
+    std::span<const Piece> function = all;
+    if (traits.is_script) {
+      function = {
+          std::ranges::max_element(all, {}, [](const Piece& piece) { return piece.range.end; }), 1};
+    } else if (all.size() > 1) {
+      move_overlaps_apart(all);
+    }
+    for (const Piece& piece : all) {
       places_[piece.symbol - image_.symbols.data()] = {function, piece.range.start};
     }
     first = last;

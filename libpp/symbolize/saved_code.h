@@ -10,7 +10,9 @@
 namespace op {
 
 // Makes functions of an image's saved symbols. A JIT compiles a method again as it gets hotter, so
-// there all the symbols of one name are the pieces of one function. Elsewhere each stands alone.
+// there all the symbols of one name are the pieces of one function. In a script, those with the
+// same name and first line are one function, whose piece is the longest: no report could tell them
+// apart. Elsewhere each stands alone.
 class SavedCode {
  public:
   struct Piece {

@@ -13,6 +13,8 @@ import time
 for _ in range(8):
     kept = squares()
     time.sleep(0.02)
+for lines in 1, 2:  # two functions that differ only in their length
+    exec("for number in range(400000): kept = number\\n" * lines)
 """
 
 
