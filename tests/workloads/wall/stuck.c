@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
@@ -130,14 +131,34 @@ static void make_missing_page(void) {
   puts("has a missing page");
 }
 
-static int is_asleep(pthread_t thread) {
-  clockid_t clock;
-  struct timespec before, after;
-  pthread_getcpuclockid(thread, &clock);
-  clock_gettime(clock, &before);
-  usleep(1000);
-  clock_gettime(clock, &after);
-  return before.tv_nsec != 0 && before.tv_nsec == after.tv_nsec;
+// How often the other threads have gone to sleep, or -1 while one is awake. Their CPU clocks cannot
+// tell: that of a thread in the run queue stands still too, and in a VM one can run and be charged
+// nothing.
+static long count_sleeps(void) {
+  glob_t threads;
+  long total = 0;
+  if (glob("/proc/self/task/*/status", 0, NULL, &threads) != 0) abort();
+  for (size_t index = 0; index < threads.gl_pathc && total >= 0; ++index) {
+    FILE* status = fopen(threads.gl_pathv[index], "r");
+    char state = 0;
+    long tid = 0, sleeps = 0;
+    for (char line[256]; status != NULL && fgets(line, sizeof(line), status) != NULL;) {
+      sscanf(line, "State: %c", &state);
+      sscanf(line, "Pid: %ld", &tid);
+      sscanf(line, "voluntary_ctxt_switches: %ld", &sleeps);
+    }
+    if (status != NULL) fclose(status);
+    if (tid != getpid()) total = state == 'S' ? total + sleeps : -1;
+  }
+  globfree(&threads);
+  return total;
+}
+
+// Two equal counts show that all slept at once, so that none is left to wake another.
+static void await_sleepers(void) {
+  for (long before = -1, after; (after = count_sleeps()) < 0 || after != before; before = after) {
+    usleep(1000);
+  }
 }
 
 int main(int argc, char** argv) {
@@ -161,14 +182,12 @@ int main(int argc, char** argv) {
   pthread_mutex_lock(on_heap);
   pthread_mutex_lock(&cache.lock);
   pthread_rwlock_wrlock(&table);
-  pthread_t threads[COUNT];
   for (int index = 0; index < COUNT; ++index) {
-    pthread_create(&threads[index], NULL, run_waiter, &waiters[index]);
+    pthread_t thread;
+    pthread_create(&thread, NULL, run_waiter, &waiters[index]);
   }
-  for (int index = 0; index < COUNT; ++index) {
-    while (!is_asleep(threads[index])) {
-    }
-  }
+  await_sleepers();
+
   puts("ready");
   fflush(stdout);
   pause();
