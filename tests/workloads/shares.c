@@ -1,5 +1,6 @@
 // Programs whose shares a sampler easily gets wrong. Each prints the share of its CPU time that one
-// function had by its own clocks, in percent, and then all of that time in seconds.
+// function had by its own clocks, in percent, all of that time in seconds, and short_task's share.
+
 // usage: shares threads|processes|spawners TASKS | alternate PERIOD_US SECONDS | service CYCLES |
 //        kernel [SECONDS_IN_USER_SPACE_FIRST]
 #include <fcntl.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +19,12 @@
 #define BUSY(steps) \
   for (unsigned step = 0; step < (steps); ++step) __asm__ volatile("")
 
-static unsigned steps_per_us;
+// What the tasks of one kind have done so far.
+struct account {
+  _Atomic long long steps, ns;
+};
+static struct account long_tasks;
+static struct account* short_tasks;  // shared with children
 
 static double seconds_by(clockid_t clock) {
   struct timespec now;
@@ -29,9 +36,8 @@ NOINLINE void long_task(unsigned steps) {
   BUSY(steps);
 }
 
-NOINLINE void* short_task(void* unused) {
-  BUSY(150 * steps_per_us);
-  return unused;
+NOINLINE void short_task(unsigned steps) {
+  BUSY(steps);
 }
 
 static double all_seconds(void) {
@@ -42,37 +48,50 @@ static double all_seconds(void) {
          (double)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1e-6;
 }
 
-static double time_long_task(unsigned steps) {
+// The steps follow the speed so far, since a virtual CPU's halves and doubles with its neighbours'
+// work. A task that ended by the clock would hide what its own samples cost.
+static void run_task(void (*task)(unsigned), struct account* account, long long length_us) {
+  const double steps_per_ns = ((double)account->steps + 1e5) / ((double)account->ns + 1e5);
+  const unsigned steps = (unsigned)((double)length_us * 1e3 * steps_per_ns);
   const double before = thread_seconds();
-  long_task(steps);
-  return thread_seconds() - before;
+  task(steps);
+  account->ns += (long long)((thread_seconds() - before) * 1e9);
+  account->steps += steps;
 }
 
-static double calibrate(void) {
-  const double seconds = time_long_task(2000000);
-  steps_per_us = (unsigned)(2 / seconds) + 1;
-  return seconds;
+static double seconds_of(const struct account* account) {
+  return (double)account->ns * 1e-9;
+}
+
+// Its length varies by a sampling period. Turns of one length, if that is near a multiple of the
+// period, are all sampled at nearly the same point.
+static void run_long_task(int mean_us) {
+  run_task(long_task, &long_tasks, mean_us - 120 + lrand48() % 241);
+}
+
+static void* run_short_task(void* unused) {
+  run_task(short_task, short_tasks, 150);
+  return unused;
 }
 
 static void run_short_thread(void) {
   pthread_t thread;
-  pthread_create(&thread, NULL, short_task, NULL);
+  pthread_create(&thread, NULL, run_short_task, NULL);
   pthread_join(thread, NULL);
 }
 
 // The parent works between its children, each of which lives for less than a sampling period.
 static double interleave(int tasks, int as_processes) {
-  double long_seconds = calibrate();
   for (int task = 0; task < tasks; ++task) {
-    long_seconds += time_long_task(200 * steps_per_us);
+    run_long_task(200);
     if (as_processes) {
-      if (fork() == 0) _exit(short_task(NULL) != NULL);
+      if (fork() == 0) _exit(run_short_task(NULL) != NULL);
       wait(NULL);
     } else {
       run_short_thread();
     }
   }
-  return long_seconds / all_seconds();
+  return seconds_of(&long_tasks) / all_seconds();
 }
 
 static pthread_barrier_t go;
@@ -91,7 +110,6 @@ static double spawn_from_four(int tasks) {
   sigemptyset(&signals);
   sigaddset(&signals, SIGUSR1);
   sigprocmask(SIG_BLOCK, &signals, NULL);
-  calibrate();
   pthread_barrier_init(&go, NULL, kSpawners + 1);
   pthread_t spawners[kSpawners];
   for (int each = 0; each < kSpawners; ++each) pthread_create(&spawners[each], NULL, spawn, &tasks);
@@ -99,10 +117,9 @@ static double spawn_from_four(int tasks) {
   sigwait(&signals, &signal);
   const double start = all_seconds();
   pthread_barrier_wait(&go);
-  double long_seconds = 0;
-  for (int task = 0; task < tasks; ++task) long_seconds += time_long_task(600 * steps_per_us);
+  for (int task = 0; task < tasks; ++task) run_long_task(600);
   for (int each = 0; each < kSpawners; ++each) pthread_join(spawners[each], NULL);
-  const double share = long_seconds / (all_seconds() - start);
+  const double share = seconds_of(&long_tasks) / (all_seconds() - start);
   fputs("done\n", stderr);
   sigwait(&signals, &signal);
   return share;
@@ -110,7 +127,6 @@ static double spawn_from_four(int tasks) {
 
 // A timer wakes it every 10 ms, for 400 us of work.
 static double serve(int cycles) {
-  double long_seconds = calibrate();
   struct timespec due;
   clock_gettime(CLOCK_MONOTONIC, &due);
   for (int cycle = 0; cycle < cycles; ++cycle) {
@@ -118,9 +134,9 @@ static double serve(int cycles) {
     due.tv_sec += due.tv_nsec / 1000000000;
     due.tv_nsec %= 1000000000;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-    long_seconds += time_long_task(400 * steps_per_us);
+    run_task(long_task, &long_tasks, 400);
   }
-  return long_seconds / all_seconds();
+  return seconds_of(&long_tasks) / all_seconds();
 }
 
 NOINLINE void first_half(double until) {
@@ -164,7 +180,10 @@ static double run(const char* mode, double first, double second) {
 }
 
 int main(int argc, char** argv) {
+  short_tasks =
+      mmap(NULL, sizeof(*short_tasks), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   const double share = run(argv[1], argc > 2 ? atof(argv[2]) : 0, argc > 3 ? atof(argv[3]) : 0);
-  printf("%f %f\n", 100 * share, all_seconds());
+  const double seconds = all_seconds();
+  printf("%f %f %f\n", 100 * share, seconds, 100 * seconds_of(short_tasks) / seconds);
   return 0;
 }

@@ -26,6 +26,7 @@ class Shares : public OperfTest {
     return std::stod(recorded_.out);
   }
   double own_seconds() const { return std::stod(split(recorded_.out, ' ').at(1)); }
+    double own_short_share() const { return std::stod(split(recorded_.out, ' ').at(2)); }
   double used_seconds() const { return static_cast<double>(session().info.ledger().cpu_ns) / 1e9; }
   Result report(const std::string& flag) const {
     return run({tool("opreport"), "--session-dir", dir_ / "data", flag});
@@ -49,12 +50,12 @@ class Shares : public OperfTest {
   }
   void expect_short_threads_to_count(bool unprivileged) {
     for (const char* kind : {"threads", "processes"}) {
-      const double truth = record({}, {kind, "1000"}, unprivileged);
+      const double truth = record({}, {kind, "3000"}, unprivileged);
       EXPECT_NEAR(table_share("long_task"), truth, 5) << kind << table_;
       EXPECT_GT(table_share("[unsampled]"), 20) << kind;
       EXPECT_GT(used_seconds(), 0.98 * own_seconds()) << kind;
     }
-    const double truth = record({"-g"}, {"threads", "2000"}, unprivileged);
+    const double truth = record({"-g"}, {"threads", "4000"}, unprivileged);
     EXPECT_NEAR(folded_share("long_task"), truth, 5) << table_;
     EXPECT_THAT(recorded_.err, HasSubstr("--cpu-wide"));
     EXPECT_THAT(table_.err, HasSubstr("too short to sample"));
@@ -89,7 +90,7 @@ TEST_F(Shares, ALongThreadAmongShortOnesHasItsShareForAnOrdinaryUser) {
 }
 
 TEST_F(Shares, AttachingCountsTheShortThreadsOfFourThreadsAtOnce) {
-  Process workload({program_, "spawners", "500"});
+  Process workload({program_, "spawners", "1000"});
   ASSERT_TRUE(workload.wait_for_output("ready"));
   Process recorder(operf({"-e", "CPU_CLOCK", pid_option(workload)}));
   ASSERT_TRUE(recorder.wait_for_output(kAttached));
@@ -129,9 +130,9 @@ TEST_F(Shares, CpuWideGivesShortTasksTheirFunctionsAndKeepsNoStrangers) {
   SKIP_UNLESS_SAMPLING_CPUS();
   const Process stranger({spinner("stranger", "strange_work"), "30"});
   for (const char* kind : {"threads", "processes"}) {
-    const double truth = record({"--cpu-wide"}, {kind, "1000"});
+    const double truth = record({"--cpu-wide"}, {kind, "3000"});
     EXPECT_NEAR(table_share("long_task"), truth, 5) << table_;
-    EXPECT_NEAR(table_share("short_task"), 0.75 * truth, 6);
+    EXPECT_NEAR(table_share("short_task"), own_short_share(), 5) << table_;
     EXPECT_EQ(table_share("[unsampled]") + table_share("strange_work"), 0);
     EXPECT_THAT(recorded_.err, Not(HasSubstr("cover only")));
   }
