@@ -19,12 +19,11 @@ class Live : public ComparisonTest {
   using Milliseconds = std::map<std::string, double>;
 
   // Gives the mean time of each function, by the program's own clock.
-  Milliseconds record_five(const std::string& side, const Words& milliseconds) const {
+  Milliseconds record_five(const std::string& side, const std::string& event,
+                           const Words& milliseconds) const {
     constexpr int kRuns = 6;
-    // In user mode alone, the kernel's work for other programs is not taken from these functions.
-    Words command = {
-        "-d",    side, "-g", "-e", "CPU_CLOCK:250000:0:0:1", "--repeat=" + std::to_string(kRuns),
-        "./five"};
+    Words command = {"-d", side, "-g", "-e", event, "--repeat=" + std::to_string(kRuns), "./five"};
+
     command.insert(command.end(), milliseconds.begin(), milliseconds.end());
     const Result result = run_tool("operf", command);
     EXPECT_EQ(result.status, 0) << result;
@@ -45,16 +44,19 @@ class Live : public ComparisonTest {
 TEST_F(Live, OneSlowerFunctionOfFiveComesFirstAndAlone) {
   SKIP_UNLESS_SAMPLING();
   compile("five_functions.c", directory / "five", {"-g"});
-  const Milliseconds before = record_five("a", {"20", "120", "20", "20", "20"});
-  const Milliseconds after = record_five("b", {"20", "156", "20", "20", "20"});
+  // The program's clock includes the kernel's time to preempt it, which beside a neighbour that
+  // wakes often can be a quarter of a run. A function's total has that too.
+  constexpr char kWithKernel[] = "CPU_CLOCK:250000";
+  const Milliseconds before = record_five("a", kWithKernel, {"20", "120", "20", "20", "20"});
+  const Milliseconds after = record_five("b", kWithKernel, {"20", "156", "20", "20", "20"});
   const nlohmann::json report = compare({kVerySure, "a", "b"});
   const nlohmann::json& first = report["rows"][0];
   const double truth = after.at("parse") - before.at("parse");
   EXPECT_EQ(first["symbol"], "parse");
-  EXPECT_EQ(first["significant"], true) << first;
-  EXPECT_NEAR(first["change"], truth, truth / 10);
+  EXPECT_EQ(first["total_significant"], true) << first;
+  EXPECT_NEAR(first["total_change"], truth, truth / 10);
   for (const char* name : {"load", "check", "solve", "print"}) {
-    EXPECT_EQ(row(report, name)["significant"], false) << row(report, name);
+    EXPECT_EQ(row(report, name)["total_significant"], false) << row(report, name);
   }
   EXPECT_EQ(opdiff({"--fail-above=5%", "a", "b"}).status, 3);
 }
@@ -62,8 +64,10 @@ TEST_F(Live, OneSlowerFunctionOfFiveComesFirstAndAlone) {
 TEST_F(Live, OneFasterFunctionMakesNothingSlower) {
   SKIP_UNLESS_SAMPLING();
   compile("five_functions.c", directory / "five", {"-g"});
-  record_five("a", {"10", "100", "10", "10", "10"});
-  record_five("b", {"10", "10", "10", "10", "10"});
+  // The kernel's work for other programs may really grow between the two.
+  constexpr char kUserMode[] = "CPU_CLOCK:250000:0:0:1";
+  record_five("a", kUserMode, {"10", "100", "10", "10", "10"});
+  record_five("b", kUserMode, {"10", "10", "10", "10", "10"});
   const nlohmann::json report = compare({kVerySure, "a", "b"});
   EXPECT_EQ(row(report, "parse")["significant"], true);
   for (const nlohmann::json& each : report["rows"]) {
