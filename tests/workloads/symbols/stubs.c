@@ -5,7 +5,7 @@
 #include "../spin.h"
 
 NOINLINE static int chosen(int x) {
-  for (int i = 0; i < 20; ++i) __asm__ volatile("");
+  for (int i = 0; i < 40; ++i) __asm__ volatile("");
   return x + 1;
 }
 
