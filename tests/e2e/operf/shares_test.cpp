@@ -26,7 +26,7 @@ class Shares : public OperfTest {
     return std::stod(recorded_.out);
   }
   double own_seconds() const { return std::stod(split(recorded_.out, ' ').at(1)); }
-    double own_short_share() const { return std::stod(split(recorded_.out, ' ').at(2)); }
+  double own_short_share() const { return std::stod(split(recorded_.out, ' ').at(2)); }
   double used_seconds() const { return static_cast<double>(session().info.ledger().cpu_ns) / 1e9; }
   Result report(const std::string& flag) const {
     return run({tool("opreport"), "--session-dir", dir_ / "data", flag});
