@@ -1,6 +1,5 @@
 // Programs whose shares a sampler easily gets wrong. Each prints the share of its CPU time that one
 // function had by its own clocks, in percent, all of that time in seconds, and short_task's share.
-
 // usage: shares threads|processes|spawners TASKS | alternate PERIOD_US SECONDS | service CYCLES |
 //        kernel [SECONDS_IN_USER_SPACE_FIRST]
 #include <fcntl.h>

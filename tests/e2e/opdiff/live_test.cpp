@@ -23,7 +23,6 @@ class Live : public ComparisonTest {
                            const Words& milliseconds) const {
     constexpr int kRuns = 6;
     Words command = {"-d", side, "-g", "-e", event, "--repeat=" + std::to_string(kRuns), "./five"};
-
     command.insert(command.end(), milliseconds.begin(), milliseconds.end());
     const Result result = run_tool("operf", command);
     EXPECT_EQ(result.status, 0) << result;
@@ -56,6 +55,7 @@ TEST_F(Live, OneSlowerFunctionOfFiveComesFirstAndAlone) {
   EXPECT_EQ(first["total_significant"], true) << first;
   EXPECT_NEAR(first["total_change"], truth, truth / 10);
   for (const char* name : {"load", "check", "solve", "print"}) {
+    EXPECT_EQ(row(report, name)["significant"], false) << row(report, name);
     EXPECT_EQ(row(report, name)["total_significant"], false) << row(report, name);
   }
   EXPECT_EQ(opdiff({"--fail-above=5%", "a", "b"}).status, 3);

@@ -39,7 +39,6 @@ TEST_F(Batch, ACommandEndsWithAFrameOfItsWholeRun) {
   const std::string out =
       run_ok({tool("optop"), "-e", "CPU_CLOCK:500000:0:0:1", "-i", "0.1", "-w", "1", split_, "0.8"},
              here());
-
   const double heavy = std::stod(out.substr(out.find("heavy ") + 6));
   EXPECT_NEAR(share_of(out, "heavy"), heavy, 4) << out;
   EXPECT_NEAR(share_of(out, "light"), 100 - heavy, 4);

@@ -187,7 +187,6 @@ int main(int argc, char** argv) {
     pthread_create(&thread, NULL, run_waiter, &waiters[index]);
   }
   await_sleepers();
-
   puts("ready");
   fflush(stdout);
   pause();
